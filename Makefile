@@ -1,0 +1,41 @@
+PYTHON ?= python3
+UV := $(shell command -v uv || echo .tools/bin/uv)
+BIN := .venv/bin
+
+.PHONY: install install-dev demo lint test test-llm test-freqtrade chaos bench
+
+.tools/bin/uv:
+	$(PYTHON) -m venv .tools
+	.tools/bin/pip install --quiet uv
+
+install: | $(UV)
+	$(UV) sync --quiet --python $(PYTHON) --inexact --no-dev
+
+install-dev: | $(UV)
+	$(UV) sync --quiet --python $(PYTHON) --inexact --all-extras
+	$(UV) pip install --quiet --python $(BIN)/python --editable client
+
+demo: install
+	$(BIN)/hotstove demo
+
+lint: install-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/mypy client/hotstove_client
+	$(BIN)/lint-imports
+
+test: lint
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+test-llm: install-dev
+	bash tests/llm/run
+
+test-freqtrade: install-dev
+	UV=$(UV) bash tests/freqtrade/run
+
+chaos: install-dev
+	$(BIN)/python tests/chaos/run.py $(ARGS)
+
+bench: install-dev
+	UV=$(UV) bash benchmarks/run $(ARGS)

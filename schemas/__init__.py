@@ -1,0 +1,1 @@
+"""Event models, the policy, their Avro files and the codec."""

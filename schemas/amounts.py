@@ -1,0 +1,30 @@
+"""Exact decimals for quantities and money: 18 places, as on the finest chains."""
+
+from decimal import ROUND_HALF_EVEN, Context, Decimal
+
+PLACES = 18
+PRECISION = 76
+ZERO = Decimal(0)
+
+# Wide enough that the product of any two amounts is exact.
+EXACT = Context(prec=2 * PRECISION, rounding=ROUND_HALF_EVEN)
+_STEP = Decimal(1).scaleb(-PLACES)
+
+
+def rounded(value: Decimal) -> Decimal:
+    return value.quantize(_STEP, context=EXACT)
+
+
+def plain(value: Decimal) -> str:
+    """The shortest spelling without an exponent."""
+    return format(value.normalize(EXACT), "f") if value else "0"
+
+
+def canonical(value: Decimal) -> Decimal:
+    """One representation for each amount, so that equal amounts print alike."""
+    return Decimal(plain(rounded(value)))
+
+
+def exact(price: float) -> Decimal:
+    """The decimal that a double was written as: 0.1 is one tenth."""
+    return Decimal(repr(price))

@@ -1,0 +1,145 @@
+"""Events to bytes and back, in the Confluent framing: 00, a four-byte schema id, the Avro body."""
+
+import json
+from functools import cache
+from hashlib import sha256
+from io import BytesIO
+from typing import Any
+
+from fastavro import parse_schema, schemaless_reader, schemaless_writer
+from pydantic import ValidationError
+
+from . import limits
+from .avro import TIMESTAMP, schema_text
+from .base import Derived, Event, Fact
+from .errors import BadInput
+from .jsonl import describe
+from .kinds import CURRENT_IDS, MODELS
+from .rejections import Rejected
+
+EMPTY_DIGEST = "0" * 64
+
+_HEADS = {b"\0" + number.to_bytes(4, "big"): number for number in MODELS}
+_HEAD_OF = {model: b"\0" + number.to_bytes(4, "big") for model, number in CURRENT_IDS.items()}
+
+
+class Undecodable(BadInput):
+    """Bytes that are no event. The message depends on the bytes alone."""
+
+
+@cache
+def _parsed(schema_id: int) -> Any:
+    # One schema per kind: in a union, fastavro may write a record as another of the same shape.
+    # Times stay integers here; fastavro would make a datetime of each.
+    schema = json.loads(
+        schema_text(schema_id), object_hook=lambda n: "long" if n == TIMESTAMP else n
+    )
+    return parse_schema(schema)
+
+
+@cache
+def _is_flat(schema_id: int) -> bool:
+    return schema_text(schema_id).count('"record"') == 1
+
+
+def encode(event: Event) -> bytes:
+    schema_id = CURRENT_IDS[type(event)]
+    buffer = BytesIO()
+    buffer.write(_HEAD_OF[type(event)])
+    record = event.__dict__ if _is_flat(schema_id) else event.model_dump()
+    schemaless_writer(buffer, _parsed(schema_id), record)
+    if buffer.tell() > limits.FACT_BYTES and isinstance(event, Fact):
+        raise BadInput(
+            f"this {event.kind} takes {buffer.tell():,} bytes and one fact may take 256 KiB; "
+            "shorten its text"
+        )
+    return buffer.getvalue()
+
+
+def _schema_id(payload: bytes) -> int:
+    schema_id = _HEADS.get(payload[:5])
+    if schema_id is None:
+        raise Undecodable("the message does not start with 00 and a known four-byte schema id")
+    return schema_id
+
+
+def kind_of(payload: bytes) -> str:
+    """The kind that a message says it holds, without decoding it."""
+    return MODELS[_schema_id(payload)].kind
+
+
+def decode(payload: bytes) -> Event:
+    schema_id = _schema_id(payload)
+    model = MODELS[schema_id]
+    buffer = BytesIO(payload)
+    buffer.seek(5)
+    schema = _parsed(schema_id)
+    try:
+        record = schemaless_reader(buffer, schema)
+    except (EOFError, IndexError, ValueError, ArithmeticError, TypeError):
+        raise Undecodable(f"the body is not Avro for schema {schema_id} ({model.kind})") from None
+    if buffer.tell() != len(payload):
+        raise Undecodable(f"bytes follow the Avro body of this {model.kind}")
+    try:
+        return model.__pydantic_validator__.validate_python(record)  # type: ignore[no-any-return]
+    except ValidationError as error:
+        # Only the field is named: a library's wording may change, and this text is replayed.
+        field = describe(error).partition(":")[0]
+        raise Undecodable(f"this {model.kind} is not valid ({field})") from None
+
+
+def decode_fact(payload: bytes) -> Fact:
+    if len(payload) > limits.FACT_BYTES:
+        raise Undecodable("the message is larger than the 256 KiB that one fact may take")
+    event = decode(payload)
+    if Fact not in type(event).__mro__:  # isinstance on a pydantic model is several times slower
+        raise Undecodable(f"a derived {event.kind} is no fact")
+    return event  # type: ignore[return-value]
+
+
+def decode_derived(payload: bytes) -> Derived:
+    event = decode(payload)
+    if not isinstance(event, Derived):
+        raise Undecodable(f"a {event.kind} fact is no derived event")
+    return event
+
+
+def _varint(payload: bytes, at: int) -> tuple[int, int]:
+    value = shift = 0
+    while payload[at] & 0x80 and shift < 63:
+        value |= (payload[at] & 0x7F) << shift
+        at, shift = at + 1, shift + 7
+    value |= payload[at] << shift
+    return (value >> 1) ^ -(value & 1), at + 1
+
+
+def _stamp(payload: bytes) -> tuple[int, int, int, int]:
+    try:
+        length, at = _varint(payload, 5)
+        seq, at = _varint(payload, at + max(length, 0))
+        position, at = _varint(payload, at)
+        fold_version, at = _varint(payload, at)
+    except IndexError:
+        raise Undecodable("the message is too short for a derived event") from None
+    return seq, position, fold_version, at
+
+
+def stamp_of(payload: bytes) -> tuple[int, int, int]:
+    """The seq, position and fold version of a derived event, without decoding the rest."""
+    if not issubclass(MODELS[_schema_id(payload)], Derived):
+        raise Undecodable("a fact is no derived event")
+    return _stamp(payload)[:3]
+
+
+def next_digest(digest: str, payload: bytes) -> str:
+    """A desk's digest after one more derived event.
+
+    Rejections, the desk's name and places in the log are left out, so the same facts give the
+    same digest on any log. So are trailing zeros, which is how Avro writes a null: a kind can
+    gain optional fields at its end and keep its old digests.
+    """
+    model = MODELS[_schema_id(payload)]
+    if model is Rejected:
+        return digest
+    body = payload[_stamp(payload)[3] :].rstrip(b"\0")
+    return sha256(f"{digest}{model.kind}\0".encode() + body).hexdigest()

@@ -1,0 +1,47 @@
+"""Every kind of event, under the fixed ids of its Avro schemas.
+
+An id is never reused. A changed model takes a new id, and its older ids stay here.
+"""
+
+from .agents import Agent, AgentState, Instinct, Memory, Turn
+from .base import Derived, Event, Fact
+from .decisions import Decision, Override, Review, Verdict
+from .knowledge import Knowledge, Observation
+from .market import Heartbeat, Tick
+from .policy import PolicyChange
+from .rejections import Rejected
+from .social import Claim, FactCheck, Launch, Reputation
+from .trading import Fill, Funding, OrderFailed, Outcome, PaperFill, PaperSignal, Position, Signal
+
+MODELS: dict[int, type[Event]] = {
+    1: Agent,
+    2: PolicyChange,
+    3: Tick,
+    4: Signal,
+    5: Verdict,
+    6: Override,
+    7: Fill,
+    8: Position,
+    9: Funding,
+    10: OrderFailed,
+    11: Launch,
+    12: Claim,
+    13: Turn,
+    14: Observation,
+    15: Heartbeat,
+    101: PaperSignal,
+    102: PaperFill,
+    103: Review,
+    104: Decision,
+    105: Outcome,
+    106: Instinct,
+    107: AgentState,
+    108: Memory,
+    109: FactCheck,
+    110: Reputation,
+    111: Knowledge,
+    112: Rejected,
+}
+CURRENT_IDS: dict[type[Event], int] = {MODELS[number]: number for number in sorted(MODELS)}
+FACTS: dict[str, type[Fact]] = {m.kind: m for m in CURRENT_IDS if issubclass(m, Fact)}
+DERIVED: dict[str, type[Derived]] = {m.kind: m for m in CURRENT_IDS if issubclass(m, Derived)}

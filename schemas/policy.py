@@ -1,0 +1,356 @@
+"""Every number in the rules. The defaults are part of the log format."""
+
+from collections.abc import Iterator, Mapping
+from decimal import Decimal
+from difflib import get_close_matches
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, StringConstraints, ValidationError
+
+from .amounts import exact
+from .base import Fact, Record
+from .errors import BadInput
+from .fields import Confidence, NotNegative, Share
+
+Seconds = Annotated[int, Field(ge=0, le=10 * 366 * 86_400)]
+Interval = Annotated[int, Field(ge=1, le=366 * 86_400)]
+Hours = Annotated[float, Field(gt=0, le=876_000)]
+Bars = Annotated[int, Field(ge=1, le=1000)]
+Several = Annotated[int, Field(ge=1, le=1000)]
+Points = Annotated[int, Field(ge=-100, le=100)]
+Score = Annotated[int, Field(ge=0, le=100)]
+Weight = Annotated[float, Field(ge=0, le=1000)]
+Clock = Annotated[float, Field(gt=0, le=1000)]
+Percent = Annotated[NotNegative, Field(le=100_000)]
+Portion = Annotated[NotNegative, Field(le=100)]
+Cost = Annotated[NotNegative, Field(le=50)]
+Unit = Annotated[NotNegative, Field(le=1)]
+
+
+class MarketPolicy(Record):
+    sample_s: Interval = 60
+    warmup_bars: Bars = 50
+    ema_fast: Bars = 12
+    ema_slow: Bars = 26
+    macd_signal: Bars = 9
+    rsi: Bars = 14
+    average: Bars = 20
+    short_span: Bars = 3
+    middle_span: Bars = 12
+    long_span: Bars = 48
+
+
+class LedgerPolicy(Record):
+    dust_pct: Cost = Decimal("0.2")
+
+
+class PaperPolicy(Record):
+    turn_bars: Bars = 2
+    size_pct: Portion = Decimal(10)
+    fee_pct: Cost = Decimal("0.1")
+    slippage_pct: Cost = Decimal("0.05")
+    take_profit_pct: Percent = Decimal(3)
+    stop_loss_pct: Portion = Decimal(2)
+    max_bars: Bars = 48
+    dip_pct: Annotated[float, Field(gt=0, lt=100)] = 1.0
+    breakout_bars: Bars = 24
+
+
+class ShadowPolicy(Record):
+    take_profit_pct: Percent = Decimal(3)
+    stop_loss_pct: Portion = Decimal(2)
+    max_hold_s: Seconds = 86_400
+
+
+class KeysPolicy(Record):
+    enabled: bool = True
+    goal: Share = 0.7
+    momentum: Share = 0.7
+
+
+class VetoPolicy(Record):
+    enabled: bool = True
+    rule: Literal["count", "evidence"] = "count"
+    scope: Literal["agent", "desk"] = "agent"
+    neighbours: Several = 5
+    similarity: Annotated[float, Field(ge=-1, le=1)] = 0.85
+    losses: Several = 3
+    evidence_pct: Portion = Decimal(25)
+    evidence_min: Annotated[int, Field(ge=2, le=1000)] = 10
+    evidence_max: Annotated[int, Field(ge=2, le=1000)] = 50
+    evidence_errors: Weight = 1.0
+    learn_from_shadows: bool = True
+    memory: Annotated[int, Field(ge=1, le=1_000_000)] = 100_000
+
+
+class SizePolicy(Record):
+    enabled: bool = True
+    below_reputation: Score = 50
+    usual_entries: Several = 20
+
+
+class WalletPolicy(Record):
+    enabled: bool = True
+    min_balance: NotNegative = Decimal(0)
+    min_gas: NotNegative = Decimal("0.001")
+
+
+class ReferencePricePolicy(Record):
+    enabled: bool = True
+    max_off_pct: Percent = Decimal(1)
+    stale_s: Seconds = 900
+
+
+class OrderBookPolicy(Record):
+    enabled: bool = True
+    max_spread_pct: Percent = Decimal("0.5")
+    imbalance: Share = 0.6
+    stale_s: Seconds = 900
+
+
+class MacroPolicy(Record):
+    enabled: bool = True
+
+
+class WhalePolicy(Record):
+    enabled: bool = True
+    lean: Share = 0.6
+
+
+class AdvisorPolicy(Record):
+    gate_buy: bool = False
+    gate_sell: bool = False
+    min_confidence: Confidence = 70.0
+    adverse_points: Confidence = 10.0
+    timeout_s: Seconds = 45
+    max_steps: Annotated[int, Field(ge=1, le=100)] = 15
+    max_cost_usd: NotNegative = Decimal("0.5")
+    max_time_s: Annotated[float, Field(gt=0, le=3600)] = 30.0
+    daily_cost_usd: NotNegative = Decimal(10)
+    sentiment_weight: Weight = 1.0
+    whale_weight: Weight = 0.8
+    technical_weight: Weight = 0.6
+    price_weight: Weight = 0.5
+    liquidity_weight: Weight = 0.5
+    news_weight: Weight = 0.5
+
+
+class LearningPolicy(Record):
+    step: Unit = Decimal("0.05")
+    active_from: Unit = Decimal("0.3")
+    strong_from: Unit = Decimal("0.7")
+    shown_from: Unit = Decimal("0.5")
+
+
+class InstinctPolicy(Record):
+    start: Unit = Decimal("0.5")
+    tendency: Annotated[str, StringConstraints(max_length=200)] = ""
+
+
+class ClocksPolicy(Record):
+    cooked: Clock = 2.0
+    burned_out: Clock = 4.0
+    tilted: Clock = 0.5
+    regretful: Clock = 1.0
+    euphoric: Clock = 1.0
+    tense: Clock = 0.5
+    patient: Clock = 1.0
+    bored: Clock = 1.0
+
+
+class StatesPolicy(Record):
+    recent_s: Seconds = 10_800
+    cooked_s: Seconds = 3600
+    cooked_loss_pct: Percent = Decimal(10)
+    burnout_s: Seconds = 10_800
+    burnout_fills: Several = 30
+    tilt_losses: Several = 2
+    tilt_from: Share = 0.5
+    regret_s: Seconds = 10_800
+    regret_pct: Percent = Decimal(10)
+    regret_from: Share = 0.5
+    euphoric_wins: Several = 3
+    euphoric_win_pct: Percent = Decimal(20)
+    tense_s: Seconds = 900
+    tense_pct: Percent = Decimal(2)
+    clocks: ClocksPolicy = ClocksPolicy()
+
+
+class MemoryPolicy(Record):
+    lines: Several = 12
+    worst_losses: Several = 3
+    sale_watch_s: Seconds = 86_400
+    false_claims: Several = 3
+
+
+class ClaimsPolicy(Record):
+    require_confirmed: bool = False
+    window_s: Seconds = 86_400
+    tolerance_pct: Portion = Decimal(5)
+    grace_s: Seconds = 60
+    dump_s: Seconds = 1800
+    dump_pct: Portion = Decimal(50)
+
+
+class PointsPolicy(Record):
+    call_ran: Points = 5
+    follower_profited: Points = 2
+    good_callout: Points = 4
+    false_claim: Points = -10
+    pump_and_dump: Points = -15
+    launch_dump: Points = -20
+
+
+class ReputationPolicy(Record):
+    start: Score = 50
+    window_s: Seconds = 259_200
+    trusted_from: Score = 75
+    solid_from: Score = 50
+    shaky_from: Score = 25
+    call_s: Seconds = 86_400
+    run_pct: Percent = Decimal(20)
+    follow_s: Seconds = 1800
+    follower_pct: Percent = Decimal(20)
+    callout_s: Seconds = 1800
+    pump_s: Seconds = 1800
+    launch_s: Seconds = 600
+    dump_pct: Portion = Decimal(50)
+    points: PointsPolicy = PointsPolicy()
+
+
+class LifetimesPolicy(Record):
+    intel_feed: Hours = 24.0
+    intel_feed_min: Hours = 12.0
+    intel_feed_max: Hours = 72.0
+    macro_feed: Hours = 48.0
+    orderbook_feed: Hours = 6.0
+    wallet: Hours = 24.0
+    whale_feed: Hours = 24.0
+    news_feed: Hours = 48.0
+    ai_learning: Hours = 168.0
+    digest: Hours = 72.0
+    gate: Hours = 48.0
+    other: Hours = 24.0
+
+
+class ScoringPolicy(Record):
+    chain: Weight = 25.0
+    asset: Weight = 18.0
+    focus: Weight = 12.0
+    fresh: Weight = 22.0
+    fresh_s: Interval = 21_600
+    confidence: Weight = 0.2
+    relevance: Weight = 20.0
+
+
+class KnowledgePolicy(Record):
+    enabled: bool = True
+    collect_sec: Interval = 300
+    digest_sec: Interval = 3600
+    brief_max_chars: Annotated[int, Field(ge=0, le=100_000)] = 1800
+    focus: Literal["accumulation"] | None = None
+    digest_confidence: Confidence = 70.0
+    digest_step: Confidence = 5.0
+    max_chunks: Annotated[int, Field(ge=100, le=1_000_000)] = 100_000
+    ttl_hours: LifetimesPolicy = LifetimesPolicy()
+    score: ScoringPolicy = ScoringPolicy()
+
+
+_INSTINCTS = {
+    "range_adjustment": ("0.6", "Use wider ranges when volatility is high"),
+    "accumulation_aggression": ("0.5", "Average in harder when the market is fearful"),
+    "patience_mode": ("0.7", "Sit on positions while the market drifts"),
+    "profit_lock": ("0.6", "Bank gains near resistance"),
+}
+InstinctName = Annotated[str, StringConstraints(pattern=r"^[a-z0-9_]{1,64}$")]
+
+
+class Policy(Record):
+    market: MarketPolicy = MarketPolicy()
+    ledger: LedgerPolicy = LedgerPolicy()
+    paper: PaperPolicy = PaperPolicy()
+    shadow: ShadowPolicy = ShadowPolicy()
+    two_key: KeysPolicy = KeysPolicy()
+    veto: VetoPolicy = VetoPolicy()
+    size: SizePolicy = SizePolicy()
+    wallet: WalletPolicy = WalletPolicy()
+    reference_price: ReferencePricePolicy = ReferencePricePolicy()
+    order_book: OrderBookPolicy = OrderBookPolicy()
+    macro: MacroPolicy = MacroPolicy()
+    whale: WhalePolicy = WhalePolicy()
+    advisor: AdvisorPolicy = AdvisorPolicy()
+    learning: LearningPolicy = LearningPolicy()
+    instincts: Annotated[dict[InstinctName, InstinctPolicy], Field(max_length=100)] = {
+        name: InstinctPolicy(start=Decimal(start), tendency=tendency)
+        for name, (start, tendency) in _INSTINCTS.items()
+    }
+    states: StatesPolicy = StatesPolicy()
+    memory: MemoryPolicy = MemoryPolicy()
+    claims: ClaimsPolicy = ClaimsPolicy()
+    reputation: ReputationPolicy = ReputationPolicy()
+    knowledge: KnowledgePolicy = KnowledgePolicy()
+
+    def flat(self) -> dict[str, Any]:
+        """Every value under its dotted key, as in JSON."""
+        return dict(_dotted(self.model_dump(mode="json")))
+
+    def changed(self, changes: Mapping[str, Any]) -> "Policy":
+        """This policy with some dotted keys set. One bad key or value refuses them all."""
+        known = self.flat()
+        tree = self.model_dump()
+        for key, value in changes.items():
+            *path, leaf = key.split(".")
+            defines_instinct = len(path) == 2 and path[0] == "instincts"
+            if key not in known and not defines_instinct:
+                close = get_close_matches(key[:100], known, n=1)
+                hint = f"did you mean {close[0]}?" if close else "`hotstove policy` lists the keys"
+                raise BadInput(f"{key[:100]!r} is not a policy key; {hint}")
+            if isinstance(value, bool) and not isinstance(known.get(key), bool):
+                raise BadInput(f"policy key {key[:100]} is no switch; give it a value")
+            branch = tree
+            for name in path:
+                branch = branch.setdefault(name, {})
+            branch[leaf] = value
+        try:
+            return Policy.model_validate(tree)
+        except ValidationError as error:
+            first = error.errors()[0]
+            key = ".".join(str(part) for part in first["loc"])
+            raise BadInput(f"policy key {key[:100]}: {first['msg']}") from None
+
+
+def _dotted(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in tree.items():
+        if isinstance(value, Mapping):
+            yield from _dotted(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def _scalar(value: Any) -> Any:
+    if isinstance(value, Decimal):
+        return float(value) if exact(float(value)) == value else str(value)
+    return value
+
+
+def _settings(given: Any) -> Any:
+    if not isinstance(given, Mapping):
+        return given
+    return {key: _scalar(value) for key, value in _dotted(given)}
+
+
+Setting = (
+    bool
+    | Annotated[int, Field(strict=True, ge=-(2**53), le=2**53)]
+    | Annotated[float, Field(allow_inf_nan=False)]
+    | str
+    | None
+)
+
+
+class PolicyChange(Fact):
+    """Sets dotted keys of the desk's policy."""
+
+    kind = "policy"
+
+    set: Annotated[dict[str, Setting], BeforeValidator(_settings)]
