@@ -1,0 +1,1 @@
+"""Real Apache Kafka on this machine, and the files that deploy the whole stack."""

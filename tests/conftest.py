@@ -1,0 +1,96 @@
+"""Fixtures that every folder of tests shares."""
+
+import os
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NoReturn
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from hotstove.infra import docker, node
+from hotstove.infra.java import JavaKafka
+
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    max_examples=50,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.register_profile("thorough", settings.get_profile("quick"), max_examples=2000)
+settings.load_profile("quick")  # `--hypothesis-profile=thorough` overrides this
+
+_PRODUCT_PREFIXES = ("HOTSTOVE_", "KNOWLEDGE_", "AI_GATE_", "AI_MIN_CONFIDENCE")
+
+
+def _missing(why: str) -> NoReturn:
+    """A laptop may lack what a test needs. CI may not: there a skip would hide a failure."""
+    if os.environ.get("CI") == "true":
+        pytest.fail(why, pytrace=False)
+    pytest.skip(why)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _without_product_settings() -> Iterator[None]:
+    """Keep a developer's own settings, and so their real Kafka and model key, out of the tests."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith(_PRODUCT_PREFIXES) and not name.startswith("HOTSTOVE_TEST_"):
+                patch.delenv(name)
+        yield
+
+
+@pytest.fixture(scope="session")
+def shared_data() -> Path:
+    """The folder of real market files, which belong to others and are not in this repository."""
+    folder = os.environ.get("HOTSTOVE_TEST_DATA")
+    if not folder or not Path(folder).is_dir():
+        _missing("needs real market files: point HOTSTOVE_TEST_DATA at their folder")
+    return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def java_kafka() -> type[JavaKafka]:
+    """For a test that needs a broker of its own, to restart it or to give it another listener."""
+    if obstacle := JavaKafka.obstacle():
+        _missing(f"needs Apache Kafka on the local Java, but {obstacle}")
+    return JavaKafka
+
+
+@pytest.fixture(scope="session")
+def kafka(tmp_path_factory: pytest.TempPathFactory) -> Iterator[str]:
+    """The bootstrap address of a real Apache Kafka. Tests share it: use `topic_prefix`."""
+    if bootstrap := os.environ.get("HOTSTOVE_TEST_KAFKA"):
+        yield bootstrap
+    elif (no_docker := docker.DockerKafka.obstacle()) is None:
+        yield from _kafka_in_container()
+    elif (no_java := JavaKafka.obstacle()) is None:
+        broker = JavaKafka(tmp_path_factory.mktemp("kafka"), node.free_port())
+        try:
+            broker.start()
+            yield broker.bootstrap
+        finally:
+            broker.kill()
+    else:
+        _missing(f"needs Apache Kafka, but {no_docker} and {no_java}; or set HOTSTOVE_TEST_KAFKA")
+
+
+def _kafka_in_container() -> Iterator[str]:
+    # testcontainers' own KafkaContainer runs only Confluent's image, not Apache's.
+    from testcontainers.core.container import DockerContainer
+
+    port = node.free_port()
+    container = DockerContainer(docker.IMAGE).with_envs(**docker.environment(port))
+    # `with_bind_ports` would listen on every interface; Docker takes an (address, port) pair.
+    container.ports[str(docker.CONTAINER_PORT)] = (node.HOST, port)
+    with container:
+        if not node.wait_until(lambda: node.answers(port), node.START_TIMEOUT_S):
+            pytest.fail(f"Kafka did not start in its container: {container.get_logs()}")
+        yield f"{node.HOST}:{port}"
+
+
+@pytest.fixture
+def topic_prefix() -> str:
+    return f"test-{uuid.uuid4().hex[:12]}"
