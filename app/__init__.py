@@ -1,0 +1,1 @@
+"""Settings, wiring, and the ways in: command line, HTTP, MCP and dashboard."""

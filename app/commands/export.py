@@ -1,0 +1,15 @@
+"""`hotstove export`"""
+
+import typer
+
+from ...schemas.jsonl import to_line
+from ..options import settings_of
+from ..pipeline import open_pipeline
+
+
+def run(context: typer.Context) -> None:
+    """Print the desk's facts as JSON Lines. Ingested into an empty desk, they give its digest."""
+    settings = settings_of(context)
+    with open_pipeline(settings) as pipeline:
+        for fact in pipeline.facts(settings.desk):
+            print(to_line(fact))

@@ -1,0 +1,126 @@
+"""Every setting is a flag, a variable and a key in `hotstove.toml`, in that order of precedence."""
+
+import tomllib
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AliasChoices, Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
+
+from ..schemas.errors import BadInput
+from ..schemas.fields import Confidence, Name
+from ..schemas.jsonl import describe
+
+SETTINGS_FILE = Path("hotstove.toml")
+
+_POLICY_KEYS = {
+    "knowledge_enabled": "knowledge.enabled",
+    "knowledge_collect_sec": "knowledge.collect_sec",
+    "knowledge_digest_sec": "knowledge.digest_sec",
+    "knowledge_brief_max_chars": "knowledge.brief_max_chars",
+    "ai_gate_buy": "advisor.gate_buy",
+    "ai_gate_sell": "advisor.gate_sell",
+    "ai_min_confidence": "advisor.min_confidence",
+}
+
+
+def _unprefixed(name: str) -> Any:
+    return Field(None, validation_alias=AliasChoices(name, f"hotstove_{name}"))
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="HOTSTOVE_", env_ignore_empty=True, enable_decoding=False, frozen=True
+    )
+
+    data: Path = Path(".hotstove")
+    desk: Name = "default"
+    token: SecretStr | None = None
+
+    kafka: str | None = None
+    kafka_prefix: Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,200}$")] = "hotstove"
+    kafka_partitions: Annotated[int, Field(ge=1)] | None = None
+    kafka_replication: Annotated[int, Field(ge=1)] | None = None
+    kafka_tls: bool = False
+    kafka_ca_file: Path | None = None
+    kafka_sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] | None = None
+    kafka_username: str | None = None
+    kafka_password: SecretStr | None = None
+
+    clickhouse_url: SecretStr | None = None
+    qdrant_url: str | None = None
+    qdrant_key: SecretStr | None = None
+
+    knowledge_enabled: bool | None = _unprefixed("knowledge_enabled")
+    knowledge_collect_sec: int | None = _unprefixed("knowledge_collect_sec")
+    knowledge_digest_sec: int | None = _unprefixed("knowledge_digest_sec")
+    knowledge_brief_max_chars: int | None = _unprefixed("knowledge_brief_max_chars")
+    ai_gate_buy: bool | None = _unprefixed("ai_gate_buy")
+    ai_gate_sell: bool | None = _unprefixed("ai_gate_sell")
+    ai_min_confidence: Confidence | None = _unprefixed("ai_min_confidence")
+
+    def policy_values(self) -> dict[str, Any]:
+        """The policy keys that KNOWLEDGE_* and AI_* set."""
+        values = {key: getattr(self, name) for name, key in _POLICY_KEYS.items()}
+        return {key: value for key, value in values.items() if value is not None}
+
+
+def load_settings(flags: dict[str, str]) -> Settings:
+    given = {**_file_values(), **EnvSettingsSource(Settings)(), **flags}
+    try:
+        return Settings(**given)
+    except ValidationError as error:
+        name = str((error.errors()[0]["loc"] or [""])[0]).removeprefix("hotstove_")
+        cause = describe(error).partition(": ")[2]
+        if not name:
+            raise BadInput(f"settings: {cause}") from None
+        variable = name.upper() if name in _POLICY_KEYS else f"HOTSTOVE_{name.upper()}"
+        raise BadInput(
+            f"setting {name}: {cause}; correct {_flag(name)}, {variable} or {SETTINGS_FILE}"
+        ) from None
+
+
+def split_flags(arguments: list[str]) -> tuple[dict[str, str], list[str]]:
+    """Takes the settings out of a command line, wherever they stand, and returns the rest."""
+    names = {_flag(name): name for name in Settings.model_fields}
+    flags: dict[str, str] = {}
+    rest: list[str] = []
+    words = list(arguments)
+    while words and words[0] != "--":
+        word = words.pop(0)
+        flag, equals, value = word.partition("=")
+        if flag not in names:
+            rest.append(word)
+        else:
+            flags[names[flag]] = value if equals else _take_value(names[flag], words)
+    return flags, rest + words
+
+
+def _take_value(name: str, words: list[str]) -> str:
+    is_switch = Settings.model_fields[name].annotation in (bool, bool | None)
+    if is_switch and not (words and words[0].lower() in ("true", "false")):
+        return "true"
+    if not words or words[0].startswith("--"):
+        raise BadInput(f"{_flag(name)} needs a value")
+    return words.pop(0)
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _file_values() -> dict[str, Any]:
+    if not SETTINGS_FILE.exists():
+        return {}
+    try:
+        written = tomllib.loads(SETTINGS_FILE.read_text("utf-8-sig"))
+    except ValueError as error:
+        raise BadInput(f"{SETTINGS_FILE} is not valid TOML: {error}") from None
+    values = {key.lower().replace("-", "_"): value for key, value in written.items()}
+    for key in values:
+        if key not in Settings.model_fields:
+            close = get_close_matches(key, Settings.model_fields, n=1)
+            hint = f"did you mean {close[0]}?" if close else "remove it"
+            raise BadInput(f"{SETTINGS_FILE}: {key[:40]!r} is not a setting; {hint}")
+    return values

@@ -1,0 +1,79 @@
+"""Runs the real `hotstove` command, in a folder of its own and with no inherited settings."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+_SETTING_PREFIXES = ("HOTSTOVE_", "KNOWLEDGE_", "AI_")
+DEADLINE_S = 180
+
+
+class Cli:
+    """`Cli(tmp_path, kafka=...)` sets HOTSTOVE_KAFKA. A name in capitals is set as it is."""
+
+    def __init__(self, folder, **settings):
+        self.folder = Path(folder)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self.data = self.folder / ".hotstove"
+        self.env = {k: v for k, v in os.environ.items() if not k.startswith(_SETTING_PREFIXES)}
+        for name, value in settings.items():
+            self.env[name if name.isupper() else f"HOTSTOVE_{name.upper()}"] = str(value)
+
+    def run(self, *arguments, stdin="", exits=0):
+        """The finished process, which exited with `exits` and printed no traceback."""
+        done = subprocess.run(
+            _command(arguments),
+            input=stdin,
+            cwd=self.folder,
+            env=self.env,
+            capture_output=True,
+            text=True,
+            timeout=DEADLINE_S,
+        )
+        assert done.returncode == exits, done.stdout[-2000:] + done.stderr[-4000:]
+        assert "Traceback" not in done.stderr, done.stderr
+        return done
+
+    def json(self, *arguments, **options):
+        return json.loads(self.run(*arguments, "--json", **options).stdout)
+
+    def lines(self, *arguments):
+        return [json.loads(line) for line in self.run(*arguments).stdout.splitlines()]
+
+    def ingest(self, facts, *arguments):
+        return self.json("ingest", "-", *arguments, stdin="\n".join(map(json.dumps, facts)))
+
+    @contextmanager
+    def started(self, *arguments):
+        """A running process, ended on exit. `process.output` is the file that it prints to."""
+        output = self.folder / f"{arguments[0]}-{time.monotonic_ns()}.out"
+        with output.open("w") as file:
+            process = subprocess.Popen(
+                _command(arguments), cwd=self.folder, env=self.env, stdout=file, stderr=file
+            )
+        process.output = output
+        try:
+            yield process
+        finally:
+            process.terminate()
+            try:
+                process.wait(60)
+            finally:
+                process.kill()
+
+
+def _command(arguments):
+    return [sys.executable, "-m", "hotstove.app", *map(str, arguments)]
+
+
+def eventually(condition, deadline_s=DEADLINE_S):
+    """The first true value of `condition()`."""
+    give_up = time.monotonic() + deadline_s
+    while not (value := condition()):
+        assert time.monotonic() < give_up, "the condition never held"
+        time.sleep(0.05)
+    return value
