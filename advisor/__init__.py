@@ -1,0 +1,1 @@
+"""The model advisor: a capped loop that turns a review into a verdict, and the digest."""

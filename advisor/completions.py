@@ -1,0 +1,46 @@
+"""The parts of a chat completion that we read. The SDK's own classes check nothing."""
+
+from typing import Annotated, Any
+
+from pydantic import AliasChoices, BaseModel, Field
+
+Tokens = Annotated[int, Field(ge=0, le=10**9)]
+
+
+class Function(BaseModel):
+    name: str
+    arguments: Any = None
+
+
+class NativeCall(BaseModel):
+    id: str = ""
+    function: Function
+
+
+class Message(BaseModel):
+    content: str | None = None
+    reasoning: str | None = Field(
+        default=None, validation_alias=AliasChoices("reasoning", "reasoning_content")
+    )
+    tool_calls: list[NativeCall] | None = None
+
+
+class Choice(BaseModel):
+    message: Message
+    finish_reason: str | None = None
+
+
+class Usage(BaseModel):
+    prompt_tokens: Tokens = 0
+    completion_tokens: Tokens = 0
+    total_tokens: Tokens = 0
+
+    @property
+    def written_tokens(self) -> int:
+        """Some endpoints bill thinking, yet count it only in the total."""
+        return max(self.completion_tokens, self.total_tokens - self.prompt_tokens)
+
+
+class Completion(BaseModel):
+    choices: list[Choice] = Field(min_length=1)
+    usage: Usage | None = None

@@ -1,0 +1,124 @@
+"""Reads what a model wrote. A reply that could mean two things is unreadable, never guessed at."""
+
+import re
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Annotated, Any, Literal
+
+from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, ValidationError
+
+from ..schemas.errors import BadInput
+from ..schemas.fields import Confidence
+from ..schemas.jsonl import describe, parse_json
+from .completions import Choice
+from .failures import Failure
+
+_THINK_OPEN = re.compile(r"<think(?:ing)?>", re.IGNORECASE)
+_THINK_CLOSE = re.compile(r"</think(?:ing)?>", re.IGNORECASE)
+_CONFIDENCE = re.compile(r"(\d{1,3}(?:\.\d{1,30})?|\.\d{1,30}) ?(%?)", re.ASCII)
+_CALLS_PER_REPLY = 12
+
+
+def _percent(value: Any) -> float:
+    """85, "85%" and 0.85 are alike. A plain 1 is taken as the lower of its two readings."""
+    found = _CONFIDENCE.fullmatch(str(value).strip())
+    if found is None:
+        raise ValueError("it is no number from 0 to 100")
+    number = Decimal(found[1])
+    return float(number * 100 if number < 1 and not found[2] else number)
+
+
+def _word(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str) and value else value or []
+
+
+class Answer(BaseModel):
+    """The model's decision."""
+
+    action: Annotated[Literal["buy", "sell", "hold"], BeforeValidator(_word)]
+    confidence: Annotated[Confidence, BeforeValidator(_percent)]
+    rationale: str | None = Field(
+        default=None, validation_alias=AliasChoices("rationale", "reasoning", "reason")
+    )
+    bias: str | None = None
+    risk_flags: Annotated[list[str], BeforeValidator(_listed)] = []
+    invalidation: str | None = None
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    name: str
+    arguments: Any
+
+
+@dataclass(frozen=True)
+class Reply:
+    """A thought, and then either an answer or calls to tools."""
+
+    thought: str
+    answer: Answer | None
+    calls: list[ToolCall]
+
+
+def read_reply(choice: Choice) -> Reply:
+    """Raises `Failure` unless the reply holds one answer or asks for tools."""
+    native = choice.message.tool_calls or []
+    if len(native) > _CALLS_PER_REPLY:
+        raise _unreadable(f"it calls more than {_CALLS_PER_REPLY} tools at once")
+    if native:
+        calls = [ToolCall(call.function.name, call.function.arguments) for call in native]
+        return Reply(_joined(*_split_thinking(choice)), None, calls)
+    thought, said = read_object(choice)
+    if not said.get("tool"):
+        return Reply(thought, _answer(said), [])
+    return Reply(thought, None, [ToolCall(str(said["tool"]), said.get("arguments"))])
+
+
+def read_object(choice: Choice) -> tuple[str, dict[str, Any]]:
+    """The thinking and prose of a reply, and the one JSON object that it holds."""
+    thinking, text = _split_thinking(choice)
+    if text.count("```") > 2:
+        raise _unreadable("it holds several code fences")
+    start, end = text.find("{"), text.rfind("}") + 1
+    if start < 0:
+        raise _unreadable("it holds no JSON object" if text.strip() else "it is empty")
+    if text.rfind("{") >= end:
+        raise _unreadable("its JSON is truncated")
+    try:
+        said = parse_json(text[start:end])
+    except BadInput as error:
+        raise _unreadable(f"it is not one JSON object ({error})") from None
+    prose = re.sub(r"```\w*", "", text[:start] + text[end:])
+    return _joined(thinking, prose, str(said.get("thought") or "")), said
+
+
+def _split_thinking(choice: Choice) -> tuple[str, str]:
+    if choice.finish_reason == "length":
+        raise _unreadable("it was truncated at the token limit; raise HOTSTOVE_LLM_MAX_TOKENS")
+    if choice.finish_reason in ("content_filter", "error"):
+        raise _unreadable(f"the endpoint cut it off ({choice.finish_reason})")
+    # A chat template may open the tag itself, so that only its end is in the reply.
+    *thinking, text = _THINK_CLOSE.split(choice.message.content or "")
+    if _THINK_OPEN.search(text):
+        raise _unreadable("its think tag is never closed")
+    thoughts = [_THINK_OPEN.sub("", part) for part in thinking]
+    return _joined(choice.message.reasoning or "", *thoughts), text
+
+
+def _answer(said: dict[str, Any]) -> Answer:
+    try:
+        return Answer.model_validate(said)
+    except ValidationError as error:
+        raise _unreadable(f"its answer has no valid {describe(error).partition(':')[0]}") from None
+
+
+def _joined(*parts: str) -> str:
+    return "\n".join(part.strip() for part in parts if part.strip())
+
+
+def _unreadable(why: str) -> Failure:
+    return Failure("unreadable_reply", why)
