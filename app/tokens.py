@@ -5,6 +5,7 @@ therefore need no lock, and a running server sees both at once.
 """
 
 import os
+import re
 import secrets
 from hashlib import sha256
 from pathlib import Path
@@ -16,8 +17,10 @@ from pydantic import ValidationError
 from ..schemas.base import Record
 from ..schemas.errors import BadInput, HotstoveError
 from ..schemas.fields import Micros, Name
+from .settings import Settings
 
 _ID_CHARS = 12
+_FITS_A_HEADER = re.compile("[!-~]+")
 
 
 class Caller(Record):
@@ -40,22 +43,22 @@ class Grant(Record):
 
 
 class Tokens:
-    def __init__(self, data: Path, owner_token: str | None = None) -> None:
-        self.owner_file = data / "token"
-        self._folder = data / "tokens"
-        self._owner_token = owner_token
+    def __init__(self, settings: Settings) -> None:
+        self._owner_file = settings.data / "token"
+        self._folder = settings.data / "tokens"
+        self._owner_token = settings.token.get_secret_value() if settings.token else None
 
     def owner_token(self) -> str:
         """The configured token, or else the data folder's, which is made on first use."""
         if self._owner_token is None:
-            if not self.owner_file.exists():
-                _write_once(self.owner_file, _new_token() + "\n")
-            self._owner_token = self.owner_file.read_text("utf-8", "replace").strip()
+            if not self._owner_file.exists():
+                _write_once(self._owner_file, _new_token() + "\n")
+            self._owner_token = self._owner_file.read_text("utf-8", "replace").strip()
         token = self._owner_token
-        if not token or not all("!" <= character <= "~" for character in token):
+        if not _FITS_A_HEADER.fullmatch(token):
             raise BadInput(
                 "the owner's token must be printable ASCII with no spaces; set HOTSTOVE_TOKEN to "
-                f"such a one, or unset it and delete {self.owner_file} to have one made"
+                f"such a one, or unset it and delete {self._owner_file} to have one made"
             )
         return token
 
