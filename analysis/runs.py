@@ -1,0 +1,114 @@
+"""A run: the decisions and closed trades that a desk's facts give under one policy."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+from ..processors.fold import Fold
+from ..schemas.agents import Instinct
+from ..schemas.base import Derived, Fact
+from ..schemas.decisions import Decision, Review
+from ..schemas.trading import Outcome, PaperSignal
+
+VETO = "memory_veto"
+WITHOUT_VETO = {"veto.enabled": False}
+
+
+class Ruling(NamedTuple):
+    """What analysis needs of a decision. A run keeps many, so the evidence is left out."""
+
+    time: int
+    agent: str
+    symbol: str
+    side: str
+    entry: bool
+    allowed: bool
+    reason: str
+    refused_by: str | None
+    size: Decimal | None
+    summary: str
+
+
+class Trade(NamedTuple):
+    """What analysis needs of an outcome."""
+
+    signal: str | None
+    agent: str
+    symbol: str
+    side: str
+    opened_at: int
+    closed_at: int
+    pnl: Decimal
+    currency: str
+    return_pct: float
+    shadow: bool
+    refused_by: str | None
+
+
+@dataclass
+class Run:
+    rulings: dict[str, Ruling] = field(default_factory=dict)
+    outcomes: list[Trade] = field(default_factory=list)
+    instincts: list[Instinct] = field(default_factory=list)
+    paper_signals: set[str] = field(default_factory=set)
+    unjudged: set[str] = field(default_factory=set)
+    veto_spoke: bool = False
+
+    def trades(self) -> list[Trade]:
+        """Every closed trade, taken or refused, in order of entry.
+
+        A signal that was refused and traded all the same counts once, by its real result.
+        """
+        traded = {trade.signal for trade in self.outcomes if not trade.shadow}
+        once = [t for t in self.outcomes if not (t.shadow and t.signal in traded)]
+        return sorted(once, key=lambda trade: (trade.opened_at, trade.agent, trade.symbol))
+
+    def refused(self) -> list[Trade]:
+        """The shadows, and the real trades that a gate would have refused."""
+        return [trade for trade in self.trades() if trade.refused_by is not None]
+
+    def taken(self, actual: "Run") -> list[Trade]:
+        """The trades of a desk that obeys this run's decisions.
+
+        Paper agents trade again in every run. An outside bot cannot: where it was refused in the
+        `actual` run and is allowed in this one, its shadow stands in for the missing trade.
+        """
+        real = [trade for trade in self.trades() if not trade.shadow and trade.refused_by is None]
+        closed = {trade.signal for trade in self.outcomes}
+        let_through = {
+            signal
+            for signal, ruling in self.rulings.items()
+            if ruling.refused_by is None and signal not in self.paper_signals
+        } - closed
+        return real + [t for t in actual.trades() if t.shadow and t.signal in let_through]
+
+
+def run_of(events: Iterable[Derived]) -> Run:
+    """The run that these derived events, in order, record."""
+    run = Run()
+    for event in events:
+        if type(event) is Decision:
+            run.rulings[event.signal] = Ruling(*(getattr(event, name) for name in Ruling._fields))
+            run.veto_spoke |= event.refused_by == VETO
+            if event.reason != "advisor_timeout":
+                run.unjudged.discard(event.signal)
+        elif type(event) is Outcome:
+            run.outcomes.append(Trade(*(getattr(event, name) for name in Trade._fields)))
+        elif type(event) is PaperSignal:
+            run.paper_signals.add(event.id)
+        elif type(event) is Review:
+            run.unjudged.add(event.signal)
+        elif type(event) is Instinct:
+            run.instincts.append(event)
+    return run
+
+
+def refold(facts: Iterable[Fact], pinned: Mapping[str, Any] | None = None) -> Run:
+    """Fold facts from the start, with `pinned` policy keys winning over every policy fact."""
+    return run_of(_derived(facts, Fold("analysis", pinned=dict(pinned or {}))))
+
+
+def _derived(facts: Iterable[Fact], fold: Fold) -> Iterator[Derived]:
+    for position, fact in enumerate(facts):
+        yield from fold.apply(fact, position)

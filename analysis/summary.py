@@ -1,0 +1,85 @@
+"""A desk's results with and without the veto, side by side."""
+
+from collections.abc import Iterable
+
+from ..schemas.base import Fact, Record
+from ..schemas.fields import Amount
+from .results import Result, gain, result_of
+from .runs import WITHOUT_VETO, Run, refold
+from .wording import Table, counted, money, number, percent
+
+
+class Summary(Record):
+    with_veto: Result
+    without_veto: Result
+    veto_gain: dict[str, Amount]
+
+
+def without_veto(actual: Run, facts: Iterable[Fact]) -> Run:
+    """The same facts with the veto off. A veto that refused nothing needs no second fold."""
+    return refold(facts, WITHOUT_VETO) if actual.veto_spoke else actual
+
+
+def summarize(actual: Run, unvetoed: Run) -> Summary:
+    with_it, without_it = result_of(actual, actual), result_of(unvetoed, actual)
+    return Summary(with_veto=with_it, without_veto=without_it, veto_gain=gain(with_it, without_it))
+
+
+def columns_of(summary: Summary) -> dict[str, Result]:
+    return {"With the veto": summary.with_veto, "Without": summary.without_veto}
+
+
+def results_table(columns: dict[str, Result]) -> Table:
+    results = list(columns.values())
+    rows = []
+    for currency in sorted({currency for result in results for currency in result.currencies}):
+        unit = f" ({currency})" if currency else ""
+        figures = [result.performance(currency) for result in results]
+        rows += [
+            [f"Closed trades{unit}", *(f"{each.trades:,}" for each in figures)],
+            [f"Net P&L{unit}", *(number(each.net_pnl, "+") for each in figures)],
+            [f"Win rate{unit}", *(percent(each.win_rate) for each in figures)],
+            [f"Drawdown{unit}", *(number(each.max_drawdown) for each in figures)],
+        ]
+    rows.append(["Entry signals", *(f"{result.signals:,}" for result in results)])
+    for gate in dict.fromkeys(gate for result in results for gate in result.refused):
+        rows.append([f"Refused by {gate}", *(_refusals(result, gate) for result in results)])
+    return Table(["", *columns], rows)
+
+
+def _refusals(result: Result, gate: str) -> str:
+    refused = result.refused.get(gate)
+    return f"{refused:,} ({percent(refused / result.signals)})" if refused else "0"
+
+
+def forgone_table(result: Result) -> Table:
+    return Table(
+        ["Refused by", "Trades", "Losses avoided", "Wins missed", "They would have made"],
+        [
+            [
+                each.gate,
+                f"{each.trades:,}",
+                f"{number(each.losses_avoided)} ({each.losses:,})",
+                f"{number(each.wins_missed)} ({each.wins:,})",
+                money(each.net_pnl, each.currency),
+            ]
+            for each in result.forgone
+        ],
+    )
+
+
+def caveats(columns: dict[str, Result]) -> list[str]:
+    """What a reader must know before trusting these figures."""
+    said = []
+    for title, result in columns.items():
+        if estimated := sum(each.estimated for each in result.currencies.values()):
+            said.append(
+                f"{title}: {counted(estimated, 'trade')} that a bot never made "
+                "estimated from shadows, which use the policy's exits and not the bot's."
+            )
+        if result.unjudged:
+            said.append(
+                f"{title}: {counted(result.unjudged, 'signal')} unjudged. The advisor has no "
+                "verdict on record for them, so they were not traded."
+            )
+    return said

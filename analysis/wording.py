@@ -1,0 +1,49 @@
+"""How amounts, times and tables read, alike in the terminal and in the report."""
+
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import NamedTuple
+
+from ..schemas import times
+
+
+class Table(NamedTuple):
+    """Rows of text. The first `labels` columns name a row, and the others hold its figures."""
+
+    headers: list[str]
+    rows: list[list[str]]
+    labels: int = 1
+
+
+def number(value: Decimal | float, sign: str = "") -> str:
+    """Cents from 1 up. Below 1, four significant digits: 0.004 BTC must not read as 0.00."""
+    if not value:
+        return "0.00"
+    places = 2 if abs(value) >= 1 else 3 - Decimal(value).adjusted()
+    whole, _, fraction = f"{value:{sign},.{places}f}".partition(".")
+    return f"{whole}.{fraction.rstrip('0').ljust(2, '0')}"
+
+
+def money(value: Decimal | float, currency: str, sign: str = "+") -> str:
+    return f"{number(value, sign)} {currency}".rstrip()
+
+
+def monies(by_currency: Mapping[str, Decimal]) -> str:
+    return ", ".join(money(value, currency) for currency, value in by_currency.items()) or "0"
+
+
+def percent(share: float | None) -> str:
+    return "-" if share is None else f"{share:.1%}"
+
+
+def moment(micros: int) -> str:
+    return f"{times.to_datetime(micros):%Y-%m-%d %H:%M:%S}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def one_line(text: str) -> str:
+    """Text that others wrote, unable to pass for a line of ours."""
+    return " ".join(text.split())
