@@ -1,0 +1,1 @@
+"""Files, live feeds and the simulated market, turned into facts."""

@@ -1,0 +1,32 @@
+"""JSON Lines of facts, as `hotstove export` writes them."""
+
+from collections.abc import Iterator
+from datetime import UTC
+
+from ...schemas.base import Fact
+from ...schemas.errors import BadInput
+from ...schemas.jsonl import parse_json
+from ..posts import to_facts
+from .inputs import Input
+from .options import Options
+from .summary import BadLine, FileSummary
+from .text import is_damaged, numbered_lines
+
+
+def read_fact_lines(
+    source: Input, options: Options, summary: FileSummary
+) -> Iterator[tuple[int, Fact]]:
+    zone = options.zone or UTC
+    summary.kind, summary.format, summary.zone = "facts", "JSON Lines", str(zone)
+    for line, text in numbered_lines(source):
+        if not text.strip():
+            continue
+        if is_damaged(text):
+            raise BadLine(line, "this is not valid UTF-8; save the file as UTF-8")
+        try:
+            facts = to_facts(parse_json(text.rstrip()), zone)
+        except BadInput as error:
+            raise BadLine(line, error) from None
+        summary.count_row(facts[0].time, facts[0].__dict__.get("symbol"))
+        for fact in facts:
+            yield line, fact

@@ -1,0 +1,167 @@
+"""From the paths that a user names to byte streams: folders, archives and standard input."""
+
+import gzip
+import re
+import shutil
+import sys
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from io import BufferedIOBase
+from pathlib import Path, PurePath
+from tempfile import mkstemp
+from typing import IO, cast
+from zipfile import BadZipFile, ZipFile
+
+from ...schemas.errors import BadInput
+
+HEAD_BYTES = 1024 * 1024
+# zipfile raises RuntimeError for a password and NotImplementedError for an unknown method.
+UNREADABLE = (OSError, EOFError, zlib.error, BadZipFile, RuntimeError)
+
+_ARCHIVE_DEPTH = 3
+_DATA_SUFFIXES = {
+    *(".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson"),
+    *(".parquet", ".pq", ".feather", ".arrow", ".gz", ".zip"),
+}
+# What freqtrade keeps beside its results and candles, and that is neither.
+_COMPANION = re.compile(
+    r"\.meta\.json$|_config\.json$|_market_change\.feather$|^leverage_tiers"
+    r"|-(mark|index|funding_rate)\.(feather|parquet|json)"
+)
+_BACKTEST_RESULT = re.compile(rb'"strategy"\s*:\s*\{')
+
+
+@dataclass(frozen=True)
+class Input:
+    """One stream of data, which can be opened any number of times.
+
+    `names` are its own file name and those of the archives around it, innermost first.
+    """
+
+    path: str
+    names: tuple[str, ...]
+    open: Callable[[], IO[bytes]]
+
+    def head(self, size: int = HEAD_BYTES) -> bytes:
+        with self.open() as stream:
+            return stream.read(size)
+
+
+@contextmanager
+def readable(path: str) -> Iterator[None]:
+    """Turns a failure to read into advice."""
+    try:
+        yield
+    except FileNotFoundError:
+        raise BadInput(f"{path}: there is no such file; check the path") from None
+    except PermissionError:
+        raise BadInput(f"{path}: you may not read this file; check its permissions") from None
+    except UNREADABLE as error:
+        raise BadInput(
+            f"{path}: cannot be read to its end ({error}); download or unpack it again"
+        ) from None
+
+
+class Inputs:
+    """Finds the streams behind paths. `passed_over` names the files that it left out."""
+
+    def __init__(self, scratch: Path, archives: ExitStack) -> None:
+        self._scratch = scratch
+        self._archives = archives
+        self.passed_over: list[str] = []
+
+    def find(self, paths: Sequence[str | Path]) -> Iterator[Input]:
+        for path in map(str, paths):
+            with readable(path):
+                found = [leaf for given in self._files(path) for leaf in self._unpacked(given)]
+            if not found:
+                raise BadInput(f"{path}: holds no CSV, JSON, Parquet or Feather file; name one")
+            yield from found
+
+    def _files(self, given: str) -> Iterator[Input]:
+        path = Path(given)
+        if given == "-":
+            yield self._spooled("-", sys.stdin.buffer)
+        elif path.is_dir():
+            for inner in sorted(path.rglob("*")):
+                if not inner.is_dir() and self._is_data(inner.relative_to(path), str(inner)):
+                    yield from self._files(str(inner))
+        elif path.is_file():
+            yield Input(given, (path.name,), partial(_open_file, path))
+        else:
+            with path.open("rb") as pipe:
+                yield self._spooled(given, pipe)
+
+    def _spooled(self, label: str, pipe: IO[bytes]) -> Input:
+        """A pipe can be read only once, and a table is read more often."""
+        descriptor, copy = mkstemp(dir=self._scratch)
+        with open(descriptor, "wb") as target:
+            shutil.copyfileobj(pipe, target)
+        return Input(label, (), partial(_open_file, Path(copy)))
+
+    def _is_data(self, inner: PurePath, label: str) -> bool:
+        if any(part.startswith((".", "__MACOSX")) for part in inner.parts):
+            return False
+        wanted = inner.suffix.lower() in _DATA_SUFFIXES and not _COMPANION.search(inner.name)
+        if not wanted:
+            self.passed_over.append(label)
+        return wanted
+
+    def _unpacked(self, source: Input, depth: int = 0) -> Iterator[Input]:
+        with readable(source.path):
+            magic = source.head(4)
+            if magic.startswith(b"\x1f\x8b"):
+                inner = [Input(source.path, source.names, partial(_gunzipped, source))]
+            elif magic in (b"PK\x03\x04", b"PK\x05\x06"):
+                inner = self._members(source)
+            else:
+                yield source
+                return
+        if depth == _ARCHIVE_DEPTH:
+            raise BadInput(f"{source.path}: archives nest more than {depth} deep; unpack it")
+        for member in inner:
+            yield from self._unpacked(member, depth + 1)
+
+    def _members(self, source: Input) -> list[Input]:
+        archive = ZipFile(self._archives.enter_context(source.open()))
+        names = sorted(name for name in archive.namelist() if not name.endswith("/"))
+        if "[Content_Types].xml" in names or "content.xml" in names:
+            raise BadInput(f"{source.path}: this is a spreadsheet; save its sheet as CSV")
+        members = {
+            name: Input(
+                f"{source.path}:{name}",
+                (PurePath(name).name, *source.names),
+                partial(archive.open, name),
+            )
+            for name in names
+        }
+        # freqtrade packs its result with settings, code and pickles, none of which is opened.
+        results = [
+            member
+            for name, member in members.items()
+            if name.endswith(".json") and "/" not in name and is_backtest_result(member.head())
+        ]
+        if results and any(name.endswith("_config.json") for name in names):
+            return results
+        return [
+            member for name, member in members.items() if self._is_data(PurePath(name), member.path)
+        ]
+
+
+def is_backtest_result(head: bytes) -> bool:
+    return bool(_BACKTEST_RESULT.search(head)) and b'"trades"' in head
+
+
+def _open_file(path: Path) -> IO[bytes]:
+    return path.open("rb")
+
+
+def _gunzipped(source: Input) -> IO[bytes]:
+    packed = source.open()
+    stream = gzip.GzipFile(fileobj=packed)
+    # GzipFile closes only a file that it opened itself, which it keeps under this name.
+    stream.myfileobj = cast(BufferedIOBase, packed)  # type: ignore[assignment]
+    return cast(IO[bytes], stream)

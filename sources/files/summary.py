@@ -1,0 +1,86 @@
+"""What was understood of a file, and what was wrong with one."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from ...schemas import times
+from ...schemas.errors import BadInput
+
+FileKind = Literal["bars", "ticks", "fills", "facts", "observations"]
+
+_SYMBOLS_KEPT = 10_000
+
+
+class BadLine(BadInput):
+    """A fault at a known line of a file. Staging adds the file's name."""
+
+    def __init__(self, line: int, cause: object) -> None:
+        super().__init__(str(cause))
+        self.line = line
+
+
+def shown(cell: str) -> str:
+    """A file's own text as a message quotes it: short, with control characters escaped."""
+    return repr(cell if len(cell) <= 40 else cell[:40] + "...")
+
+
+@dataclass
+class FileSummary:
+    """`first` and `last` are times as the file gives them, so a bar's is usually its start."""
+
+    path: str
+    kind: FileKind = "facts"
+    format: str = ""
+    rows: int = 0
+    first: int | None = None
+    last: int | None = None
+    symbols: set[str] = field(default_factory=set)
+    interval_s: int | None = None
+    zone: str = "UTC"
+    columns: dict[str, str] = field(default_factory=dict)
+    newest_first: bool = False
+    spot: bool = False
+    line_word: str = "line"
+    _warnings: dict[str, int | None] = field(default_factory=dict)
+    _repeats: Counter[str] = field(default_factory=Counter)
+
+    def count_row(self, time: int, symbol: str | None) -> None:
+        self.rows += 1
+        if self.first is None or time < self.first:
+            self.first = time
+        if self.last is None or time > self.last:
+            self.last = time
+        if symbol is not None and len(self.symbols) < _SYMBOLS_KEPT:
+            self.symbols.add(symbol)
+
+    def warn(self, cause: str, line: int | None = None) -> None:
+        """One cause is told once, with the first line that had it and how many more did."""
+        self._warnings.setdefault(cause, line)
+        self._repeats[cause] += 1
+
+    @property
+    def warnings(self) -> list[str]:
+        told = []
+        for cause, line in self._warnings.items():
+            more = self._repeats[cause] - 1
+            others = f" and {more:,} more" if more else ""
+            told.append(cause if line is None else f"{self.line_word} {line}{others}: {cause}")
+        return told
+
+    def to_object(self) -> dict[str, Any]:
+        symbols = sorted(self.symbols)
+        return {
+            "path": self.path,
+            "kind": self.kind,
+            "rows": self.rows,
+            "first": None if self.first is None else times.to_iso(self.first),
+            "last": None if self.last is None else times.to_iso(self.last),
+            "format": self.format,
+            "symbol": symbols[0] if len(symbols) == 1 else None,
+            "symbols": symbols,
+            "interval_s": self.interval_s,
+            "zone": self.zone,
+            "columns": self.columns,
+            "warnings": self.warnings,
+        }

@@ -1,0 +1,193 @@
+"""Plain-text posts, turned into claims before they enter the log.
+
+A false claim costs its author reputation, so only a sentence that plainly states one counts.
+Whatever is in doubt is kept as a claim of `none`, which costs nothing.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import UTC, tzinfo
+from decimal import Decimal
+from hashlib import blake2b
+from typing import Any
+
+from ..schemas import limits
+from ..schemas.base import Fact
+from ..schemas.errors import BadInput
+from ..schemas.jsonl import to_fact
+from ..schemas.symbols import base_of, normal_symbol
+
+_CLAIMS_PER_POST = 8
+_SENTENCE_CHARS = 500
+
+_VERBS = {
+    "bought": r"bought|purchased|aped(?: into| in)?|picked up|loaded up on",
+    "sold": r"sold",
+    "holds": r"holding|hodling|holds?|hodls?",
+    "dumped": r"dumped",
+    "call": r"calling|call:|buy",
+}
+_ADVERBS = r"(?:(?:just|already|still|now|also|finally|have|has|am|is|are)\s+){0,3}"
+_STATEMENT = re.compile(
+    r"(?:(?P<self>i(?:'m|'ve)?|we(?:'re|'ve)?)\s+|(?P<at>@)?(?P<name>\w[\w.-]*)\s+)??"
+    + _ADVERBS
+    + "(?:"
+    + "|".join(f"(?P<{claim}>{verbs})" for claim, verbs in _VERBS.items())
+    + r")\s+(?:(?:some|more|another|all|of|my|our|his|her|its|their|the)\s+){0,4}"
+    r"(?:(?P<amount>\$?\d[\d,]*(?:\.\d+)?)(?P<scale>[km%]?)\s+(?:(?:more|worth|of|my)\s+){0,3})?"
+    r"(?P<coin>\$?[a-z0-9]{2,20}(?:[/-][a-z0-9]{2,10}(?::[a-z]{2,10})?)?)(?![\w'/-])(?P<rest>.*)",
+    re.IGNORECASE,
+)
+# Negations, plans, conditions, hearsay, jokes, and times beyond the day that a check looks at.
+_DOUBT = re.compile(
+    r"\?|n't\b|[\"“”]|\b(?:not|never|no|none|nobody|nothing|zero|dont|didnt|havent|wont"
+    r"|will|would|could|should|might|may|maybe|perhaps|probably|if|unless|when|once|until"
+    r"|gonna|going to|about to|plan\w*|want\w*|wish|hope|think\w*|almost|nearly|soon|tomorrow"
+    r"|said|says|claims?|claimed|heard|rumou?r\w*|allegedly|apparently|supposedly"
+    r"|jk|kidding|joke|joking|imagine|dreams?|lie|lied|false|fake"
+    r"|ago|yesterday|back in|last (?!hour|minute|night)\w+|in (?:19|20)\d\d"
+    r"|(?:mon|tues|wednes|thurs|fri|satur|sun)day"
+    r"|january|february|march|april|june|july|august|september|october|november|december)\b|'ll\b",
+    re.IGNORECASE,
+)
+_RETRACTION = re.compile(r"\b(?:jk|kidding|joking|sike|not really)\b|(?<!\S)/s\b", re.IGNORECASE)
+_DISPUTE = re.compile(
+    r"\b(?:liar|lying|a lie|lies|lied|false|fake|not true|never (?:bought|sold|held))\b",
+    re.IGNORECASE,
+)
+_NO_DISPUTE = re.compile(
+    r"\?|\b(?:not(?! true)|no|nobody|if|maybe|might|never lie[sd])\b|n't\b", re.IGNORECASE
+)
+# A coin is the whole object only if nothing follows it but a word like these: not "BTC puts".
+_AFTER_COIN = re.compile(
+    r"\s*(?:$|[^\w\s]|(?:at|for|on|in|to|with|from|today|now|just|here|again|and|this|because"
+    r"|since|before|after|earlier|already|too|as|while|strong|tight|tokens?|coins?|bags?)\b)",
+    re.IGNORECASE,
+)
+_SENTENCE = re.compile(r"(?:[^.!?\n]|\.(?=\w))+[.!?]*")
+_CLAUSE_BREAK = re.compile(r"[,;]\s+|\s+(?:and|then|but)\s+", re.IGNORECASE)
+_LEAD_IN = re.compile(r"^[^\w@$]*(?:(?:gm|ok|so|well|yes|update|fyi|today|and|then)\b\W+)*", re.I)
+_GROUPED = re.compile(r"\d+(?:\.\d+)?|[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?")
+_MAJORS = {"BTC", "ETH", "SOL", "BNB", "XRP", "ADA", "DOGE", "LTC", "AVAX"}
+_NO_COINS = {
+    *("IT", "IN", "ON", "UP", "OUT", "OFF", "THE", "ALL", "MY", "NOW", "AT", "TO", "AND", "SO"),
+    *("DIP", "TOP", "BOTTOM", "ATH", "MORE", "SOME", "THIS", "THAT", "HALF", "BIG", "EARLY"),
+    *("STRONG", "TIGHT", "EVERYTHING", "AGAIN", "BACK", "HIGH", "LOW", "NFT", "ETF", "TV"),
+}
+_SCALES = {"": 1, "k": 1_000, "m": 1_000_000}
+
+
+@dataclass(frozen=True)
+class _Stated:
+    claim: str
+    coin: str
+    about: str | None
+    quantity: Decimal | None
+
+
+def to_facts(given: Any, zone: tzinfo = UTC) -> list[Fact]:
+    """The facts that one JSON object states: one, or for a post one for each claim in it.
+
+    A post's first claim keeps the post's id, so that a callout can name it.
+    """
+    if not _is_post(given):
+        return [to_fact(given, zone)]
+    if not isinstance(given.get("text"), str):
+        raise BadInput("a post needs `text`; add it")
+    fields = {**given, "kind": "claim", "claim": "none"}
+    post = to_fact(fields, zone)
+    claims = list(_claims(given["text"].replace("\u2019", "'"), fields))[:_CLAIMS_PER_POST]
+    return [
+        to_fact({**fields, **claim, "id": _claim_id(post.id, number)}, zone)
+        for number, claim in enumerate(claims, 1)
+    ] or [post]
+
+
+def _is_post(given: Any) -> bool:
+    if not isinstance(given, Mapping) or given.get("claim") is not None:
+        return False
+    return given.get("kind") == "post" or (given.get("kind") == "claim" and "text" in given)
+
+
+def _claim_id(post_id: str | None, number: int) -> str | None:
+    if post_id is None or number == 1:
+        return post_id
+    if len(post_id) > limits.NAME_CHARS - 2:
+        post_id = blake2b(post_id.encode(), digest_size=16).hexdigest()
+    return f"{post_id}#{number}"
+
+
+def _claims(text: str, post: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+    if _RETRACTION.search(text):
+        return
+    sentences = [found for found in _SENTENCE.findall(text) if len(found) <= _SENTENCE_CHARS]
+    if post.get("target") and any(
+        _DISPUTE.search(sentence) and not _NO_DISPUTE.search(sentence) for sentence in sentences
+    ):
+        yield {"claim": "callout"}
+        return
+    plain = [sentence for sentence in sentences if not _DOUBT.search(sentence)]
+    statements = (stated for sentence in plain for stated in _statements(sentence, post))
+    for stated in dict.fromkeys(statements):
+        yield {
+            "claim": stated.claim,
+            "symbol": stated.coin,
+            "about": stated.about,
+            "quantity": stated.quantity,
+            "target": None,
+        }
+
+
+def _statements(sentence: str, post: Mapping[str, Any]) -> Iterator[_Stated]:
+    """A clause with no subject has that of the clause before it, if that one was understood."""
+    about, subject_known = None, True
+    for clause in _CLAUSE_BREAK.split(_LEAD_IN.sub("", sentence)):
+        found = _STATEMENT.match(_LEAD_IN.sub("", clause))
+        if found is None:
+            subject_known = False
+            continue
+        if found["self"]:
+            about, subject_known = None, True
+        elif found["name"]:
+            about = found["name"]
+            named = found["at"] or about == post.get("about")
+            subject_known = bool(named) and len(about) <= limits.NAME_CHARS
+        claim = next(claim for claim in _VERBS if found[claim])
+        coin = _coin(found, post.get("symbol"))
+        if subject_known and coin and _is_asserted(claim, found, about):
+            quantity = None if claim in ("call", "dumped") else _quantity(found)
+            yield _Stated(claim, coin, about, quantity)
+
+
+def _is_asserted(claim: str, found: re.Match[str], about: str | None) -> bool:
+    if claim == "call":
+        habit = found["call"].lower() == "buy" and found["self"]
+        return about is None and not habit
+    # With no subject, "hold BTC" is advice and "holding BTC" a statement.
+    advice = claim == "holds" and not found["holds"].lower().endswith("ing")
+    return not advice or bool(found["self"] or about)
+
+
+def _coin(found: re.Match[str], post_symbol: str | None) -> str | None:
+    word = found["coin"]
+    name = word.removeprefix("$").upper()
+    if not _AFTER_COIN.match(found["rest"]) or re.fullmatch(r"[\d/-]+[KMX]?", name):
+        return None
+    if post_symbol and name == base_of(normal_symbol(post_symbol)).upper():
+        return post_symbol
+    symbol = normal_symbol(name)
+    marked = word.startswith("$") or name in _MAJORS or base_of(symbol) in _MAJORS
+    # In a sentence that shouts, capitals mark nothing.
+    capitals = word.isupper() and name not in _NO_COINS and ("/" in word or not found[0].isupper())
+    return symbol if marked or capitals else None
+
+
+def _quantity(found: re.Match[str]) -> Decimal | None:
+    """A sum of money or a share of a holding is no quantity."""
+    amount, scale = found["amount"], _SCALES.get((found["scale"] or "").lower())
+    if not amount or not scale or len(amount) > 12 or not _GROUPED.fullmatch(amount):
+        return None
+    if "worth" in found[0].lower():
+        return None
+    return Decimal(amount.replace(",", "")) * scale or None
