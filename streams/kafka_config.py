@@ -1,0 +1,66 @@
+"""How to reach Kafka. Importing this loads no Kafka client."""
+
+import ssl
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, model_validator
+
+from ..schemas.errors import BadInput
+from .log import Topic
+
+
+class KafkaConfig(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
+
+    bootstrap: str = Field(min_length=1)  # host:port, several with commas
+    prefix: str = Field("hotstove", pattern=r"^[A-Za-z0-9._-]{1,200}$")
+    # These two apply when the topics are created. Replication defaults to 3, or to every broker.
+    partitions: int = Field(8, ge=1, le=10_000)
+    replication: int | None = Field(None, ge=1)
+    tls: bool = False  # implied by a certificate file
+    ca_file: Path | None = None
+    cert_file: Path | None = None
+    key_file: Path | None = None
+    sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "PLAIN"
+    username: str | None = None
+    password: SecretStr | None = None
+    timeout_s: float = Field(30, gt=0)  # how long a request is retried while a broker is away
+    session_timeout_s: float = Field(10, ge=1)  # how long a silent worker keeps its partitions
+
+    @model_validator(mode="after")
+    def _login_is_whole(self) -> Self:
+        if (self.username is None) != (self.password is None):
+            raise ValueError("a Kafka login needs both a username and a password")
+        return self
+
+    def topic(self, topic: Topic) -> str:
+        return f"{self.prefix}.{topic}"
+
+    @property
+    def group(self) -> str:
+        return f"{self.prefix}.workers"
+
+    def client_options(self) -> dict[str, Any]:
+        """The keyword arguments that connect any aiokafka client."""
+        tls = self.tls or self.ca_file is not None or self.cert_file is not None
+        protocol = "SSL" if tls else "PLAINTEXT"
+        return {
+            "bootstrap_servers": [server.strip() for server in self.bootstrap.split(",")],
+            "security_protocol": f"SASL_{protocol}" if self.username else protocol,
+            "ssl_context": self._ssl_context() if tls else None,
+            "sasl_mechanism": self.sasl_mechanism,
+            "sasl_plain_username": self.username,
+            "sasl_plain_password": self.password.get_secret_value() if self.password else None,
+        }
+
+    def _ssl_context(self) -> ssl.SSLContext:
+        try:
+            context = ssl.create_default_context(cafile=self.ca_file)
+            if self.cert_file:
+                context.load_cert_chain(self.cert_file, self.key_file)
+        except OSError as error:
+            raise BadInput(
+                f"Kafka's certificate files cannot be read ({error}); each must be a PEM file"
+            ) from None
+        return context

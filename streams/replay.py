@@ -1,0 +1,93 @@
+"""Folding a desk again from its first fact. No snapshot is trusted, and no model is called."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from ..schemas import codec
+from ..schemas.errors import HotstoveError
+from .desk import Desk
+from .log import Log
+from .progress import folded_end
+from .reader import Sequencer
+from .runner import Runner
+
+OnProgress = Callable[[int, int], None]  # positions done, and in all
+
+
+class Replay(NamedTuple):
+    facts: int
+    derived: int
+    digest: str
+    verified: bool  # the stored events were compared, and none differs
+    difference: str | None  # names the first event that does
+
+
+def replay(
+    log: Log, name: str, *, verify: bool = False, on_progress: OnProgress | None = None
+) -> Replay:
+    partition = log.partition_of(name)
+    # Taken in this order, so that beside a running worker each covers the one before it.
+    folded = folded_end(log, partition)
+    records = log.scan(("derived", partition), 0, log.end(("derived", partition)))
+    end = log.end(("facts", partition))
+
+    desk, stored, difference = Desk(name), Sequencer({}, name).admit(records), None
+    for page in log.pages(("facts", partition), 0, end):
+        for position, key, payload in page.records:
+            for event in desk.apply(position, payload) if key == name else ():
+                if verify and difference is None:
+                    difference = _compare(event, stored, due=position < folded)
+        if on_progress:
+            on_progress(page.end, end)
+    if verify and difference is None:
+        difference = _compare(None, stored, due=False)
+    verified = verify and difference is None
+    return Replay(desk.facts, desk.fold.state.seq, desk.digest, verified, difference)
+
+
+def rebuild(log: Log, on_progress: OnProgress | None = None) -> None:
+    """Bring every desk's output to this version of the rules, after the old events.
+
+    Output that is already this version's is only completed.
+    """
+    ends = {partition: log.end(("facts", partition)) for partition in log.partitions()}
+    done = 0
+
+    def report(position: int) -> None:
+        if on_progress:
+            on_progress(done + position, sum(ends.values()))
+
+    for partition, end in ends.items():
+        runner = Runner(log, partition, rebuild=True)
+        runner.catch_up(end, report)
+        runner.snapshot()
+        done += end
+
+
+def _compare(folded: bytes | None, stored_events: Iterator[bytes], due: bool) -> str | None:
+    try:
+        stored = next(stored_events, None)
+    except HotstoveError as error:
+        return str(error)
+    if folded is None:
+        return stored and f"event {codec.stamp_of(stored)[0]} is stored, but no fact derives it"
+    if stored == folded or (stored is None and not due):
+        return None
+    event = codec.decode_derived(folded)
+    named = f"event {event.seq} ({event.kind}, caused by {event.cause!r}) of desk {event.desk!r}"
+    if stored is None:
+        return f"{named} is missing from the log"
+    try:
+        found = codec.decode_derived(stored)
+    except codec.Undecodable as error:
+        return f"{named} is damaged in the log: {error}"
+    if found.kind != event.kind:
+        return f"{named} is stored as a {found.kind}"
+    ours, theirs = event.model_dump(mode="json"), found.model_dump(mode="json")
+    for field in ours:
+        if ours[field] != theirs[field]:
+            return (
+                f"{named} differs in {field}: the log has {theirs[field]!r:.200} "
+                f"and the facts give {ours[field]!r:.200}"
+            )
+    return f"{named} is stored with other bytes"
