@@ -1,0 +1,87 @@
+"""What a call gives back, or raises."""
+
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Any, Self
+
+Json = dict[str, Any]
+
+
+class ClientError(Exception):
+    """A call failed. The message gives the cause."""
+
+
+class Unreachable(ClientError):
+    """The server gave no usable answer. The same call may work later."""
+
+
+class Refused(ClientError):
+    """The server turned the request down, and would do so again."""
+
+    def __init__(self, status: int, detail: str) -> None:
+        super().__init__(detail)
+        self.status = status
+
+
+@dataclass(frozen=True)
+class Decision:
+    """The answer to `check`. It is true when the trade is allowed; trade no more than `size`."""
+
+    signal: str
+    allowed: bool
+    reason: str
+    summary: str
+    size: Decimal | None
+    gates: list[Json] = field(default_factory=list, repr=False)
+    neighbours: list[Json] = field(default_factory=list, repr=False)
+
+    def __bool__(self) -> bool:
+        return self.allowed
+
+    @classmethod
+    def of_event(cls, event: Json) -> Self:
+        try:
+            return cls(
+                signal=event["signal"],
+                allowed=event["allowed"] is True,
+                reason=event["reason"],
+                summary=event["summary"],
+                size=None if event["size"] is None else Decimal(event["size"]),
+                gates=event["gates"],
+                neighbours=event["neighbours"],
+            )
+        except (KeyError, TypeError, ArithmeticError):
+            raise Unreachable("the answer is not a decision; check the server's URL") from None
+
+    @classmethod
+    def without_server(cls, signal: Json, error: ClientError) -> Self:
+        """No answer must never open a position, and never trap a bot in one."""
+        leaving = signal.get("intent") in ("exit", "stop")
+        summary = f"{'exit allowed' if leaving else 'refused'} without a decision: {error}"
+        if "intent" not in signal:
+            summary += ' (an exit needs intent="exit" to pass without one)'
+        return cls(
+            signal=signal["id"],
+            allowed=leaving,
+            reason="bad_request" if isinstance(error, Refused) else "unreachable",
+            summary=summary,
+            size=Decimal(str(signal["size"])) if leaving and "size" in signal else None,
+        )
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """A reported fact is on the server, or else it waits in the outbox, and `why` says why."""
+
+    id: str
+    acknowledged: bool
+    why: str | None = None
+
+
+@dataclass(frozen=True)
+class SetAside:
+    """A reported fact that the server turned down."""
+
+    fact: Json
+    status: int
+    why: str

@@ -1,0 +1,229 @@
+"""One agent on one desk."""
+
+import logging
+import os
+import sqlite3
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+from decimal import Decimal
+from pathlib import Path
+from typing import Any, Literal, Self
+from urllib.parse import quote
+from uuid import uuid4
+
+from .answers import ClientError, Decision, Json, Receipt, Refused, SetAside, Unreachable
+from .connection import Connection
+from .events import Events
+from .outbox import Outbox
+
+logger = logging.getLogger("hotstove_client")
+
+Amount = Decimal | float | str
+Side = Literal["buy", "sell"]
+Intent = Literal["entry", "exit", "stop"]
+Claimed = Literal["bought", "sold", "holds", "dumped", "call", "callout"]
+
+
+class Client:
+    """Asks and reports as `agent`. It may be shared between threads.
+
+    What is not given comes from HOTSTOVE_URL, HOTSTOVE_TOKEN, HOTSTOVE_DESK and HOTSTOVE_OUTBOX.
+    A `time` is now unless it is given, and one with no zone is UTC.
+    """
+
+    def __init__(
+        self,
+        agent: str,
+        *,
+        url: str | None = None,
+        token: str | None = None,
+        desk: str | None = None,
+        outbox: str | Path | None = None,
+        timeout_s: float = 5.0,
+    ) -> None:
+        token = (token or os.environ.get("HOTSTOVE_TOKEN", "")).strip()
+        if not token:
+            raise ValueError(
+                "hotstove needs a token: set HOTSTOVE_TOKEN to what "
+                f"`hotstove token issue --agent {agent}` prints"
+            )
+        url = url or os.environ.get("HOTSTOVE_URL") or "http://127.0.0.1:8451"
+        outbox = outbox or os.environ.get("HOTSTOVE_OUTBOX") or ".hotstove/outbox.sqlite"
+        self.agent = agent
+        self.desk = desk or os.environ.get("HOTSTOVE_DESK") or "default"
+        self._connection = Connection(url, token, self.desk, timeout_s)
+        self._outbox = Outbox(Path(outbox), self.desk, agent)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """What still waits in the outbox goes out with this agent's next client."""
+        self._connection.http.close()
+        self._outbox.close()
+
+    def check(
+        self,
+        symbol: str,
+        side: Side,
+        *,
+        size: Amount | None = None,
+        price: Amount | None = None,
+        intent: Intent | None = None,
+        goal: float | None = None,
+        momentum: float | None = None,
+        regime: Iterable[float] | None = None,
+        chain: str | None = None,
+        text: str | None = None,
+        id: str | None = None,
+        time: datetime | None = None,
+        wait_s: float = 50.0,
+    ) -> Decision:
+        """May I trade? `size` is in the quote currency, and `wait_s` is time for the advisor.
+
+        With no answer from the server, the intents `exit` and `stop` are allowed and all else is
+        refused.
+        """
+        signal = self._fact(
+            "signal",
+            id,
+            time,
+            symbol=symbol,
+            side=side,
+            size=size,
+            price=price,
+            intent=intent,
+            goal=goal,
+            momentum=momentum,
+            regime=None if regime is None else list(regime),
+            chain=chain,
+            text=text,
+        )
+        if intent == "stop":  # no advisor holds one back, so a long wait could only do harm
+            wait_s = min(wait_s, self._connection.timeout_s)
+        try:
+            self.flush()  # the decision must know of every loss before it
+            return Decision.of_event(self._connection.request("/check", signal, {"wait_s": wait_s}))
+        except ClientError as error:
+            decision = Decision.without_server(signal, error)
+            logger.warning("%s %s: %s", side, symbol, decision.summary)
+            return decision
+
+    def fill(
+        self,
+        symbol: str,
+        side: Side,
+        quantity: Amount,
+        price: Amount,
+        *,
+        fee: Amount | None = None,
+        fee_asset: str | None = None,
+        signal: str | None = None,
+        tx: str | None = None,
+        id: str | None = None,
+        time: datetime | None = None,
+    ) -> Receipt:
+        """Reports a trade. `signal` is that of the decision which allowed it."""
+        traded = {"symbol": symbol, "side": side, "quantity": quantity, "price": price}
+        return self.report(
+            self._fact(
+                "fill", id, time, **traded, fee=fee, fee_asset=fee_asset, signal=signal, tx=tx
+            )
+        )
+
+    def claim(
+        self,
+        claim: Claimed,
+        symbol: str | None = None,
+        *,
+        about: str | None = None,
+        quantity: Amount | None = None,
+        target: str | None = None,
+        text: str | None = None,
+        id: str | None = None,
+        time: datetime | None = None,
+    ) -> Receipt:
+        """Says something in public. It is checked against the ledger."""
+        said = {"claim": claim, "symbol": symbol, "about": about, "quantity": quantity}
+        return self.report(self._fact("claim", id, time, **said, target=target, text=text))
+
+    def turn(
+        self,
+        did: str,
+        *,
+        why: str | None = None,
+        mood: str | None = None,
+        id: str | None = None,
+        time: datetime | None = None,
+    ) -> Receipt:
+        """Writes a line to the agent's memory."""
+        return self.report(self._fact("turn", id, time, did=did, why=why, mood=mood))
+
+    def report(self, fact: Json) -> Receipt:
+        """Stores any fact in the outbox and tries to deliver it. A bad one raises `Refused`."""
+        fact = {"id": uuid4().hex, "time": datetime.now(UTC), **fact}
+        fact["id"] = str(fact["id"])  # exchanges often number their orders
+        self._outbox.put(fact)
+        why = None
+        try:
+            self.flush()
+        except ClientError as error:
+            why = str(error)
+            logger.warning("%s %s waits in the outbox: %s", fact.get("kind"), fact["id"], why)
+        for aside in self.set_aside():
+            if aside.fact["id"] == fact["id"]:
+                raise Refused(aside.status, aside.why)
+        return Receipt(fact["id"], acknowledged=why is None, why=why)
+
+    def send(self, facts: Sequence[Json]) -> Json:
+        """Posts facts past the outbox, as suits market data, and gives the server's receipt."""
+        receipt: Json = self._connection.request("/facts", list(facts))
+        return receipt
+
+    def flush(self) -> None:
+        """Delivers what waits in the outbox, or raises what stopped it."""
+        try:
+            self._outbox.deliver(self.send)
+        except sqlite3.Error as error:
+            raise Unreachable(f"the outbox cannot be used: {error}") from None
+
+    def waiting(self) -> int:
+        """How many facts wait in the outbox."""
+        return self._outbox.waiting()
+
+    def set_aside(self) -> list[SetAside]:
+        """The facts that the server turned down. Mend one and `report` it again, with its id."""
+        return self._outbox.set_aside()
+
+    def context(self) -> Json:
+        """What the agent is shown for a turn."""
+        context: Json = self._read(self._context_path())
+        return context
+
+    def prompt(self) -> str:
+        """The context as text for a model."""
+        return str(self._read(self._context_path(), {"format": "text"}))
+
+    def state(self) -> Json:
+        """The desk as `hotstove state --json` gives it. An agent's token sees only its agent."""
+        state: Json = self._read("/state")
+        return state
+
+    def events(self, after: int = 0, *, kinds: Sequence[str] = (), follow: bool = True) -> Events:
+        """The events after a `seq`, for `for` or `async for`. While following, it reconnects."""
+        return Events(self._connection, after, kinds, follow)
+
+    def _read(self, path: str, params: Json | None = None) -> Any:
+        self.flush()
+        return self._connection.request(path, params=params)
+
+    def _context_path(self) -> str:
+        return f"/agents/{quote(self.agent, safe='')}/context"
+
+    def _fact(self, kind: str, id: str | None, time: datetime | None, **fields: object) -> Json:
+        stamp = {"kind": kind, "id": id or uuid4().hex, "time": time or datetime.now(UTC)}
+        given = {name: value for name, value in fields.items() if value is not None}
+        return {**stamp, "agent": self.agent, **given}

@@ -1,0 +1,106 @@
+"""Reported facts, kept on disk in their order until the server has them."""
+
+import json
+import logging
+import sqlite3
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+from .answers import Json, Refused, SetAside, Unreachable
+from .connection import to_json
+
+logger = logging.getLogger("hotstove_client")
+
+_BATCH_FACTS = 50  # of at most 256 KiB each, so a batch fits in the server's 16 MiB
+# These blame the fact. A wrong token or address (401, 404) can be mended, so the fact waits.
+_FACT_AT_FAULT = (400, 403, 409, 413, 422)
+_REJECTED = 422
+_SCHEMA = """
+    PRAGMA journal_mode = WAL;
+    PRAGMA synchronous = FULL;
+    CREATE TABLE IF NOT EXISTS outbox (
+        number INTEGER PRIMARY KEY AUTOINCREMENT,
+        sender TEXT NOT NULL,
+        id TEXT NOT NULL,
+        fact TEXT NOT NULL,
+        status INTEGER,
+        why TEXT
+    );
+"""
+
+Send = Callable[[list[Json]], Json]
+
+
+class Outbox:
+    """One agent's queue for one desk. Many may share a file, from several processes."""
+
+    def __init__(self, path: Path, desk: str, agent: str) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self._sender = json.dumps([desk, agent])
+        self._lock = threading.RLock()
+        self._db = sqlite3.connect(path, timeout=30, check_same_thread=False)
+        self._db.executescript(_SCHEMA)
+
+    def close(self) -> None:
+        with self._lock:
+            self._db.close()
+
+    def put(self, fact: Json) -> None:
+        """The fact takes the place of one with its id that was set aside."""
+        key = (self._sender, fact["id"])
+        with self._lock, self._db:
+            self._db.execute("DELETE FROM outbox WHERE sender = ? AND id = ? AND status", key)
+            self._db.execute(
+                "INSERT INTO outbox (sender, id, fact) VALUES (?, ?, ?)", (*key, to_json(fact))
+            )
+
+    def waiting(self) -> int:
+        with self._lock:
+            query = "SELECT count(*) FROM outbox WHERE sender = ? AND status IS NULL"
+            return int(self._db.execute(query, (self._sender,)).fetchone()[0])
+
+    def set_aside(self) -> list[SetAside]:
+        with self._lock:
+            query = "SELECT fact, status, why FROM outbox WHERE sender = ? AND status"
+            rows = self._db.execute(f"{query} ORDER BY number", (self._sender,)).fetchall()
+        return [SetAside(json.loads(fact), status, why) for fact, status, why in rows]
+
+    def deliver(self, send: Send) -> None:
+        """Empties the queue, oldest first, or raises what stopped it."""
+        query = "SELECT number, fact FROM outbox WHERE sender = ? AND status IS NULL"
+        with self._lock:
+            while rows := self._db.execute(
+                f"{query} ORDER BY number LIMIT ?", (self._sender, _BATCH_FACTS)
+            ).fetchall():
+                self._deliver({number: json.loads(fact) for number, fact in rows}, send)
+
+    def _deliver(self, batch: dict[int, Json], send: Send) -> None:
+        try:
+            receipt = send(list(batch.values()))
+            rejections = {each["id"]: each["message"] for each in receipt["rejections"]}
+        except (KeyError, TypeError):
+            raise Unreachable("the answer is not a receipt; check the server's URL") from None
+        except Refused as refusal:
+            if refusal.status not in _FACT_AT_FAULT:
+                raise
+            # The server took none of them, and one bad fact must not hold up the others.
+            for number, fact in batch.items():
+                if len(batch) > 1:
+                    self._deliver({number: fact}, send)
+                else:
+                    with self._db:
+                        self._put_aside(number, fact, refusal.status, str(refusal))
+            return
+        with self._db:
+            for number, fact in batch.items():
+                if fact["id"] in rejections:
+                    self._put_aside(number, fact, _REJECTED, rejections[fact["id"]])
+                else:
+                    self._db.execute("DELETE FROM outbox WHERE number = ?", (number,))
+
+    def _put_aside(self, number: int, fact: Json, status: int, why: str) -> None:
+        logger.error("hotstove turned down %s %s: %s", fact.get("kind"), fact["id"], why)
+        self._db.execute(
+            "UPDATE outbox SET status = ?, why = ? WHERE number = ?", (status, why, number)
+        )
