@@ -1,0 +1,147 @@
+"""Gathers what the audit trail holds on one signal or one claim."""
+
+from collections.abc import Collection, Sequence
+from typing import Protocol, TypeVar
+
+from ..schemas.agents import Instinct
+from ..schemas.base import Event, Record
+from ..schemas.decisions import Decision, Override, Review, Verdict
+from ..schemas.social import Claim, FactCheck, Reputation
+from ..schemas.trading import Fill, OrderFailed, Outcome, PaperFill, PaperSignal, Signal
+
+Found = TypeVar("Found", bound=Event)
+
+_ABOUT_A_SIGNAL = (
+    "review",
+    "verdict",
+    "decision",
+    "override",
+    "fill",
+    "order_failed",
+    "outcome",
+    "instinct",
+)
+
+
+class Audit(Protocol):
+    """The ClickHouse sink, in this process or in the one that owns it."""
+
+    def events(
+        self,
+        desk: str,
+        kinds: Collection[str],
+        *,
+        id: Collection[str] | None = None,
+        signal: str | None = None,
+        fills: Collection[str] | None = None,
+        claim: str | None = None,
+        target: str | None = None,
+        evidence: str | None = None,
+    ) -> list[Event]: ...
+
+
+class SignalExplanation(Record):
+    """`signal` is null for an advisory decision, and `decision` while the advisor is thinking.
+
+    `fills` holds the signal's own and the rest of their round trip. `outcome` is that round trip
+    once it has closed, or else the signal's shadow.
+    """
+
+    id: str
+    signal: Signal | PaperSignal | None
+    decision: Decision | None
+    superseded: list[Decision]
+    overrides: list[Override]
+    review: Review | None
+    verdict: Verdict | None
+    failed_orders: list[OrderFailed]
+    fills: list[Fill | PaperFill]
+    outcome: Outcome | None
+    instincts: list[Instinct]
+
+
+class ClaimExplanation(Record):
+    """For a callout, `disputed` is its target, and `fact_check` is the check of that."""
+
+    id: str
+    claim: Claim
+    disputed: Claim | None
+    fact_check: FactCheck | None
+    fills: list[Fill | PaperFill]
+    callouts: list[Claim]
+    reputation: list[Reputation]
+
+
+def explain(audit: Audit, desk: str, id: str) -> SignalExplanation | ClaimExplanation | None:
+    """The signal or claim with this id. The id of a fill or an outcome leads to its signal."""
+    named = _first(audit.events(desk, ["signal", "claim", "fill", "outcome"], id=[id]))
+    if isinstance(named, Claim):
+        return _claim(audit, desk, id, named)
+    if isinstance(named, Signal | PaperSignal):
+        return _signal(audit, desk, id, named)
+    if not isinstance(named, Fill | PaperFill | Outcome):
+        return None
+    if named.signal and (signal := _first(audit.events(desk, ["signal"], id=[named.signal]))):
+        assert isinstance(signal, Signal | PaperSignal)
+        return _signal(audit, desk, named.signal, signal)
+    advised = named.signal if isinstance(named, Outcome) and named.signal else id
+    explanation = _signal(audit, desk, advised, None)
+    return explanation if explanation.decision else None
+
+
+def _signal(
+    audit: Audit, desk: str, id: str, signal: Signal | PaperSignal | None
+) -> SignalExplanation:
+    events = audit.events(desk, _ABOUT_A_SIGNAL, signal=id)
+    decisions = _all(events, Decision)
+    fills = [id] if signal is None else [fill.id or "" for fill in _only_fills(events)]
+    outcomes = _all(events, Outcome)
+    if fills:  # An exit, or an addition to a position, belongs to another signal's round trip.
+        outcomes += _all(audit.events(desk, ["outcome"], fills=fills), Outcome)
+    outcome = _first(sorted(outcomes, key=lambda outcome: outcome.shadow))
+    return SignalExplanation(
+        id=id,
+        signal=signal,
+        decision=decisions[-1] if decisions else None,
+        superseded=decisions[:-1],
+        overrides=_all(events, Override),
+        review=_first(_all(events, Review)),
+        verdict=_first(_all(events, Verdict)),
+        failed_orders=_all(events, OrderFailed),
+        fills=_fills(audit, desk, fills + (outcome.fills if outcome else [])),
+        outcome=outcome,
+        instincts=_all(events, Instinct),
+    )
+
+
+def _claim(audit: Audit, desk: str, id: str, claim: Claim) -> ClaimExplanation:
+    target = claim.target if claim.claim == "callout" else None
+    disputed = audit.events(desk, ["claim"], id=[target]) if target else []
+    check = _first(_all(audit.events(desk, ["fact_check"], claim=target or id), FactCheck))
+    points = _all(audit.events(desk, ["reputation"], evidence=id), Reputation)
+    cited = [evidence for change in points for evidence in change.evidence]
+    return ClaimExplanation(
+        id=id,
+        claim=claim,
+        disputed=_first(_all(disputed, Claim)),
+        fact_check=check,
+        fills=_fills(audit, desk, cited + (check.fills if check else [])),
+        callouts=_all(audit.events(desk, ["claim"], target=id), Claim),
+        reputation=points,
+    )
+
+
+def _fills(audit: Audit, desk: str, ids: list[str]) -> list[Fill | PaperFill]:
+    return _only_fills(audit.events(desk, ["fill"], id=sorted(set(ids)))) if ids else []
+
+
+def _only_fills(events: list[Event]) -> list[Fill | PaperFill]:
+    return [event for event in events if isinstance(event, Fill | PaperFill)]
+
+
+def _all(events: list[Event], model: type[Found]) -> list[Found]:
+    return [event for event in events if isinstance(event, model)]
+
+
+def _first(events: Sequence[Found]) -> Found | None:
+    return events[0] if events else None

@@ -1,0 +1,209 @@
+"""An explanation as text for the terminal."""
+
+import json
+from collections.abc import Iterable, Iterator
+
+from ..schemas.amounts import plain
+from ..schemas.decisions import Decision, Neighbour, Verdict
+from ..schemas.social import Claim, FactCheck
+from ..schemas.trading import Fill, Outcome, PaperFill
+from .explain import ClaimExplanation, SignalExplanation
+from .wording import counted, moment, money, number, one_line
+
+Sections = Iterator[tuple[str, Iterable[str]]]
+
+
+def told(explanation: SignalExplanation | ClaimExplanation) -> str:
+    if isinstance(explanation, SignalExplanation):
+        head, sections = _signal_head(explanation), _signal_sections(explanation)
+    else:
+        head, sections = _claim_head(explanation), _claim_sections(explanation)
+    lines = list(head)
+    for title, body in sections:
+        if indented := [f"  {line}" for line in body]:
+            lines += ["", title, *indented]
+    return "\n".join(lines)
+
+
+def decision_lines(decision: Decision) -> list[str]:
+    """A decision in a sentence, with the trades that the veto compared it with below."""
+    return [one_line(decision.summary), *(f"  {line}" for line in _similar(decision.neighbours))]
+
+
+def _signal_head(story: SignalExplanation) -> Iterator[str]:
+    signal, decision = story.signal, story.decision
+    if signal:
+        size = f" for {number(signal.size)}" if signal.size else ""
+        price = f" at {number(signal.price)}" if signal.price else ""
+        yield f"Signal {story.id}, {moment(signal.time)} UTC"
+        yield f"{signal.agent} asked to {signal.side} {signal.symbol}{size}{price}"
+        if signal.text:
+            yield f"saying {_quoted(signal.text)}"
+    elif decision:
+        yield f"Fill {story.id}, {moment(decision.time)} UTC"
+        yield f"{decision.agent} did not ask to {decision.side} {decision.symbol}."
+        yield "This decision is advisory: it is what the gates would have said."
+    yield ""
+    yield from decision_lines(decision) if decision else ["waiting for the advisor's verdict"]
+
+
+def _signal_sections(story: SignalExplanation) -> Sections:
+    yield (
+        "Overrides",
+        (
+            f"{moment(each.time)}  {'allowed' if each.allow else 'refused'} by {each.by}: "
+            f"{_quoted(each.reason)}"
+            for each in story.overrides
+        ),
+    )
+    decisions = [*story.superseded, story.decision] if story.decision else []
+    for earlier in story.superseded:
+        yield f"Superseded decision of {moment(earlier.time)}", decision_lines(earlier)
+    if decisions:  # The gates ran once, for the first decision.
+        gates = decisions[0].gates
+        yield "Gates", _aligned([each.gate, each.result, one_line(each.detail)] for each in gates)
+    if story.verdict:
+        yield "Advisor", _verdict(story.verdict)
+        yield "Scratchpad", _scratchpad(story.verdict)
+    yield "Failed orders", (f"{moment(o.time)}  {_quoted(o.reason)}" for o in story.failed_orders)
+    yield "Fills", _fills(story.fills)
+    if story.outcome:
+        title = "Shadow: what it would have made" if story.outcome.shadow else "Outcome"
+        yield title, _outcome(story.outcome)
+    yield "Instincts", (f"{i.name} is now {i.score:.2f} ({i.band})" for i in story.instincts)
+
+
+def _similar(neighbours: list[Neighbour]) -> list[str]:
+    return _aligned(
+        [
+            "x" if each.counted else " ",
+            moment(each.closed_at),
+            each.symbol,
+            f"similarity {each.similarity:.3f}",
+            money(each.pnl, each.currency),
+            f"{each.return_pct:+.2f}%",
+            "shadow" if each.shadow else "",
+            each.signal or each.outcome,
+            _quoted(each.rationale) if each.rationale else "",
+        ]
+        for each in neighbours
+    )
+
+
+def _verdict(verdict: Verdict) -> Iterator[str]:
+    yield f"{verdict.action} at confidence {verdict.confidence:g}"
+    remarks = {
+        "failure": verdict.failure,
+        "rationale": verdict.rationale,
+        "bias": verdict.bias,
+        "risks": "; ".join(verdict.risk_flags),
+        "wrong if": verdict.invalidation,
+        "model": verdict.model,
+        "tools": ", ".join(verdict.tools_used),
+        "knowledge": ", ".join(f"{chunk.source}/{chunk.key}" for chunk in verdict.chunks),
+    }
+    yield from (f"{name}: {one_line(text)}" for name, text in remarks.items() if text)
+    if verdict.steps:
+        tokens = counted(verdict.tokens_in + verdict.tokens_out, "token")
+        yield f"{counted(verdict.steps, 'step')}, {tokens}, ${number(verdict.cost_usd)}"
+
+
+def _scratchpad(verdict: Verdict) -> Iterator[str]:
+    for count, step in enumerate(verdict.scratchpad, 1):
+        yield f"{count}. {moment(step.time)}"
+        said = {"thought": step.thought, "action": step.action, "observation": step.observation}
+        yield from (f"   {name}: {one_line(text)}" for name, text in said.items() if text)
+
+
+def _fills(fills: list[Fill | PaperFill]) -> list[str]:
+    return _aligned(
+        [
+            moment(fill.time),
+            fill.agent,
+            f"{fill.side} {plain(fill.quantity)} {fill.symbol} at {number(fill.price)}",
+            f"fee {money(fill.fee, getattr(fill, 'fee_asset', None) or '', sign='')}",
+            "paper" if isinstance(fill, PaperFill) else "self-reported" * fill.self_reported,
+            fill.id or "",
+        ]
+        for fill in fills
+    )
+
+
+def _outcome(outcome: Outcome) -> Iterator[str]:
+    yield (
+        f"{money(outcome.pnl, outcome.currency)} ({outcome.return_pct:+.2f}%) after fees, "
+        f"from {number(outcome.entry_price)} to {number(outcome.exit_price)}, "
+        f"closed {moment(outcome.closed_at)}"
+    )
+    for asset, fee in outcome.unpriced_fees.items():
+        yield f"not counted, for want of a price: a fee of {money(fee, asset, sign='')}"
+
+
+def _claim_head(story: ClaimExplanation) -> Iterator[str]:
+    yield f"Claim {story.id}, {moment(story.claim.time)} UTC"
+    yield _claimed(story.claim)
+    yield ""
+    yield _finding(story.claim, story.fact_check)
+
+
+def _finding(claim: Claim, check: FactCheck | None) -> str:
+    if check:
+        subject = "the claim that it disputes is " if claim.claim == "callout" else ""
+        finding = "true: the ledger shows it" if check.truthful else "false: the ledger differs"
+        return subject + finding + (" (by self-reported fills)" if check.self_reported else "")
+    return {
+        "none": "not checked: it claims nothing",
+        "call": "not checked: a call is judged by what follows it",
+        "callout": "not settled: the claim that it disputes has no check",
+    }.get(claim.claim, "not settled: a fill that bears it out may still arrive")
+
+
+def _claim_sections(story: ClaimExplanation) -> Sections:
+    if story.disputed:
+        yield "It disputes", [_claimed(story.disputed)]
+    if check := story.fact_check:
+        yield "Evidence for", [one_line(line) for line in check.evidence_for] or ["none"]
+        yield "Evidence against", [one_line(line) for line in check.evidence_against] or ["none"]
+    yield "Fills", _fills(story.fills)
+    yield "Callouts", (f"{moment(each.time)}  {_claimed(each)}" for each in story.callouts)
+    yield (
+        "Reputation",
+        _aligned(
+            [
+                moment(each.time),
+                each.agent,
+                f"{each.points:+d}",
+                each.rule + (" expired" if each.expired else ""),
+                f"now {each.score} ({each.label})",
+                one_line(each.detail),
+            ]
+            for each in story.reputation
+        ),
+    )
+
+
+def _claimed(claim: Claim) -> str:
+    quantity = f"{plain(claim.quantity)} " if claim.quantity else ""
+    said = {
+        "none": "posted",
+        "call": f"called {claim.symbol}",
+        "callout": f"called out the claim {claim.target}",
+    }.get(
+        claim.claim,
+        f"said that {claim.about or claim.agent} {claim.claim} {quantity}{claim.symbol}",
+    )
+    return f"{claim.agent} {said}" + (f": {_quoted(claim.text)}" if claim.text else "")
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(one_line(text), ensure_ascii=False)
+
+
+def _aligned(rows: Iterable[list[str]]) -> list[str]:
+    """Rows as padded columns, less those columns that are empty in every row."""
+    table = list(rows)
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    return [
+        "  ".join(cell.ljust(n) for cell, n in zip(row, widths, strict=True) if n).rstrip()
+        for row in table
+    ]

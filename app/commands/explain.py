@@ -1,0 +1,36 @@
+"""`hotstove explain`"""
+
+from typing import Annotated
+
+import typer
+
+from ...analysis.explain import explain
+from ...analysis.telling import told
+from ...schemas.errors import BadInput
+from .. import terminal
+from ..options import AsJson, settings_of
+from ..pipeline import open_pipeline
+
+
+def run(
+    context: typer.Context,
+    id: Annotated[
+        str,
+        typer.Argument(help="The id of a signal, a claim, or an entry fill that named no signal."),
+    ],
+    as_json: AsJson = False,
+) -> None:
+    """Show one decision from signal to outcome, or the evidence for and against a claim."""
+    settings = settings_of(context)
+    with open_pipeline(settings) as pipeline:
+        pipeline.settle(settings.desk)
+        explanation = explain(pipeline.audit, settings.desk, id)
+    if explanation is None:
+        raise BadInput(
+            f"the desk {settings.desk} has no decision or claim with the id {id[:200]!r}; "
+            "`hotstove tail --kind decision` shows recent ids, and --desk selects another desk"
+        )
+    if as_json:
+        terminal.print_json(explanation.model_dump(mode="json"))
+    else:
+        terminal.say(told(explanation))
