@@ -1,0 +1,1 @@
+"""The read models: ClickHouse for the audit trail, Qdrant for knowledge."""

@@ -1,0 +1,208 @@
+from contextlib import closing
+from decimal import Decimal
+
+import pytest
+
+from hotstove.schemas.agents import Memory, Turn
+from hotstove.schemas.base import Fact
+from hotstove.schemas.errors import BadInput, HotstoveError, Unavailable
+from hotstove.schemas.kinds import CURRENT_IDS, DERIVED, FACTS
+from hotstove.schemas.market import Tick
+from hotstove.schemas.rejections import Rejected
+from hotstove.schemas.social import Reputation
+from hotstove.schemas.trading import Fill, PaperFill, Signal
+from hotstove.sinks import migrate, tables
+from hotstove.sinks.clickhouse import ClickHouse, Progress
+from hotstove.sinks.reads import Candle
+from support.samples import AWKWARD, TIME, every_derived, every_fact, sample
+
+KINDS = [*FACTS | DERIVED]
+
+
+def placed(facts, desk="d", start=0):
+    return [(desk, position, fact) for position, fact in enumerate(facts, start)]
+
+
+def bar(time, price=1.0, **fields):
+    return Tick(time=time, symbol="BTC/USDT", price=price, interval_s=60, **fields)
+
+
+def rows(audit, sql):
+    return [tuple(row) for row in audit.query(sql).rows]
+
+
+def test_every_model_comes_back_exactly_and_once(audit):
+    facts = [fact for fact in every_fact() if not isinstance(fact, Tick)]
+    facts += [sample(Tick, id=None), Signal(time=1, id="s", agent="a", symbol="X", side="buy")]
+    derived = every_derived(desk=AWKWARD, position=100)
+    for _ in range(2):
+        audit.write(placed(facts, AWKWARD), derived)
+
+    assert audit.events(AWKWARD, KINDS) == [*facts, *derived]
+    counts = dict(rows(audit, "SELECT kind, count() FROM events GROUP BY kind"))
+    assert counts == {**dict.fromkeys(KINDS, 1), "signal": 3, "fill": 2}
+    for kind in KINDS:
+        counted = f"SELECT count(), any(desk), max(time) FROM {tables.view_of(kind)}"
+        assert audit.query(counted).objects() == [
+            {
+                "count()": counts[kind],
+                "any(desk)": AWKWARD,
+                "max(time)": "2024-05-01T12:00:00.123456Z",
+            }
+        ]
+
+
+def test_the_migrations_keep_up_with_the_models(audit):
+    for model in CURRENT_IDS:
+        stored = {row[0] for row in rows(audit, f"DESCRIBE {tables.table_of(model)}")}
+        shown = {row[0] for row in rows(audit, f"DESCRIBE {tables.view_of(model.kind)}")}
+        assert stored == {"desk", "position", *model.model_fields}
+        if issubclass(model, Fact) or model.kind not in FACTS:
+            assert stored <= shown
+
+
+def test_the_first_fact_with_an_id_wins_unless_it_was_rejected(audit):
+    turns = [
+        Turn(time=1, id=id_, agent="a", did=did) for id_, did in ["ax", "ax", "by", "bz", "bz"]
+    ]
+    audit.write(placed(turns), [sample(Rejected, desk="d", seq=1, position=2)])
+    audit.write(placed(turns[:1], "other", start=2))
+
+    assert rows(audit, "SELECT desk, position, did FROM turns ORDER BY ALL") == [
+        ("d", 0, "x"),
+        ("d", 3, "z"),
+        ("other", 2, "x"),
+    ]
+    assert rows(audit, "SELECT count() FROM turns WHERE position IN (1, 4)") == [(0,)]
+    assert rows(audit, "SELECT position FROM rejections") == [(2,)]
+
+
+def test_a_bar_counts_once_by_its_place(audit):
+    audit.write(placed([bar(60, 1.0), bar(60, 2.0, id="again"), bar(60, 3.0, venue="v")]))
+
+    assert rows(audit, "SELECT price FROM ticks ORDER BY position") == [(1.0,), (3.0,)]
+    assert rows(audit, "SELECT count() FROM ticks WHERE price = 2") == [(0,)]
+
+
+def test_the_largest_amounts_multiply_exactly(audit):
+    most = Decimal("999999999999999999")
+    audit.write(placed([sample(Fill, quantity=most, price=most)]))
+
+    assert rows(audit, "SELECT quantity * price FROM fills") == [(int(most) ** 2,)]
+
+
+def test_progress_survives_a_restart_and_never_goes_back(tmp_path):
+    with closing(ClickHouse(tmp_path)) as audit:
+        assert audit.progress() == {}
+        audit.write([("d", 4, bar(60)), ("d", 9, bar(120))], [sample(Memory, desk="e", seq=3)])
+        audit.write([("d", 4, bar(60))], [sample(Memory, desk="d", seq=1)])
+
+    with closing(ClickHouse(tmp_path)) as audit:
+        assert audit.progress() == {"d": Progress(9, 1), "e": Progress(-1, 3)}
+
+
+def test_a_batch_that_fails_halfway_moves_no_progress(audit):
+    batch = placed([bar(60), Turn(time=1, agent="a", did="x")])
+    audit._client.command("DETACH TABLE stored_turns")
+    with pytest.raises(Unavailable, match="refilled from the log"):
+        audit.write(batch)
+    assert audit.progress() == {}
+
+    audit._client.command("ATTACH TABLE stored_turns")
+    audit.write(batch)
+    assert rows(audit, "SELECT count() FROM events") == [(2,)]
+
+
+def test_reset_empties_our_tables_and_spares_the_users(audit):
+    audit.write(placed([bar(60)]))
+    audit._client.command("CREATE TABLE mine ENGINE = Log AS SELECT 1")
+    audit.reset()
+
+    assert audit.progress() == {}
+    assert rows(audit, "SELECT count() FROM events") == [(0,)]
+    assert rows(audit, "SELECT * FROM mine") == [(1,)]
+
+
+def test_a_migration_runs_once_and_an_older_version_refuses_its_result(tmp_path, monkeypatch):
+    newer = tmp_path / "newer.sql"
+    newer.write_text("INSERT INTO stored_ticks (desk, position, id) VALUES ('new', 0, 'x');\n")
+    with closing(ClickHouse(tmp_path / "db")) as audit:
+        audit.write(placed([bar(60)]))
+    with monkeypatch.context() as patch:
+        patch.setattr(migrate, "_FILES", [*migrate._FILES, newer])
+        for _ in range(2):
+            with closing(ClickHouse(tmp_path / "db")) as audit:
+                assert rows(audit, "SELECT count() FROM stored_ticks") == [(2,)]
+
+    with pytest.raises(HotstoveError, match="a newer hotstove"):
+        ClickHouse(tmp_path / "db")
+
+
+def test_events_are_selected_by_field_time_and_seq(audit):
+    fills = [sample(Fill, id=f"f{n}", time=n, agent=f"a{n % 2}") for n in range(4)]
+    paper = sample(PaperFill, desk="d", seq=1, position=1, id="p", time=1, agent="a1")
+    points = sample(Reputation, desk="d", seq=2, position=3, evidence=["f1", "f3"])
+    audit.write(placed(fills) + placed(fills, "other"), [paper, points])
+
+    assert audit.events("d", ["fill"], agent="a1") == [fills[1], paper, fills[3]]
+    assert audit.events("d", ["fill"], id=["f0", "p"], agent=None) == [fills[0], paper]
+    assert audit.events("d", ["fill"], since=1, until=2, latest=2) == [paper, fills[2]]
+    assert audit.events("d", ["fill"], self_reported=False) == []
+    assert audit.events("d", ["fill"], id=[]) == []
+    assert audit.events("d", ["fill", "reputation"], evidence="f3") == [points]
+    assert audit.events("d", ["reputation"], up_to_seq=1) == []
+    assert audit.events("d", ["reputation"], agent=AWKWARD, until=TIME) == [points]
+    with pytest.raises(BadInput, match="'fills' is unknown"):
+        audit.events("d", ["fills"])
+    with pytest.raises(BadInput, match="no event has the field"):
+        audit.events("d", ["fill"], **{"1 OR id": "x"})
+
+
+def test_prices_are_downsampled_without_losing_an_extreme(audit):
+    ticks = [Tick(time=n, symbol="X", price=p) for n, p in enumerate([5, 9, 1, 4, 6, 7])]
+    audit.write(placed([*ticks, bar(3, 100.0, open=90.0, high=101.0, low=80.0)]))
+
+    assert audit.prices("d", "X", points=2) == [Candle(2, 5, 9, 1, 1), Candle(5, 4, 7, 4, 7)]
+    assert audit.prices("d", "X", since=1, until=1) == [Candle(1, 9, 9, 9, 9)]
+    assert audit.prices("d", "BTC/USDT") == [Candle(3, 90, 101, 80, 100)]
+    assert audit.prices("other", "X") == []
+
+
+def test_a_query_only_reads(audit, tmp_path):
+    audit.write(placed([bar(60)]))
+    refused = {
+        "DROP TABLE stored_ticks": "read-only",
+        "USE system": "read-only",
+        "SELECT 1; TRUNCATE stored_ticks": "Multi-statements",
+        "WITH 1 AS x INSERT INTO stored_progress SELECT 'd', x, x": "read-?only",
+        "SELECT 1 SETTINGS readonly = 0": "readonly",
+        f"SELECT 1 into /* a file */ outfile '{tmp_path}/out'": "INTO OUTFILE",
+        "SELECT 1 FORMAT CSV": "leave out FORMAT",
+        "SELECT * FROM tickz": "tickz",
+        "SELEC 1 2": "Syntax error",
+        " ": "empty",
+        "SELECT * FROM numbers(2000000)": "Limit for result",
+    }
+    for sql, message in refused.items():
+        with pytest.raises(BadInput, match=message):
+            audit.query(sql)
+
+    assert not (tmp_path / "out").exists()
+    assert rows(audit, "select count(), ' INTO OUTFILE 100%' from ticks; -- all") == [
+        (1, " INTO OUTFILE 100%")
+    ]
+
+
+def test_an_answer_is_plain_json_and_has_columns_without_rows(audit):
+    answer = audit.query(
+        "SELECT toDecimal256('1.50', 18) AS d, nan AS n, map(1, [toDate(0)]) AS m, {t:String} AS t",
+        {"t": AWKWARD},
+    )
+    assert answer.objects() == [{"d": "1.5", "n": None, "m": {"1": ["1970-01-01"]}, "t": AWKWARD}]
+    assert list(audit.query("SELECT symbol, price FROM ticks").columns) == ["symbol", "price"]
+
+
+@pytest.mark.parametrize("url", ["localhost:8123", "http://", "http://host:port", "tcp://host"])
+def test_a_malformed_url_is_refused(url):
+    with pytest.raises(BadInput, match="HOTSTOVE_CLICKHOUSE_URL"):
+        ClickHouse(url)

@@ -1,0 +1,55 @@
+"""One event of every model, with its optional fields filled in and with awkward text."""
+
+from decimal import Decimal
+from typing import Any
+
+from hotstove.schemas import avro
+from hotstove.schemas.base import Derived, Event, Fact
+from hotstove.schemas.kinds import CURRENT_IDS
+
+AWKWARD = "it's \"ünï\" \\ {x:String} %s '); DROP TABLE ticks; --"
+TIME = 1_714_564_800_123_456
+
+_BY_TYPE = {"boolean": True, "long": 7, "double": 0.1 + 0.2, "string": AWKWARD}
+
+
+def _value(shape: Any) -> Any:
+    if isinstance(shape, str):
+        return _BY_TYPE[shape]
+    if isinstance(shape, list):
+        return _value(shape[-1])
+    if shape == avro.TIMESTAMP:
+        return TIME
+    if shape == avro.DECIMAL:
+        return Decimal("999999999999999999.000000000000000001")
+    if shape["type"] == "array":
+        return [_value(shape["items"])]
+    if shape["type"] == "map":
+        return {AWKWARD: _value(shape["values"])}
+    return {field["name"]: _value(field["type"]) for field in shape["fields"]}
+
+
+def sample(model: type[Event], /, **fields: Any) -> Any:
+    filled = {
+        **_value(avro.generate(model)),
+        **{
+            name: schema["enum"][0]
+            for name, given in model.model_json_schema()["properties"].items()
+            for schema in given.get("anyOf", [given])
+            if "enum" in schema
+        },
+    }
+    for gate in filled.get("gates", []):
+        gate["result"] = "refused"
+    if model.kind == "policy":
+        filled["set"] = {"a": 4, "b": 0.5, "c": "4", "d": True, "e": None}
+    return model.model_validate({**filled, **fields})
+
+
+def every_fact(**fields: Any) -> list[Fact]:
+    return [sample(model, **fields) for model in CURRENT_IDS if issubclass(model, Fact)]
+
+
+def every_derived(**fields: Any) -> list[Derived]:
+    models = [model for model in CURRENT_IDS if issubclass(model, Derived)]
+    return [sample(model, seq=seq, **fields) for seq, model in enumerate(models, 1)]
