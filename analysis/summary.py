@@ -1,12 +1,13 @@
 """A desk's results with and without the veto, side by side."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from ..schemas.base import Fact, Record
 from ..schemas.fields import Amount
 from .results import Result, gain, result_of
 from .runs import WITHOUT_VETO, Run, refold
-from .wording import Table, counted, money, number, percent
+from .wording import Table, counted, money, monies, number, percent
 
 
 class Summary(Record):
@@ -15,9 +16,11 @@ class Summary(Record):
     veto_gain: dict[str, Amount]
 
 
-def without_veto(actual: Run, facts: Iterable[Fact]) -> Run:
+def without_veto(
+    actual: Run, facts: Iterable[Fact], pinned: Mapping[str, Any] | None = None
+) -> Run:
     """The same facts with the veto off. A veto that refused nothing needs no second fold."""
-    return refold(facts, WITHOUT_VETO) if actual.veto_spoke else actual
+    return refold(facts, {**(pinned or {}), **WITHOUT_VETO}) if actual.veto_spoke else actual
 
 
 def summarize(actual: Run, unvetoed: Run) -> Summary:
@@ -66,6 +69,10 @@ def forgone_table(result: Result) -> Table:
             for each in result.forgone
         ],
     )
+
+
+def gain_text(summary: Summary) -> str:
+    return f"The veto changed the P&L of closed trades by {monies(summary.veto_gain)}."
 
 
 def caveats(columns: dict[str, Result]) -> list[str]:

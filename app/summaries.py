@@ -1,7 +1,7 @@
 """The analysis tables, printed."""
 
-from ..analysis.summary import Summary, caveats, columns_of, forgone_table, results_table
-from ..analysis.wording import Table, monies
+from ..analysis.summary import Summary, caveats, columns_of, forgone_table, gain_text, results_table
+from ..analysis.wording import Table
 from . import terminal
 
 
@@ -16,6 +16,6 @@ def print_summary(summary: Summary) -> None:
         terminal.say()
         print_table(forgone_table(summary.with_veto))
     if summary.veto_gain:
-        terminal.say(f"\nThe veto changed the P&L of closed trades by {monies(summary.veto_gain)}.")
+        terminal.say(f"\n{gain_text(summary)}")
     for caveat in caveats(columns):
         terminal.say(caveat)

@@ -23,11 +23,10 @@ def run(
     """Show one decision from signal to outcome, or the evidence for and against a claim."""
     settings = settings_of(context)
     with open_pipeline(settings) as pipeline:
-        pipeline.settle(settings.desk)
-        explanation = explain(pipeline.audit, settings.desk, id)
+        explanation = explain(pipeline.audited(settings.desk), settings.desk, id)
     if explanation is None:
         raise BadInput(
-            f"the desk {settings.desk} has no decision or claim with the id {id[:200]!r}; "
+            f"desk {settings.desk!r} has no decision or claim with the id {id[:200]!r}; "
             "`hotstove tail --kind decision` shows recent ids, and --desk selects another desk"
         )
     if as_json:

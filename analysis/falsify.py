@@ -1,0 +1,125 @@
+"""Tests the claim that the memory helps, and says in one sentence how it fared."""
+
+from hashlib import sha256
+
+from ..schemas.base import Record
+from .chance import SIGNIFICANCE, Chance
+from .runs import Run
+from .time_order import ALIKE_PNL_USD, ALIKE_TRADES, Standing, TimeOrder
+from .wording import Table, counted, money, number
+
+LEVELS_WARNING = (
+    "shuffled price levels jump between far-apart prices, which no market does, so a dip buyer "
+    "makes absurd profits on them; judge by shuffled returns, the default"
+)
+_NO_EVIDENCE = "No evidence that the veto helps here"
+
+
+class Falsification(Record):
+    """`fingerprint` tells whether the desk's closed trades are still those that were tested."""
+
+    verdict: str
+    p_value: float
+    chance: Chance
+    time_order: TimeOrder | None
+    fingerprint: str
+
+
+def falsification(run: Run, chance: Chance, time_order: TimeOrder | None = None) -> Falsification:
+    return Falsification(
+        verdict=verdict(chance, time_order),
+        p_value=chance.p_value,
+        chance=chance,
+        time_order=time_order,
+        fingerprint=fingerprint(run),
+    )
+
+
+def fingerprint(run: Run) -> str:
+    return sha256(ascii(run.trades()).encode()).hexdigest()
+
+
+def verdict(chance: Chance, time_order: TimeOrder | None) -> str:
+    if not chance.trades:
+        return f"{_NO_EVIDENCE}: there is no closed trade to test."
+    if not chance.vetoed:
+        return f"{_NO_EVIDENCE}: it refused none of {counted(chance.trades, 'closed trade')}."
+    p = f"(p = {chance.p_value:.2g})"
+    amount = money(abs(chance.gain), chance.unit, sign="")
+    refused = f"the {counted(chance.vetoed, 'trade')} that it refused"
+    if chance.gain <= 0:
+        return f"{_NO_EVIDENCE}: {refused} would have made {amount} {p}."
+    lost = f"{refused} would have lost {amount}"
+    if chance.trades * SIGNIFICANCE <= 1:
+        return f"{_NO_EVIDENCE}: {lost}, but {chance.trades} trades are too few to tell {p}."
+    if chance.p_value >= SIGNIFICANCE:
+        return f"{_NO_EVIDENCE}: {lost}, but refusing by chance often does as well {p}."
+    beats_chance = f"{lost}, more than chance explains {p}"
+    if doubt := _doubt(chance, time_order):
+        return f"Mixed evidence that the veto helps here: {beats_chance}, but {doubt}."
+    return f"The veto helped on this history: {beats_chance}, though the future may differ."
+
+
+def _doubt(chance: Chance, time_order: TimeOrder | None) -> str | None:
+    standings = time_order.currencies.values() if time_order else ()
+    if any(each.true_order.veto_gain < 0 for each in standings):
+        return "paper agents that trade again without it do better"
+    if standings and all(each.gain_p_value >= SIGNIFICANCE for each in standings):
+        return "its gain does not stand out from its gains on shuffled bars"
+    if chance.estimated:
+        return "some of those are shadows, which do not use the bot's own exits"
+    return None
+
+
+def chance_text(chance: Chance) -> str:
+    return (
+        f"The veto refused {chance.vetoed:,} of {counted(chance.trades, 'closed trade')}, for a "
+        f"gain of {money(chance.gain, chance.unit)}. The same refusals, shifted in time, gain "
+        f"{money(chance.chance_gain, chance.unit)} on average, and "
+        f"{round(chance.p_value * chance.trades):,} of the {chance.trades:,} placings, the true "
+        f"one included, gain as much or more (p = {chance.p_value:.2g})."
+    )
+
+
+def shuffles_text(time_order: TimeOrder) -> str:
+    return (
+        f"The paper agents traded the bars in true order, and in "
+        f"{counted(time_order.shuffles, 'shuffle')} of their {time_order.shuffle} "
+        f"(seed {time_order.seed})."
+    )
+
+
+def time_order_table(time_order: TimeOrder) -> Table:
+    rows = []
+    for currency, each in time_order.currencies.items():
+        both = (each.true_order, each.median_shuffle)
+        of_all = f"of {time_order.shuffles:,}"
+        rows += [
+            [f"Closed trades ({currency})", *(f"{figures.trades:,}" for figures in both), ""],
+            [
+                f"Net P&L ({currency})",
+                *(number(figures.net_pnl, "+") for figures in both),
+                f"{each.pnl_as_high:,} {of_all}",
+            ],
+            [
+                f"The veto's gain ({currency})",
+                *(number(figures.veto_gain, "+") for figures in both),
+                f"{each.gain_as_high:,} {of_all} (p = {each.gain_p_value:.2g})",
+            ],
+        ]
+    return Table(["", "True order", "Median shuffle", "Shuffles as high or higher"], rows)
+
+
+def criterion_text(currency: str, standing: Standing) -> str:
+    criterion = (
+        f"Plain criterion (P&L within ${ALIKE_PNL_USD}, and the smaller trade count at least "
+        f"{ALIKE_TRADES:.0%} of the larger), in {currency}"
+    )
+    if standing.alike_shuffles is None:
+        return f"{criterion}: it does not apply, since this is no dollar currency."
+    finding = (
+        "met against the median shuffle, so no effect of time order"
+        if standing.no_effect_of_time_order
+        else "not met against the median shuffle, so time order may matter"
+    )
+    return f"{criterion}: {finding}. Met against {counted(standing.alike_shuffles, 'shuffle')}."

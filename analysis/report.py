@@ -1,0 +1,157 @@
+"""One self-contained HTML page on what the veto did to a desk."""
+
+from collections import defaultdict
+from decimal import Decimal
+from importlib.resources import files
+
+from jinja2 import Environment, StrictUndefined
+
+from ..schemas.agents import Instinct
+from ..schemas.amounts import ZERO
+from ..schemas.base import Record
+from ..schemas.fields import Amount, Micros
+from . import falsify, summary, wording
+from .chance import against_chance
+from .charts import Chart, Span, density_chart, step_chart
+from .falsify import Falsification
+from .results import by_currency, equity
+from .runs import VETO, Run
+from .summary import Summary
+from .wording import Table
+
+MAX_ROWS = 5000
+_INSTINCT_CHARTS = 8
+
+
+class RefusedTrade(Record):
+    """`shadow` is false for a trade that a bot made all the same, whose result is real."""
+
+    signal: str | None
+    agent: str
+    symbol: str
+    side: str
+    opened_at: Micros
+    closed_at: Micros
+    pnl: Amount
+    currency: str
+    return_pct: float
+    shadow: bool
+    why: str
+
+
+class Report(Summary):
+    """`falsify` is the latest result while it still fits the desk, else a fresh test of chance."""
+
+    falsify: Falsification
+    outdated_falsify: Falsification | None
+    vetoed_trades: list[RefusedTrade]
+
+
+def report_of(actual: Run, unvetoed: Run, latest: Falsification | None) -> Report:
+    current = latest if latest and latest.fingerprint == falsify.fingerprint(actual) else None
+    return Report(
+        **dict(summary.summarize(actual, unvetoed)),
+        falsify=current or falsify.falsification(actual, against_chance(actual)),
+        outdated_falsify=None if current else latest,
+        vetoed_trades=_vetoed_trades(actual),
+    )
+
+
+def _vetoed_trades(run: Run) -> list[RefusedTrade]:
+    vetoed = []
+    for trade in run.refused():
+        if trade.refused_by == VETO:
+            fields = trade._asdict()
+            del fields["refused_by"]
+            ruling = run.rulings.get(trade.signal or "")
+            vetoed.append(RefusedTrade(**fields, why=ruling.summary if ruling else ""))
+    return vetoed
+
+
+def page(title: str, report: Report, actual: Run, unvetoed: Run) -> str:
+    span = _span(actual, unvetoed)
+    columns = summary.columns_of(report)
+    entries = [ruling for ruling in actual.rulings.values() if ruling.entry]
+    environment = Environment(
+        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    template = files(__package__).joinpath("report.html").read_text(encoding="utf-8")
+    return environment.from_string(template).render(
+        title=title,
+        report=report,
+        span=span,
+        on_paper=bool(actual.paper_signals),
+        results=summary.results_table(columns),
+        gain_text=summary.gain_text(report),
+        caveats=summary.caveats(columns),
+        forgone=summary.forgone_table(report.with_veto),
+        equities=_equity_charts(actual, unvetoed, span),
+        density=density_chart(((each.time, each.refused_by == VETO) for each in entries), span),
+        instincts=_instincts_table(actual.instincts),
+        instinct_charts=_instinct_charts(actual.instincts, span),
+        vetoed=_vetoed_table(report.vetoed_trades[-MAX_ROWS:]),
+        falsify=falsify,
+        wording=wording,
+    )
+
+
+def _span(*runs: Run) -> Span:
+    moments = [ruling.time for run in runs for ruling in run.rulings.values()]
+    moments += [at for run in runs for t in run.outcomes for at in (t.opened_at, t.closed_at)]
+    moments += [instinct.time for run in runs for instinct in run.instincts]
+    return min(moments, default=0), max(moments, default=0)
+
+
+def _equity_charts(actual: Run, unvetoed: Run, span: Span) -> dict[str, Chart]:
+    books = {
+        "With the veto": by_currency(actual.taken(actual)),
+        "Without": by_currency(unvetoed.taken(actual)),
+    }
+    return {
+        currency: step_chart(
+            {
+                name: {span[0]: ZERO} | equity(book.get(currency, []))
+                for name, book in books.items()
+            },
+            span,
+        )
+        for currency in sorted({currency for book in books.values() for currency in book})
+    }
+
+
+def _instincts_table(changes: list[Instinct]) -> Table:
+    latest = {(change.agent, change.name): change for change in changes}
+    return Table(
+        ["Agent", "Instinct", "Band", "Score", "Trades", "Wins"],
+        [
+            [*key, each.band, f"{each.score:.2f}", f"{each.activations:,}", f"{each.wins:,}"]
+            for key, each in sorted(latest.items())
+        ],
+        labels=3,
+    )
+
+
+def _instinct_charts(changes: list[Instinct], span: Span) -> dict[str, Chart]:
+    scores: dict[str, dict[str, dict[int, Decimal]]] = defaultdict(lambda: defaultdict(dict))
+    for change in sorted(changes, key=lambda change: change.time):
+        scores[change.agent][change.name][change.time] = change.score
+    return {agent: step_chart(scores[agent], span) for agent in sorted(scores)[:_INSTINCT_CHARTS]}
+
+
+def _vetoed_table(trades: list[RefusedTrade]) -> Table:
+    return Table(
+        ["Entered (UTC)", "Trade", "Why", "Id", "Result", "P&L", "Return"],
+        [
+            [
+                wording.moment(trade.opened_at),
+                f"{trade.agent} {trade.side} {trade.symbol}",
+                trade.why,
+                trade.signal or "",
+                "shadow" if trade.shadow else "real",
+                wording.money(trade.pnl, trade.currency),
+                f"{trade.return_pct:+.2f}%",
+            ]
+            for trade in trades
+        ],
+        labels=5,
+    )

@@ -1,0 +1,62 @@
+"""What the analysis commands share: a desk's facts, and its latest falsify result."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from hashlib import sha256
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from ..analysis.falsify import Falsification
+from ..analysis.spool import Spool, spooled
+from ..schemas.base import Fact
+from ..schemas.errors import BadInput
+from . import terminal
+from .pipeline import open_pipeline
+from .settings import Settings
+
+
+@contextmanager
+def desk_facts(settings: Settings) -> Iterator[Spool]:
+    """The desk's facts as they are now. The log is closed again before the long work starts."""
+    with ExitStack() as stack:
+        with open_pipeline(settings) as pipeline:
+            facts = stack.enter_context(
+                spooled(watched("Reading the log", pipeline.facts(settings.desk)))
+            )
+        if not facts.count:
+            raise BadInput(
+                f"desk {settings.desk!r} is empty; fill it with `hotstove ingest` or "
+                "`hotstove backtest`, or select another with --desk"
+            )
+        yield facts
+
+
+def watched(stage: str, facts: Iterable[Fact], total: int | None = None) -> Iterator[Fact]:
+    """The same facts, with progress shown while they are read."""
+    with terminal.progress(stage, total) as advance:
+        for fact in facts:
+            yield fact
+            advance(1)
+
+
+def keep_falsification(settings: Settings, result: Falsification) -> None:
+    path = _kept_at(settings)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(result.model_dump_json(), encoding="utf-8")
+
+
+def latest_falsification(settings: Settings) -> Falsification | None:
+    path = _kept_at(settings)
+    try:
+        return Falsification.model_validate_json(path.read_bytes())
+    except FileNotFoundError:
+        return None
+    except ValidationError:
+        terminal.warn(f"{path} cannot be read; `hotstove falsify` writes it again")
+        return None
+
+
+def _kept_at(settings: Settings) -> Path:
+    # A desk's name may hold anything that a file's may not.
+    return settings.data / "falsify" / f"{sha256(settings.desk.encode()).hexdigest()[:32]}.json"
