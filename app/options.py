@@ -11,6 +11,7 @@ from ..schemas.policy import Policy, PolicyChange
 from .settings import Settings
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+AsJsonLines = Annotated[bool, typer.Option("--json", hidden=True)]  # Taken, and changes nothing.
 Assignments = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Set a policy key. May be repeated."),

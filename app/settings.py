@@ -8,9 +8,11 @@ from typing import Annotated, Any, Literal
 from pydantic import AliasChoices, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
 
+from ..advisor.settings import ModelSettings
 from ..schemas.errors import BadInput
 from ..schemas.fields import Confidence, Name
 from ..schemas.jsonl import describe
+from ..sources.feeds.settings import FeedSettings
 
 SETTINGS_FILE = Path("hotstove.toml")
 
@@ -29,7 +31,7 @@ def _unprefixed(name: str) -> Any:
     return Field(None, validation_alias=AliasChoices(name, f"hotstove_{name}"))
 
 
-class Settings(BaseSettings):
+class Settings(BaseSettings, ModelSettings, FeedSettings):
     model_config = SettingsConfigDict(
         env_prefix="HOTSTOVE_", env_ignore_empty=True, enable_decoding=False, frozen=True
     )
@@ -37,20 +39,26 @@ class Settings(BaseSettings):
     data: Path = Path(".hotstove")
     desk: Name = "default"
     token: SecretStr | None = None
+    heartbeat_s: Annotated[float, Field(ge=0.1, le=86_400)] = 10
 
     kafka: str | None = None
     kafka_prefix: Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,200}$")] = "hotstove"
-    kafka_partitions: Annotated[int, Field(ge=1)] | None = None
-    kafka_replication: Annotated[int, Field(ge=1)] | None = None
+    kafka_partitions: int | None = None
+    kafka_replication: int | None = None
     kafka_tls: bool = False
     kafka_ca_file: Path | None = None
-    kafka_sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] | None = None
+    kafka_cert_file: Path | None = None
+    kafka_key_file: Path | None = None
+    kafka_sasl_mechanism: str | None = None
     kafka_username: str | None = None
     kafka_password: SecretStr | None = None
+    kafka_timeout_s: float | None = None
+    kafka_session_timeout_s: float | None = None
 
     clickhouse_url: SecretStr | None = None
-    qdrant_url: str | None = None
+    qdrant_url: SecretStr | None = None
     qdrant_key: SecretStr | None = None
+    embedding: Literal["bm25", "dense"] = "bm25"
 
     knowledge_enabled: bool | None = _unprefixed("knowledge_enabled")
     knowledge_collect_sec: int | None = _unprefixed("knowledge_collect_sec")

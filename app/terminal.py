@@ -15,11 +15,13 @@ from typing import Any
 
 from rich import box
 from rich.console import Console
-from rich.progress import Progress
 from rich.table import Table
 from rich.text import Text
 
 from ..schemas import amounts, times
+
+# Hears of a stage of long work: its name, the steps done, and the steps in all if known.
+Report = Callable[[str, int, int | None], None]
 
 # Control characters but newline and tab, the marks that reorder a line, and lone surrogates.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -56,6 +58,13 @@ def json_value(value: Any) -> str:
     return value.isoformat() if isinstance(value, date) else str(value)
 
 
+def spelled(value: Any) -> str:
+    """A value as it stands in JSON, with no quotes around text."""
+    if value is None or isinstance(value, int | float | list | tuple | dict):
+        return json.dumps(value, default=json_value, ensure_ascii=False)
+    return json_value(value)
+
+
 def print_table(
     headers: Sequence[str], rows: Iterable[Sequence[object]], right: Collection[str] = ()
 ) -> None:
@@ -71,20 +80,50 @@ def print_table(
 
 
 @contextmanager
-def progress(description: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
-    """Yields `advance(steps)`. Without a terminal it prints a line every few seconds."""
+def stages() -> Iterator[Report]:
+    """Shows the progress of long work: as a bar, or without a terminal every few seconds."""
     if sys.stderr.isatty():
-        with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-            task = bar.add_task(safe(description).replace("[", r"\["), total=total)
-            yield lambda steps: bar.advance(task, steps)
+        with _bar() as report:
+            yield report
         return
-    done, due = 0, time.monotonic() + _PLAIN_PROGRESS_S
+    due = time.monotonic() + _PLAIN_PROGRESS_S
 
-    def advance(steps: int) -> None:
-        nonlocal done, due
-        done += steps
+    def report_plainly(stage: str, done: int, total: int | None) -> None:
+        nonlocal due
         if time.monotonic() >= due:
             due = time.monotonic() + _PLAIN_PROGRESS_S
-            note(f"{description}: {done:,}" + (f" of {total:,}" if total else ""))
+            note(stage + (f": {done:,}" if done else "") + (f" of {total:,}" if total else ""))
 
-    yield advance
+    yield report_plainly
+
+
+@contextmanager
+def _bar() -> Iterator[Report]:
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
+    console = Console(stderr=True)
+    with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
+
+        def report(stage: str, done: int, total: int | None) -> None:
+            if [task.description for task in bar.tasks] != [safe(stage)]:
+                for task in bar.task_ids:
+                    bar.remove_task(task)
+                bar.add_task(safe(stage), total=total)
+            bar.update(bar.task_ids[0], completed=done, total=total)
+
+        yield report
+
+
+@contextmanager
+def progress(description: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+    """Work of one stage. Yields `advance(steps)`."""
+    done = 0
+    with stages() as report:
+
+        def advance(steps: int) -> None:
+            nonlocal done
+            done += steps
+            report(description, done, total)
+
+        yield advance

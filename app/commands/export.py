@@ -3,11 +3,11 @@
 import typer
 
 from ...schemas.jsonl import to_line
-from ..options import settings_of
+from ..options import AsJsonLines, settings_of
 from ..pipeline import open_pipeline
 
 
-def run(context: typer.Context) -> None:
+def run(context: typer.Context, as_json: AsJsonLines = False) -> None:
     """Print the desk's facts as JSON Lines. Ingested into an empty desk, they give its digest."""
     settings = settings_of(context)
     with open_pipeline(settings) as pipeline:
