@@ -92,5 +92,5 @@ async def _original_count(wire: Wire, config: KafkaConfig, count_now: int) -> in
         if record.key == _PARTITION_COUNT_KEY:
             return int(record.value)
     if not pages:
-        await wire.produce(where, [(_PARTITION_COUNT_KEY, b"%d" % count_now, ())])
+        await wire.produce(where, [(_PARTITION_COUNT_KEY, b"%d" % count_now, [])])
     return count_now

@@ -20,7 +20,7 @@ from aiokafka.record.memory_records import MemoryRecords
 
 from .kafka_config import KafkaConfig
 
-Message = tuple[bytes, bytes, Sequence[tuple[str, bytes]]]  # key, value, headers
+Message = tuple[bytes, bytes, list[tuple[str, bytes]]]  # key, value, headers
 
 _BATCH_BYTES = 256 * 1024
 _FETCH_BYTES = 4 * 1024 * 1024

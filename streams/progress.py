@@ -6,11 +6,10 @@ from ..processors.fold import FOLD_VERSION
 from .log import Log, Partition
 
 _KEY = "folded"
-_VERSION = b"%d " % FOLD_VERSION
 
 
 def mark_folded(log: Log, partition: Partition, end: int) -> None:
-    log.write(("progress", partition), [(_KEY, _VERSION + b"%d" % end)])
+    log.write(("progress", partition), [(_KEY, b"%d %d" % (FOLD_VERSION, end))])
 
 
 def folded_end(log: Log, partition: Partition) -> int:
@@ -39,5 +38,5 @@ def lag(log: Log) -> int:
 
 
 def _end_in(mark: bytes) -> int:
-    number = mark.removeprefix(_VERSION)
+    number = mark.removeprefix(b"%d " % FOLD_VERSION)
     return int(number) if number != mark and number.isdigit() and len(number) < 20 else 0

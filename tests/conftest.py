@@ -92,5 +92,14 @@ def _kafka_in_container() -> Iterator[str]:
 
 
 @pytest.fixture
-def topic_prefix() -> str:
-    return f"test-{uuid.uuid4().hex[:12]}"
+def topic_prefix(request: pytest.FixtureRequest) -> Iterator[str]:
+    """Unique to one test. On a broker that outlives the tests, its topics are deleted after it."""
+    prefix = f"test-{uuid.uuid4().hex[:12]}"
+    yield prefix
+    if (bootstrap := os.environ.get("HOTSTOVE_TEST_KAFKA")) and "kafka" in request.fixturenames:
+        from confluent_kafka.admin import AdminClient
+
+        admin = AdminClient({"bootstrap.servers": bootstrap})
+        if ours := [t for t in admin.list_topics(timeout=60).topics if t.startswith(prefix)]:
+            for deleted in admin.delete_topics(ours).values():
+                deleted.result()

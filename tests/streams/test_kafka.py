@@ -1,0 +1,102 @@
+"""What only Kafka has: topic settings, transactions, and producers that are not ours."""
+
+import socket
+
+import pytest
+from confluent_kafka import Consumer, Producer, TopicPartition
+from confluent_kafka.admin import AdminClient, NewPartitions, NewTopic
+
+from hotstove.schemas import codec
+from hotstove.schemas.errors import HotstoveError, Unavailable
+from hotstove.schemas.market import Heartbeat
+from hotstove.streams.kafka import KafkaLog
+from hotstove.streams.kafka_config import KafkaConfig
+from hotstove.streams.log import TOPICS
+from support.cli import eventually
+
+
+@pytest.fixture
+def admin(kafka):
+    return AdminClient({"bootstrap.servers": kafka})
+
+
+def done(futures):
+    return [future.result() for future in futures.values()]
+
+
+@pytest.mark.parametrize(
+    ("topic", "key", "value"),
+    [
+        ("facts", "retention.ms", "604800000"),
+        ("facts", "cleanup.policy", "compact"),
+        ("derived", "retention.bytes", "1000000000"),
+    ],
+)
+def test_a_topic_that_forgets_is_refused(kafka_config, admin, topic, key, value):
+    name = kafka_config.topic(topic)
+    done(admin.create_topics([NewTopic(name, 2, 1, config={"retention.ms": "-1", key: value})]))
+    with pytest.raises(HotstoveError, match=f"{name} has {key}={value}"):
+        KafkaLog(kafka_config)
+
+
+def test_a_changed_partition_count_is_refused(kafka_log, admin):
+    names = [kafka_log.config.topic(topic) for topic in TOPICS]
+    done(admin.create_partitions([NewPartitions(name, 3) for name in names]))
+    eventually(lambda: all(len(admin.list_topics().topics[n].partitions) == 3 for n in names))
+    with pytest.raises(HotstoveError, match="has 3 partitions, but this log began with 2"):
+        KafkaLog(kafka_log.config.model_copy(update={"partitions": 3}))
+
+
+def test_deleted_facts_are_not_passed_over(kafka_log, admin):
+    kafka_log.append("a", [b"1", b"2", b"3"])
+    partition = kafka_log.partition_of("a")
+    done(admin.delete_records([TopicPartition(kafka_log.config.topic("facts"), partition, 2)]))
+    with pytest.raises(HotstoveError, match="no longer holds"):
+        list(kafka_log.scan(("facts", partition), 0))
+
+
+def test_only_committed_records_are_read(kafka_log, kafka, topic_prefix):
+    producer = Producer(
+        {"bootstrap.servers": kafka, "transactional.id": topic_prefix, "partitioner": "murmur2"}
+    )
+    producer.init_transactions()
+    for value in (b"aborted", b"committed", b"open"):
+        producer.begin_transaction()
+        producer.produce(kafka_log.config.topic("facts"), key="a", value=value)
+        producer.flush()
+        if value != b"open":
+            producer.abort_transaction() if value == b"aborted" else producer.commit_transaction()
+    shard = ("facts", kafka_log.partition_of("a"))
+    assert list(kafka_log.scan(shard, 0)) == [(2, "a", b"committed")]
+    producer.abort_transaction()
+
+
+def test_a_stock_producers_compressed_batches_are_read(kafka_log, kafka):
+    codecs = ["gzip", "snappy", "lz4", "zstd"]
+    for name in codecs:
+        producer = Producer(
+            {"bootstrap.servers": kafka, "compression.type": name, "partitioner": "murmur2"}
+        )
+        producer.produce(kafka_log.config.topic("facts"), key="a", value=name * 500)
+        producer.flush()
+    records = kafka_log.scan(("facts", kafka_log.partition_of("a")), 0)
+    assert [payload.decode() for _, _, payload in records] == [name * 500 for name in codecs]
+
+
+def test_a_stock_consumer_sees_the_desk_and_the_kind(kafka_log, kafka, topic_prefix):
+    payload = codec.encode(Heartbeat(time=1))
+    kafka_log.append("a", [payload])
+    consumer = Consumer({"bootstrap.servers": kafka, "group.id": topic_prefix})
+    consumer.assign([TopicPartition(f"{topic_prefix}.facts", kafka_log.partition_of("a"), 0)])
+    message = consumer.poll(60)
+    consumer.close()
+    assert (message.key(), message.value()) == (b"a", payload)
+    assert message.headers() == [("kind", b"heartbeat")]
+
+
+def test_an_absent_broker_is_named():
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        bootstrap = f"127.0.0.1:{closed.getsockname()[1]}"
+        with pytest.raises(Unavailable, match=f"{bootstrap} cannot be reached"):
+            KafkaLog(KafkaConfig(bootstrap=bootstrap))
