@@ -1,18 +1,20 @@
 """A desk's fold, with its place in the log and its digest. Nothing here writes to the log."""
 
 import logging
+from collections import deque
 from typing import Self
 
 from ..processors.fold import Fold
 from ..processors.state import dump_state, load_state
 from ..schemas import codec
 from .facts import decode_for, fact_in, read_payloads
-from .log import Log
+from .log import Log, Page
 from .snapshots import Manifest, Saved, read_manifest, read_state, write_state
 
 _logger = logging.getLogger(__name__)
 
 _WORTH_A_SNAPSHOT = 10_000  # facts behind
+_RECENT_EVENTS = 1024
 
 
 class Desk:
@@ -22,6 +24,8 @@ class Desk:
         self.digest = codec.EMPTY_DIGEST
         self.facts = 0
         self.first = self.position = -1  # of the first and the last fact folded
+        # The latest events, encoded, up to `fold.state.seq`. A snapshot does not keep them.
+        self.recent: deque[bytes] = deque(maxlen=_RECENT_EVENTS)
 
     def apply(self, position: int, payload: bytes) -> list[bytes]:
         """Fold the next message, and return the events that it derives, encoded."""
@@ -40,6 +44,7 @@ class Desk:
         encoded = [codec.encode(event) for event in events]
         for event in encoded:
             self.digest = codec.next_digest(self.digest, event)
+        self.recent.extend(encoded)
         return encoded
 
     def save(self, log: Log, previous: Saved | None) -> Saved:
@@ -72,20 +77,30 @@ class Replica:
         self._desk = Desk(name)
         self._end = 0
 
-    def refresh(self) -> Desk:
-        """The desk after every fact that the log holds now, whether a worker has seen it or not."""
-        end = self._log.end(("facts", self._partition))
-        name = self._desk.name
+    def refresh(self, end: int | None = None) -> Desk:
+        """The desk after every fact before `end` at least, whether a worker has seen it or not.
+
+        `end` defaults to the log's end just now.
+        """
+        end = self._log.end(("facts", self._partition)) if end is None else end
         if self._end == 0 or end - self._end > _WORTH_A_SNAPSHOT:
             manifest = read_manifest(self._log, self._partition)
             if manifest.facts_end > self._end:
-                self._desk, self._end = Desk.restore(self._log, name, manifest), manifest.facts_end
+                self._desk = Desk.restore(self._log, self._desk.name, manifest)
+                self._end = manifest.facts_end
         for page in self._log.pages(("facts", self._partition), self._end, end):
-            for position, key, payload in page.records:
-                if key == name:
-                    self._desk.apply(position, payload)
-            self._end = page.end
+            self._fold(page)
         return self._desk
+
+    def _fold(self, page: Page) -> None:
+        try:
+            for position, key, payload in page.records:
+                if key == self._desk.name:
+                    self._desk.apply(position, payload)
+        except BaseException:
+            self._desk, self._end = Desk(self._desk.name), 0  # half a fact must never be served
+            raise
+        self._end = page.end
 
 
 def desk_now(log: Log, name: str) -> Desk:
