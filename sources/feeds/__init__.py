@@ -1,0 +1,1 @@
+"""Live feeds: bars, and the collectors that turn public data into observations."""

@@ -1,0 +1,135 @@
+import pytest
+
+from hotstove.schemas.errors import BadInput
+from support.exchange_server import ExchangeServer, now_ms, trade
+from support.feeds import collect
+from support.loopback import Response
+
+HOUR_MS = 3_600_000
+
+
+def index(value, age_days=0):
+    timestamp = now_ms() // 1000 - 60 - age_days * 86_400
+    return {"value": value, "value_classification": "Fear", "timestamp": str(timestamp)}
+
+
+def test_collectors_write_the_values_that_the_gates_read():
+    with ExchangeServer(fng=Response({"data": [index("30"), index("90", 1)]})) as server:
+        got = collect(server, "reference", "funding", "orderbook", "whales", "fear_greed")
+    assert got.warnings == []
+    assert {(fact.source, fact.key): fact.values for fact in got.facts} == {
+        ("intel_feed", "reference:BTC/USDT"): {"price": 100, "change_24h_pct": 5},
+        ("intel_feed", "funding:BTC/USDT"): {"rate": 0.0002},
+        ("intel_feed", "fear_greed"): {"index": 30},
+        ("intel_feed", "score"): pytest.approx(
+            {"score": -0.025, "mood": -0.4, "funding": 0.2, "prices": 0.5}
+        ),
+        ("orderbook_feed", "BTC/USDT"): pytest.approx(
+            {"mid": 100, "spread_pct": 0.2, "imbalance": 0.5}
+        ),
+        ("whale_feed", "BTC/USDT"): pytest.approx({"trades": 5, "lean": 0.6}),
+    }
+
+
+@pytest.mark.parametrize(("latest", "risk_off"), [(95.0, 1), (95.1, 0)])
+def test_a_fall_against_gold_is_risk_off(latest, risk_off):
+    def close(market, start_ms):
+        return latest if market == "BTCUSDT" and start_ms > now_ms() - 24 * HOUR_MS else 100.0
+
+    with ExchangeServer(close) as server:
+        assert collect(server, "macro").values("regime")["risk_off"] == risk_off
+
+
+def test_macro_needs_current_gold_prices():
+    def close(market, start_ms):
+        return None if market == "PAXGUSDT" and start_ms > now_ms() - 5 * HOUR_MS else 100.0
+
+    with ExchangeServer(close) as server:
+        got = collect(server, "macro")
+    assert got.facts == []
+    assert "lack a current week" in got.warnings[0]
+
+
+def test_whales_add_up_over_rounds_and_count_each_trade_once():
+    first = [trade(n, "sell", 1000) for n in range(3)]
+    ignored = [
+        trade(7, "buy", 999),
+        trade(8, "buy", 5000, 2 * HOUR_MS),
+        {**trade(9, "buy", 5000), "p": None},
+    ]
+    rounds = iter([first, [*first, *ignored, trade(3, "sell", 1000), trade(4, "buy", 1000)]])
+    with ExchangeServer(aggTrades=lambda _: Response(next(rounds))) as server:
+        got = collect(server, "whales", rounds=2)
+    assert [fact.values for fact in got.facts] == [
+        {"trades": 3},
+        pytest.approx({"trades": 5, "lean": -0.6}),
+    ]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        Response({"msg": "down"}, status=500),
+        Response({"msg": "slow down"}, status=429),
+        Response(b""),
+        Response(b"<html>maintenance</html>"),
+        Response([]),
+        Response({"data": [{"value": "high"}], "bids": [["x", "y"]], "asks": 3}),
+    ],
+    ids=["500", "429", "empty", "html", "no rows", "malformed"],
+)
+def test_a_broken_feed_writes_nothing(reply):
+    names = ("reference", "funding", "orderbook", "whales", "macro", "fear_greed", "news")
+    paths = ("24hr", "premiumIndex", "depth", "aggTrades", "klines", "fng", "rss")
+    with ExchangeServer(**dict.fromkeys(paths, reply)) as server:
+        got = collect(server, *names)
+    assert got.facts == []
+    assert sorted(warning.split()[0].rstrip(":") for warning in got.warnings) == sorted(names)
+
+
+def test_implausible_data_is_not_written():
+    replies = {
+        "24hr": Response({"symbol": "BTCUSDT", "lastPrice": "9", "closeTime": now_ms() - HOUR_MS}),
+        "depth": Response({"bids": [["101", "1"]], "asks": [["100", "1"]]}),
+    }
+    with ExchangeServer(**replies) as server:
+        got = collect(server, "reference", "orderbook")
+    assert got.facts == []
+    assert sorted(got.warnings) == [
+        "orderbook BTC/USDT: the order book is crossed, or has a level below zero",
+        "reference BTC/USDT: the ticker is more than 5 minutes old",
+    ]
+
+
+@pytest.mark.parametrize("row", [index("101"), index("NaN"), index("40", 3), index("40", -1)])
+def test_an_index_out_of_range_or_out_of_date_is_not_written(row):
+    with ExchangeServer(fng=Response({"data": [row]})) as server:
+        got = collect(server, "fear_greed")
+    assert (got.facts, len(got.warnings)) == ([], 1)
+
+
+def test_a_reply_that_trickles_in_is_cut_off():
+    slow = Response(b" " * 100_000, drip_s=0.05)
+    with ExchangeServer(fng=slow, exchangeInfo=slow) as server:
+        got = collect(server, "fear_greed", "reference", feed_timeout_s=0.3)
+    assert "no answer within 0.3 s" in min(got.warnings)
+    assert "RequestTimeout" in max(got.warnings)
+
+
+def test_a_symbol_with_no_perpetual_stops_no_other():
+    with ExchangeServer() as server:
+        got = collect(server, "funding", symbols=("ETH/USDT", "BTC/USDT"))
+    assert got.values("funding:BTC/USDT") == {"rate": 0.0002}
+    assert "binance has no market ETH/USDT:USDT" in got.warnings[0]
+
+
+def test_an_empty_list_of_markets_is_asked_for_again():
+    empty = [Response({"symbols": []})] * 3
+    with ExchangeServer(exchangeInfo=lambda _: empty and empty.pop()) as server:
+        got = collect(server, "orderbook", rounds=2)
+    assert (len(got.facts), got.warnings) == (1, ["orderbook BTC/USDT: binance listed no markets"])
+
+
+def test_an_unknown_exchange_is_refused():
+    with ExchangeServer() as server, pytest.raises(BadInput, match="did you mean kraken"):
+        collect(server, "reference", feed_exchange="krakken")
