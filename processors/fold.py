@@ -1,0 +1,132 @@
+"""The fold: a desk's state and one fact give derived events, with no clock, network or disk."""
+
+from collections.abc import Mapping
+from decimal import getcontext, setcontext
+from typing import Any, Literal
+
+from ..schemas.amounts import EXACT
+from ..schemas.base import Derived, Fact
+from ..schemas.limits import FUTURE_S
+from ..schemas.market import Heartbeat, Tick
+from ..schemas.policy import PolicyChange
+from ..schemas.rejections import Rejected
+from ..schemas.times import SECOND
+from . import market, seeds, states
+from .market import Standing
+from .sense import objection
+from .state import MAX_IDS, DeskState
+from .step import FOLD_VERSION, Step
+from .timers import next_timer
+from .wiring import REACTIONS, TIMERS
+
+__all__ = ["FOLD_VERSION", "Fold"]
+
+_FUTURE = FUTURE_S * SECOND
+_Objection = tuple[Literal["future", "conflict", "senseless"], str]
+
+
+class Fold:
+    """Folds one desk. `pinned` policy keys win over every policy fact: that is a what-if."""
+
+    def __init__(
+        self, desk: str, state: DeskState | None = None, pinned: Mapping[str, Any] | None = None
+    ) -> None:
+        self.desk = desk
+        self.state = state or DeskState()
+        if pinned:
+            self.state.policy = self.state.policy.changed(pinned)
+        self._step = Step(desk, self.state, REACTIONS, pinned or {})
+        self._decimals = EXACT.copy()
+
+    def apply(self, fact: Fact, position: int) -> list[Derived]:
+        """Applies the fact at this place in the log, and gives the events that follow from it."""
+        callers = getcontext()
+        setcontext(self._decimals)
+        try:
+            self._apply(fact, position)
+        finally:
+            setcontext(callers)
+        return self._step.derived
+
+    def reject(self, message: str, position: int) -> list[Derived]:
+        """Records that the bytes at this place in the log are no fact."""
+        self._step.begin(None, position, self.state.clock)
+        self._step.emit(Rejected(reason="undecodable", fact_kind=None, message=message))
+        return self._step.derived
+
+    def standing(self, fact: Fact) -> Standing:
+        """Whether the desk has seen this fact. Only the log knows if a late tick is a repeat."""
+        if type(fact) is Tick:
+            known = self.state.markets.get(fact.symbol)
+            series = known.series.get(market.series_key(fact)) if known else None
+            return market.standing(series, fact)
+        content = self.state.ids.get(fact.identity())
+        if content is None:
+            return "new"
+        return "duplicate" if content == fact.content_hash() else "conflict"
+
+    def moves_clock_past(self, fact: Fact, time: int) -> bool:
+        """Whether applying the fact would take the desk's clock beyond this time."""
+        if min(fact.time, fact.received or 0) <= time or self.standing(fact) != "new":
+            return False
+        return self._objection(fact, "new") is None
+
+    def _apply(self, fact: Fact, position: int) -> None:
+        step, state = self._step, self.state
+        received = fact.received or 0
+        at = fact.time if fact.time < received else received
+        step.begin(fact, position, at)
+
+        # 1. A fact counts once, and one that is turned down changes nothing.
+        standing = self.standing(fact)
+        if standing == "duplicate":
+            return
+        if refusal := self._objection(fact, standing):
+            step.emit(Rejected(reason=refusal[0], fact_kind=fact.kind, message=refusal[1]))
+            return
+        if standing == "late":
+            return
+        if type(fact) is not Tick and type(fact) is not Heartbeat:
+            state.ids[step.cause] = fact.content_hash()
+            if len(state.ids) > MAX_IDS:
+                state.ids.popitem(last=False)
+
+        # 2. The timers that the clock passes fire first, in time order.
+        if at > state.clock:
+            self._fire_timers(at)
+            state.clock, state.live = at, received - at <= _FUTURE
+
+        # 3. Then the fact. A late one may have set timers that are already past.
+        if not state.seeded and type(fact) is not PolicyChange:
+            seeds.sow(step)
+        step.offer(fact)
+        if step.touched:
+            states.settle(step)
+        self._fire_timers(state.clock)
+
+    def _objection(self, fact: Fact, standing: Standing) -> _Objection | None:
+        if fact.received is None:
+            return "senseless", "it has no `received` time; its writer must stamp one"
+        if fact.time > fact.received + _FUTURE:
+            return "future", "it is dated over 5 minutes after it was received; check the clock"
+        if standing == "conflict":
+            return "conflict", "its id was used for other content; give a new fact a new id"
+        if type(fact) is Tick:
+            known = self.state.markets.get(fact.symbol)
+            if known is not None and market.series_key(fact) in known.series:
+                return None
+        message = objection(self.state, fact)
+        return None if message is None else ("senseless", message)
+
+    def _fire_timers(self, before: int) -> None:
+        step, state = self._step, self.state
+        if not state.timer_queue or state.timer_queue[0][0] >= before:
+            return
+        at = step.at
+        while timer := next_timer(state, before):
+            due, (kind, *names) = timer
+            # A window includes its end, so its timer fires one microsecond later.
+            step.at = state.clock = max(state.clock, due + 1)
+            TIMERS[kind](step, *names)
+            states.settle(step)
+        step.at = at

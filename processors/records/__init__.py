@@ -1,0 +1,1 @@
+"""The plain records that a desk's state is made of."""
