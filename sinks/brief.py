@@ -4,15 +4,13 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..schemas import times
 from ..schemas.knowledge import Knowledge
 from ..schemas.policy import KnowledgePolicy
 from ..schemas.symbols import UNKNOWN_QUOTE, base_of, quote_of, unwrapped
 from .catalogue import Catalogue, Mask, line_of
-
-Scores = NDArray[np.float64]
+from .ranking import Ranking, Scores
 
 
 class Scored(NamedTuple):
@@ -71,28 +69,16 @@ def points_before_relevance(
     return points
 
 
-def choose(catalogue: Catalogue, live: Mask, scores: Scores, max_chars: int) -> list[int]:
-    """The rows of a brief. A chunk too long for the room that is left is passed over."""
+def fill(catalogue: Catalogue, live: Mask, ranking: Ranking, max_chars: int) -> Brief:
+    """A chunk too long for the room that is left is passed over."""
     pinned, chars = catalogue.columns["pinned"], catalogue.columns["chars"].copy()
     chosen = []
     room = max_chars
     for group in (live & pinned, live & ~pinned):
         rows = np.flatnonzero(group)
         while len(rows := rows[chars[rows] <= room]):
-            best = _best(catalogue, rows, scores)
-            chosen.append(best)
+            best = ranking.best(rows)
+            chosen.append(Scored(catalogue.chunks[best], float(ranking.scores[best])))
             room -= chars[best] + len("\n")
             rows = rows[rows != best]
-    return chosen
-
-
-def _best(catalogue: Catalogue, rows: NDArray[np.intp], scores: Scores) -> int:
-    for column in (scores, catalogue.columns["known_at"]):
-        values = column[rows]
-        rows = rows[values == values.max()]
-
-    def name(row: int) -> tuple[str, str, str]:
-        chunk = catalogue.chunks[row]
-        return chunk.key.casefold(), chunk.key, chunk.source
-
-    return min(map(int, rows), key=name)
+    return Brief(tuple(chosen))

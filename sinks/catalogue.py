@@ -97,6 +97,10 @@ class Catalogue:
         live: Mask = columns["used"] & in_time & (columns["seq"] <= up_to_seq)
         return live
 
+    def ids_outside(self, live: Mask) -> list[int]:
+        ids: list[int] = self.columns["id"][self.columns["used"] & ~live].tolist()
+        return ids
+
     def having(self, sort: str, *names: str) -> Mask:
         """The chunks with any of these names as a `category`, a `tag` or an `asset`."""
         mask = np.zeros(len(self.columns), bool)

@@ -3,28 +3,25 @@
 import threading
 import time
 from collections.abc import Iterable
+from functools import partial
 from hashlib import blake2b
 from pathlib import Path
-
-import numpy as np
 
 from ..schemas.base import Derived
 from ..schemas.errors import Unavailable
 from ..schemas.knowledge import Knowledge
 from ..schemas.policy import Policy
-from .brief import Brief, Scored, Scores, Subject, choose, points_before_relevance
-from .catalogue import Catalogue, Mask
+from .brief import Brief, Subject, fill, points_before_relevance
+from .catalogue import Catalogue
 from .embeddings import Bm25, Embedding
 from .points import SHELF, Point, Points, Search
 from .qdrant_embedded import EdgePoints
+from .ranking import Ranking, Similarities
 
 _PROGRESS = "progress"
 _CATALOGUES = 32
 _POINTS_PER_WRITE = 500
 _POLL_S = 0.05
-# Sums that are equal on paper must tie, and Qdrant's similarities are only float32.
-_SCORE_PLACES = 6
-_RELEVANCE_PLACES = 3
 
 
 def open_knowledge(
@@ -113,11 +110,14 @@ class KnowledgeStore:
             seq = self._wait_for(desk, up_to_seq or 0, timeout_s)
             catalogue = self._catalogue(desk, seq)
             live = catalogue.live(clock, seq if up_to_seq is None else up_to_seq)
-            scores = points_before_relevance(catalogue, subject, clock, policy.knowledge)
-            relevance = self._relevance(desk, catalogue, live, subject.question())
-            scores = np.round(scores + policy.knowledge.score.relevance * relevance, _SCORE_PLACES)
-            rows = choose(catalogue, live, scores, policy.knowledge.brief_max_chars)
-            return Brief(tuple(Scored(catalogue.chunks[row], float(scores[row])) for row in rows))
+            ranking = Ranking(
+                catalogue,
+                points_before_relevance(catalogue, subject, clock, policy.knowledge),
+                policy.knowledge.score.relevance,
+                self._similarities(desk, subject.question(), catalogue.ids_outside(live)),
+                self._embedding.full_marks,
+            )
+            return fill(catalogue, live, ranking, policy.knowledge.brief_max_chars)
 
     def _store(self, changes: dict[int, Knowledge], reached: dict[str, int]) -> None:
         if expired := [point_id for point_id, chunk in changes.items() if chunk.action == "expire"]:
@@ -176,19 +176,11 @@ class KnowledgeStore:
             del self._catalogues[next(iter(self._catalogues))]  # The least recently used.
         return catalogue
 
-    def _relevance(self, desk: str, catalogue: Catalogue, live: Mask, question: str) -> Scores:
-        """From 0 to 1 for each row."""
-        relevance: Scores = np.zeros(len(live))
-        if not question or not live.any():
-            return relevance
-        hidden = catalogue.columns["id"][catalogue.columns["used"] & ~live].tolist()
-        search = Search(_shelf(desk), self._embedding.question(question), hidden, len(live))
-        found = self._points.similarities(search)
-        known = found.keys() & catalogue.rows.keys()
-        relevance[[catalogue.rows[point_id] for point_id in known]] = [found[i] for i in known]
-        if (best := relevance.max()) > 0:
-            relevance /= self._embedding.full_marks(best)
-        return relevance.clip(0, 1).round(_RELEVANCE_PLACES)
+    def _similarities(self, desk: str, question: str, hidden: list[int]) -> Similarities:
+        if not question:
+            return lambda limit, among: {}
+        vector = self._embedding.question(question)
+        return partial(self._points.similarities, Search(_shelf(desk), vector, hidden))
 
 
 def _shelf(desk: str) -> str:

@@ -24,7 +24,6 @@ class Search(NamedTuple):
     shelf: str
     question: Vector
     hidden: list[int]
-    limit: int
 
 
 class Points(Protocol):
@@ -36,8 +35,8 @@ class Points(Protocol):
 
     def payloads(self, shelf: str) -> Iterator[dict[str, Any]]: ...
 
-    def similarities(self, search: Search) -> dict[int, float]:
-        """By id, the exact similarity of the points that match best."""
+    def similarities(self, search: Search, limit: int, among: list[int] | None) -> dict[int, float]:
+        """By id, the exact similarity of the points that match best, of all or `among` some."""
 
     def reset(self) -> None: ...
 

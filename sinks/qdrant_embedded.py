@@ -12,12 +12,15 @@ from ..schemas.errors import Unavailable
 from .embeddings import Sparse, Vector
 from .points import PAGE, SHELF, VECTOR, Point, Search
 
+_POINTS_PER_TIDY = 2000
+
 
 class EdgePoints:
     def __init__(self, folder: Path, dimensions: int | None) -> None:
         self._folder = folder
         self._scratch = folder.with_suffix(".partial")
         self._dimensions = dimensions
+        self._untidy = 0
         with self._failures():
             self._shard = self._open()
 
@@ -28,9 +31,12 @@ class EdgePoints:
         ]
         with self._failures():
             self._shard.update(edge.UpdateOperation.upsert_points(made))
-            # Edge runs nothing in the background: this trims its write-ahead log and dead points.
-            self._shard.flush()
-            self._shard.optimize()
+            self._untidy += len(made)
+            if self._untidy >= _POINTS_PER_TIDY:
+                # Edge has no background work. This trims its write-ahead log and its dead points.
+                self._shard.flush()
+                self._shard.optimize()
+                self._untidy = 0
 
     def delete(self, ids: list[int]) -> None:
         with self._failures():
@@ -46,13 +52,13 @@ class EdgePoints:
             if offset is None:
                 return
 
-    def similarities(self, search: Search) -> dict[int, float]:
+    def similarities(self, search: Search, limit: int, among: list[int] | None) -> dict[int, float]:
         visible = _on(search.shelf, search.hidden)
         rarity = edge.IdfParams(visible) if isinstance(search.question, Sparse) else None
         request = edge.QueryRequest(
-            search.limit,
+            limit,
             query=edge.Query.Nearest(_vector(search.question), using=VECTOR),
-            filter=visible,
+            filter=visible if among is None else edge.Filter(must=[edge.HasIdCondition({*among})]),
             params=edge.SearchParams(exact=True, idf=rarity),
             with_payload=False,
         )

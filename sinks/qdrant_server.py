@@ -62,7 +62,7 @@ class ServerPoints:
             if offset is None:
                 return
 
-    def similarities(self, search: Search) -> dict[int, float]:
+    def similarities(self, search: Search, limit: int, among: list[int] | None) -> dict[int, float]:
         visible = _on(search.shelf, search.hidden)
         sparse = isinstance(search.question, Sparse)
         rarity = models.IdfCorpusParams(corpus=visible) if sparse else None
@@ -71,9 +71,9 @@ class ServerPoints:
                 self._collection,
                 _vector(search.question),
                 using=VECTOR,
-                query_filter=visible,
+                query_filter=visible if among is None else _among(among),
                 search_params=models.SearchParams(exact=True, idf=rarity),
-                limit=search.limit,
+                limit=limit,
                 with_payload=False,
             )
         return {cast(int, hit.id): hit.score for hit in found.points}
@@ -111,6 +111,10 @@ def _vector(vector: Vector) -> models.SparseVector | list[float]:
     if isinstance(vector, Sparse):
         return models.SparseVector(indices=vector.indices, values=vector.values)
     return vector
+
+
+def _among(ids: list[int]) -> models.Filter:
+    return models.Filter(must=[models.HasIdCondition(has_id=[*ids])])
 
 
 def _on(shelf: str, hidden: list[int]) -> models.Filter:
