@@ -1,14 +1,57 @@
 """Tells a file's format from its content."""
 
+import re
 from collections.abc import Iterator
 
 from ...schemas.base import Fact
+from .delimited import delimited_table
 from .fact_lines import read_fact_lines
-from .inputs import Input
+from .freqtrade import read_backtest_result
+from .inputs import HEAD_BYTES, Input, is_backtest_result
+from .json_rows import json_table
 from .options import Options
 from .summary import FileSummary
+from .table import Table
+from .tables import read_table
+from .text import open_text
+
+_COLUMNAR = {b"PAR1": "Parquet", b"ARROW1": "Feather"}
+_JSON_START = re.compile(r'\{|\[\s*(?:[\[\]{"\d]|$)')
+_ROW_TO_A_LINE = re.compile(r"\[[^\[\]{}]*\]|\{[^\[\]]*\}")
+_PRICE_KEY = re.compile(r'"(?:close|c|price|px|p|bid|value)"\s*:', re.IGNORECASE)
+_FACT_KEY = re.compile(r'"(?:kind|agent)"\s*:', re.IGNORECASE)
 
 
 def read_facts(source: Input, options: Options, summary: FileSummary) -> Iterator[tuple[int, Fact]]:
     """A file's facts, each with its line. `summary` is complete when they run out."""
-    return read_fact_lines(source, options, summary)
+    magic = source.head(6)
+    for start, format in _COLUMNAR.items():
+        if magic.startswith(start):
+            from .columnar import columnar_table  # pyarrow is slow to import
+
+            return read_table(columnar_table(source, format), source.names, options, summary)
+    with open_text(source) as text:
+        head = text.read(HEAD_BYTES).lstrip("\ufeff").lstrip()
+    if is_backtest_result(head):
+        return read_backtest_result(source, options, summary)
+    if _holds_facts(head, source):
+        return read_fact_lines(source, options, summary)
+    return read_table(_text_table(head, source), source.names, options, summary)
+
+
+def _holds_facts(head: str, source: Input) -> bool:
+    """Damaged facts count too, so that the fault is told as one of a fact."""
+    first = head.partition("\n")[0].strip()
+    if not first or re.search(r'^\s*\{.*"kind"\s*:', head[:100_000], re.MULTILINE):
+        return True
+    if first.startswith("{") and _ROW_TO_A_LINE.fullmatch(first):
+        return bool(_FACT_KEY.search(first)) or not _PRICE_KEY.search(first)
+    named_so = any(name.lower().endswith((".jsonl", ".ndjson")) for name in source.names)
+    return named_so and not first.startswith("[")
+
+
+def _text_table(head: str, source: Input) -> Table:
+    if not _JSON_START.match(head):
+        return delimited_table(source)
+    first = head.partition("\n")[0].strip()
+    return json_table(source, one_to_a_line=bool(_ROW_TO_A_LINE.fullmatch(first)))

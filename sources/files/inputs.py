@@ -31,7 +31,7 @@ _COMPANION = re.compile(
     r"\.meta\.json$|_config\.json$|_market_change\.feather$|^leverage_tiers"
     r"|-(mark|index|funding_rate)\.(feather|parquet|json)"
 )
-_BACKTEST_RESULT = re.compile(rb'"strategy"\s*:\s*\{')
+_BACKTEST_RESULT = re.compile(r'"strategy"\s*:\s*\{\s*"[^"]*"\s*:\s*\{')
 
 
 @dataclass(frozen=True)
@@ -142,7 +142,9 @@ class Inputs:
         results = [
             member
             for name, member in members.items()
-            if name.endswith(".json") and "/" not in name and is_backtest_result(member.head())
+            if name.endswith(".json")
+            and "/" not in name
+            and is_backtest_result(member.head().decode(errors="replace"))
         ]
         if results and any(name.endswith("_config.json") for name in names):
             return results
@@ -151,8 +153,8 @@ class Inputs:
         ]
 
 
-def is_backtest_result(head: bytes) -> bool:
-    return bool(_BACKTEST_RESULT.search(head)) and b'"trades"' in head
+def is_backtest_result(head: str) -> bool:
+    return head.startswith("{") and bool(_BACKTEST_RESULT.search(head)) and '"trades"' in head
 
 
 def _open_file(path: Path) -> IO[bytes]:

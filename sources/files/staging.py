@@ -32,12 +32,13 @@ CREATE TABLE keys AS
     SELECT min(source) AS source, id, content FROM (
         SELECT rowid AS source, id, content, received FROM given WHERE id IS NOT NULL
         UNION ALL
-        SELECT rowid, kind || '-' || content || '-'
-            || row_number() OVER (PARTITION BY file, content ORDER BY row), content, received
+        SELECT rowid, kind || '-' || content || coalesce('-' || nullif(
+            row_number() OVER (PARTITION BY file, content ORDER BY row), 1
+        ), ''), content, received
         FROM given WHERE id IS NULL
     ) GROUP BY id, content, received ORDER BY source;
 CREATE TABLE merged AS
-    SELECT file, kind, keys.id, keys.content, payload
+    SELECT file, due, kind, keys.id, keys.content, payload
     FROM keys CROSS JOIN given ON given.rowid = keys.source
     ORDER BY due, after_bars, file, row;
 DROP TABLE keys;
@@ -87,13 +88,18 @@ class Staged:
             told.append(f"passed over, since their names are not those of data files: {names}")
         return told
 
+    def before(self, time: int) -> list[tuple[FileSummary, int]]:
+        """The files that still hold facts older than this time, each with their number."""
+        query = "SELECT file, count(*) FROM merged WHERE due < ? GROUP BY file"
+        return [(self.files[file], count) for file, count in self._store.execute(query, (time,))]
+
     def trades(self) -> Iterator[tuple[FileSummary, Fact]]:
         """The fills and positions alone, each with its file."""
         return self._select("kind IN ('fill', 'position')")
 
     def drop_known(self, stored: Iterable[Fact]) -> int:
         """Leaves out what a desk's stored facts already hold, and says how many those were."""
-        keys = (_key(fact) for fact in stored if not _came_too_early(fact))
+        keys = map(_key, (fact for fact in stored if not _came_too_early(fact)))
         with _scratch_space():
             self._store.executemany("INSERT INTO known VALUES (?, ?)", keys)
             dropped = self._store.execute("DELETE FROM merged WHERE (id, content) IN known")

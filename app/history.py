@@ -1,0 +1,50 @@
+"""Warnings about a history that is well formed, and that the desk would still get wrong."""
+
+from collections.abc import Iterator
+from decimal import Decimal
+
+from ..processors.ledger import net_of_fees
+from ..processors.state import DeskState
+from ..schemas.amounts import ZERO, plain
+from ..schemas.times import to_iso
+from ..schemas.trading import Fill, Position
+from ..sources.files.staging import Staged
+
+
+def history_warnings(staged: Staged, state: DeskState) -> list[str]:
+    return [*_older_than_clock(staged, state), *_sales_without_purchase(staged, state)]
+
+
+def _older_than_clock(staged: Staged, state: DeskState) -> Iterator[str]:
+    for file, count in staged.before(state.clock):
+        yield (
+            f"{file.path}: {count:,} of its facts are older than the desk's clock "
+            f"({to_iso(state.clock)}). They arrive late: they change no earlier decision, and "
+            "trades are judged by the market as the desk last saw it. To learn from a history, "
+            "ingest its bars and trades in one command into an empty desk (--desk NAME)"
+        )
+
+
+def _sales_without_purchase(staged: Staged, state: DeskState) -> Iterator[str]:
+    """Told once for each agent and symbol."""
+    held: dict[tuple[str, str], Decimal] = {}
+    told = set()
+    dust = Decimal(str(state.policy.ledger.dust_pct)) / 100
+    for file, fact in staged.trades():
+        assert isinstance(fact, Fill | Position)
+        book = (fact.agent, fact.symbol)
+        if isinstance(fact, Position):
+            held[book] = fact.quantity
+            continue
+        agent = state.agents.get(fact.agent)
+        before = held.get(book, agent.holding(fact.symbol) if agent else ZERO)
+        quantity = net_of_fees(state, fact).quantity
+        held[book] = before + quantity if fact.side == "buy" else before - quantity
+        if file.spot and fact.side == "sell" and -held[book] > quantity * dust and book not in told:
+            told.add(book)
+            yield (
+                f"{file.path}: the sale of {plain(fact.quantity)} {fact.symbol} at "
+                f"{to_iso(fact.time)} has no earlier purchase to cover it, so it opens a short. "
+                "If the coins came before this history or by a deposit, add the earlier trades, "
+                "or a position fact that states the opening balance"
+            )

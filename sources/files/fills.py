@@ -1,0 +1,198 @@
+"""Tables of a trader's own trades."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from decimal import Decimal
+
+from ...schemas.amounts import EXACT, ZERO, plain
+from ...schemas.base import Fact
+from ...schemas.errors import BadInput
+from ...schemas.fields import Side
+from ...schemas.symbols import base_of, normal_symbol, quote_of
+from ...schemas.trading import Fill
+from .columns import note_of
+from .numbers import is_missing
+from .reading import PassOver, Reading
+from .sheet import Sheet
+from .sides import is_leveraged, side_of
+from .summary import BadLine, shown
+
+DEFAULT_AGENT = "me"
+
+_TOTAL_TOLERANCE = Decimal("0.02")
+_UNIT = re.compile(r"(?<=[\d\s])[A-Za-z]{2,12}$")
+_ASSET = re.compile(r"[A-Z][A-Z0-9]{1,11}")
+_FILLED = re.compile(r"filled|fully filled|done|closed|completed?|executed|success\w*|ok|")
+_UNFILLED = re.compile(r"cancell?ed|rejected|expired|failed|new|open|pending")
+_NO_TRADE = re.compile(
+    r"(?:deposit|withdraw|send|receive|transfer|funding|staking|reward|interest|dividend|airdrop)"
+    r"[a-z ]*"
+)
+
+
+def side_column(sheet: Sheet) -> int | None:
+    """A column headed Type may hold buy and sell, or limit and market: the values tell."""
+    columns = sheet.candidates("side")
+    worded = (at for at in columns if any(map(side_of, sheet.values(at))))
+    named = (at for at in columns if sheet.names[at] in ("side", "dir", "direction"))
+    return next(worded, next(named, None))
+
+
+def read_fills(reading: Reading) -> Iterator[tuple[int, Fact]]:
+    sheet = reading.sheet
+    opens_and_closes = sheet.has("start") and sheet.has("end")
+    if sheet.has("round_trip") or opens_and_closes or sheet.has("close"):
+        raise BadInput(
+            "its rows are whole positions, from entry to exit; export the trade history instead, "
+            "with one row for each fill"
+        )
+    reading.summary.spot = True
+    rows = _FillRows(reading)
+    yield from reading.facts(rows.to_fill)
+    rows.check_fee_signs()
+
+
+class _FillRows:
+    def __init__(self, reading: Reading) -> None:
+        sheet = reading.sheet
+        self._reading = reading
+        self._symbol_of = reading.symbols()
+        self._side = reading.note("side", side_column(sheet))
+        self._price = reading.needed("price", sheet.column("price"))
+        self._quantity = reading.needed("quantity", sheet.column("executed", "quantity"))
+        self._total = reading.numeric("total", self._total_column())
+        self._fee = reading.numeric("fee", sheet.column("fee"))
+        self._fee_asset, self._tx, self._status, self._agent = (
+            reading.note(role, sheet.column(role))
+            for role in ("fee_asset", "tx", "status", "agent")
+        )
+        self._fee_signs: Counter[bool] = Counter()
+        self._first_negative_fee: int | None = None
+        self._check_columns()
+
+    def _total_column(self) -> int | None:
+        """Amount is the total beside Executed, but the ordered quantity in a list of orders."""
+        sheet = self._reading.sheet
+        totals = (at for at in sheet.candidates("total") if at != self._quantity)
+        return next(
+            (at for at in totals if sheet.names[at] != "amount" or not sheet.has("status")), None
+        )
+
+    def _check_columns(self) -> None:
+        sheet, summary = self._reading.sheet, self._reading.summary
+        if self._side is None and not any("-" in v for v in sheet.values(self._quantity)):
+            raise BadInput("no column says buy or sell; add one named 'side'")
+        if self._fee is None:
+            summary.warn("no column named fee or commission was found, so P&L leaves fees out")
+        for at, name in enumerate(sheet.names):
+            unread = re.search(r"fee|commission", name) and at not in (self._fee, self._fee_asset)
+            if unread and "rate" not in name and at != self._total:
+                summary.warn(f"the column {shown(sheet.header[at])} is not counted as a fee")
+
+    def to_fill(self, line: int, time: int, cells: list[str]) -> Fill:
+        self._check_is_trade(cells)
+        symbol = normal_symbol(self._symbol_of(cells))
+        quantity, unit = self._amount(cells, self._quantity, symbol)
+        if unit and not symbol.upper().startswith(unit):
+            raise ValueError(f"the quantity is in {unit} and not in the asset traded; convert it")
+        if not quantity and self._status is not None:
+            raise PassOver("nothing of this order was filled")
+        price, _ = self._amount(cells, self._price, symbol)
+        fee, fee_asset = self._fee_of(line, cells, symbol)
+        self._check_total(cells, symbol, EXACT.multiply(abs(quantity), price), fee)
+        if ":" in symbol or "PERP" in symbol.upper():
+            self._reading.summary.spot = False
+        return Fill(
+            time=time,
+            agent=self._reading.options.agent or _cell(cells, self._agent) or DEFAULT_AGENT,
+            symbol=symbol,
+            side=self._side_of(cells, quantity),
+            quantity=quantity.copy_abs(),
+            price=price,
+            fee=fee,
+            fee_asset=fee_asset,
+            tx=_cell(cells, self._tx) or None,
+        )
+
+    def _check_is_trade(self, cells: list[str]) -> None:
+        if _NO_TRADE.fullmatch(_cell(cells, self._side).lower()):
+            raise PassOver("a transfer or a payment is no trade; state balances as position facts")
+        status = _cell(cells, self._status).lower()
+        if self._reading.sheet.has("executed") or _FILLED.fullmatch(status):
+            return
+        if _UNFILLED.fullmatch(status):
+            raise PassOver("this order was not filled")
+        raise ValueError(
+            f"the status {shown(status)} does not say how much was filled; "
+            "export the trade history instead of the orders"
+        )
+
+    def _side_of(self, cells: list[str], quantity: Decimal) -> Side:
+        if self._side is None:
+            return "sell" if quantity < 0 else "buy"
+        side = side_of(cells[self._side])
+        if side is None:
+            raise ValueError(f"side: {shown(cells[self._side])} is neither buy nor sell; write one")
+        if side == "buy" and quantity < 0:
+            raise ValueError("a buy has a negative quantity; correct its side or its sign")
+        if is_leveraged(cells[self._side]):
+            self._reading.summary.spot = False
+        return side
+
+    def _amount(self, cells: list[str], column: int, symbol: str) -> tuple[Decimal, str | None]:
+        """A number and its unit. The base is tried first, since 101INCH is ten of 1INCH."""
+        cell, base = cells[column], base_of(symbol).upper()
+        found = _UNIT.search(cell)
+        unit = base if cell.upper().endswith(base) and not base.isdigit() else found and found[0]
+        if not unit or len(unit) == len(cell):
+            return self._reading.amount(cell, column), None
+        return self._reading.amount(cell[: -len(unit)].strip(), column), _asset(unit)
+
+    def _fee_of(self, line: int, cells: list[str], symbol: str) -> tuple[Decimal, str | None]:
+        if self._fee is None or is_missing(cells[self._fee]):
+            return ZERO, None
+        fee, unit = self._amount(cells, self._fee, symbol)
+        if fee:
+            self._fee_signs[fee < 0] += 1
+        if fee < 0 and self._first_negative_fee is None:
+            self._first_negative_fee = line
+        note = note_of(self._reading.sheet.header[self._fee])
+        asset = unit or _cell(cells, self._fee_asset) or (note if _ASSET.fullmatch(note) else "")
+        if self._reading.options.negative_fees == "cost":
+            fee = fee.copy_negate()
+        return fee, _asset(asset) if asset else None
+
+    def _check_total(self, cells: list[str], symbol: str, worth: Decimal, fee: Decimal) -> None:
+        """Catches contracts taken for coins, and a sum of money taken for a quantity."""
+        if self._total is None or is_missing(cells[self._total]):
+            return
+        total, _ = self._amount(cells, self._total, symbol)
+        rounding = Decimal(1).scaleb(min(int(total.as_tuple().exponent), 0))
+        if abs(abs(total) - worth) > worth * _TOTAL_TOLERANCE + abs(fee) + rounding:
+            header = self._reading.sheet.header
+            quantity, price, stated = (
+                shown(header[at]) for at in (self._quantity, self._price, self._total)
+            )
+            raise ValueError(
+                f"{quantity} times {price} is {plain(worth)} {quote_of(symbol)}, but {stated} is "
+                f"{plain(total)}; correct the row, or rename that column if it is not the total"
+            )
+
+    def check_fee_signs(self) -> None:
+        mostly_negative = self._fee_signs[True] > self._fee_signs[False]
+        if mostly_negative and self._reading.options.negative_fees is None:
+            raise BadLine(
+                self._first_negative_fee or 0,
+                "most fees are negative, which some exchanges write for a cost and others for a "
+                "rebate; give --negative-fees cost or --negative-fees rebate",
+            )
+
+
+def _cell(cells: list[str], column: int | None) -> str:
+    return "" if column is None or is_missing(cells[column]) else cells[column]
+
+
+def _asset(name: str) -> str:
+    """As symbols spell it: XBT is BTC."""
+    return base_of(normal_symbol(f"{name.upper()}/USD"))

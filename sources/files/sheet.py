@@ -1,0 +1,139 @@
+"""Finds a table's header and its rows of data among titles and notes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+
+from ...schemas.errors import BadInput
+from .columns import KNOWN_NAMES, NAMES, plain_name
+from .headerless import guess_header
+from .numbers import is_missing, looks_like_number
+from .summary import BadLine, FileSummary, shown
+from .table import Row, Table
+
+_TITLE_ROWS = 50
+_SAMPLE_ROWS = 200
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A table whose columns have names. `preamble` is the rows above its data."""
+
+    table: Table
+    header: list[str]
+    preamble: list[list[str]]
+    sample: list[list[str]]
+    guessed: bool = False
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [plain_name(heading) for heading in self.header]
+
+    def candidates(self, *roles: str) -> list[int]:
+        """The columns that go by a name for one of these roles, best first."""
+        wanted = dict.fromkeys(name for role in roles for name in NAMES[role])
+        return [at for name in wanted for at, own in enumerate(self.names) if own == name]
+
+    def column(self, *roles: str) -> int | None:
+        """The best column for a role, of those that are not empty throughout the sample."""
+        found = self.candidates(*roles)
+        return next((at for at in found if self.values(at)), found[0] if found else None)
+
+    def has(self, role: str) -> bool:
+        return bool(self.candidates(role))
+
+    def values(self, column: int) -> list[str]:
+        return [row[column] for row in self.sample if not is_missing(row[column])]
+
+    def tickers(self) -> set[str]:
+        """yfinance names the symbol of each column in a row of its own."""
+        rows = (row for row in self.preamble if _is_ticker_row(row))
+        return {cell for row in rows for cell in row[1:] if cell}
+
+    def rows(self, summary: FileSummary | None = None) -> Iterator[Row]:
+        """Each has one cell for each column. Those left out are told to `summary`."""
+        width = len(self.header)
+        for line, cells in islice(self.table.rows(), len(self.preamble), None):
+            if _is_comment(cells) or cells in self.preamble:
+                if summary is not None:
+                    summary.warn("passed over a comment or a repeated heading", line)
+            elif len(cells) == width:
+                yield line, cells
+            elif len(cells) > width and not any(cells[width:]):
+                yield line, cells[:width]
+            else:
+                raise BadLine(
+                    line,
+                    f"this row has {len(cells)} cells and the table has {width} columns; complete "
+                    "or remove it, and put quotes round any cell that holds the separator",
+                )
+
+
+def find_sheet(table: Table) -> Sheet:
+    top = list(islice(table.rows(), _TITLE_ROWS + _SAMPLE_ROWS))
+    rows = [cells for _, cells in top]
+    start = next((at for at, row in enumerate(rows[:_TITLE_ROWS]) if _is_data(row)), len(rows))
+    headings = [at for at, row in enumerate(rows[:_TITLE_ROWS]) if _known_names(row) >= 2]
+    if not headings:
+        return _without_header(table, rows, start)
+    at = max(headings, key=lambda at: (at < start, _known_names(rows[at]), -at))
+    if start < at and len(rows[start]) >= len(_trimmed(rows[at])):
+        raise BadLine(top[start][0], "this row of data stands above the header; move it below")
+    header, start = _trimmed(rows[at]), at + 1
+    while start < len(rows) and (_is_ticker_row(rows[start]) or _is_index_row(rows[start])):
+        if _is_index_row(rows[start]):
+            header = [rows[start][0], *header[1:]]
+        start += 1
+    return Sheet(table, header, rows[:start], _sample(rows, start, len(header)))
+
+
+def _without_header(table: Table, rows: list[list[str]], start: int) -> Sheet:
+    if start == len(rows):
+        raise BadInput("no row holds a time and a price; export bars, trades or facts")
+    width = len(_trimmed(rows[start]))
+    for title in rows[:start]:
+        if len(_trimmed(title)) == width and not _is_comment(title):
+            raise BadInput(
+                f"the headings {shown(', '.join(title))} are not known; name the columns time, "
+                "open, high, low, close, volume or time, symbol, side, quantity, price, fee"
+            )
+    sample = _sample(rows, start, width)
+    return Sheet(table, guess_header(sample), rows[:start], sample, guessed=True)
+
+
+def _sample(rows: list[list[str]], start: int, width: int) -> list[list[str]]:
+    data = (row for row in rows[start:] if not _is_comment(row) and row not in rows[:start])
+    return [row[:width] for row in data if len(row) >= width]
+
+
+def _trimmed(cells: list[str]) -> list[str]:
+    return cells[: max((at + 1 for at, cell in enumerate(cells) if cell), default=0)]
+
+
+def _known_names(cells: list[str]) -> int:
+    """How much a row is like a header. pandas leaves the heading of its index empty."""
+    if _is_data(cells) or _is_ticker_row(cells):
+        return 0
+    return len({plain_name(cell) for cell in cells} & KNOWN_NAMES) + (cells[:1] == [""])
+
+
+def _is_data(cells: list[str]) -> bool:
+    starts_with_digit = sum(cell[:1].isdigit() for cell in cells)
+    return starts_with_digit >= 2 and any(map(looks_like_number, cells)) and not _is_comment(cells)
+
+
+def _is_comment(cells: list[str]) -> bool:
+    """A spreadsheet's #N/A and an order number like #12 start no comment."""
+    first = cells[0] if cells else ""
+    return first.startswith("#") and (first[1:2] == " " or not any(cells[1:]))
+
+
+def _is_ticker_row(cells: list[str]) -> bool:
+    if len(cells) < 2 or cells[0].lower() != "ticker":
+        return False
+    return len({plain_name(cell) for cell in cells[1:]} & KNOWN_NAMES) < 2
+
+
+def _is_index_row(cells: list[str]) -> bool:
+    return len(cells) > 1 and plain_name(cells[0]) in NAMES["time"] and not any(cells[1:])

@@ -1,0 +1,120 @@
+"""Finds the column that holds a row's time, and the zone that the file says it is in."""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime, time, tzinfo
+
+from ...schemas import times
+from ...schemas.errors import BadInput
+from .columns import note_of
+from .moments import guess_moment, to_zone
+from .numbers import looks_like_number
+from .sheet import Sheet
+from .summary import shown
+
+_TIME_OF_DAY = re.compile(r"\d\d?:\d\d.*|\d{1,6}")
+_ROUNDED = re.compile(r"\d(?:[.,]\d{0,5})?e\+?\d+", re.IGNORECASE)
+_UTC_OFFSET = re.compile(r"(?<![a-z])(?:UTC|GMT)(?: ?[-+]\d\d?(?::?\d\d)?)?(?![a-z])", re.I)
+_TITLE_ZONE = re.compile(
+    r"time ?zone\W+([A-Za-z][\w/+:-]*)|time(?:stamp)?s are (?:in )?([A-Za-z][\w/+:-]*)", re.I
+)
+# In a heading these mean local time the year round, with its summer time.
+_REGIONS = {
+    **dict.fromkeys(("ET", "EST", "EDT"), "America/New_York"),
+    **dict.fromkeys(("PT", "PST", "PDT"), "America/Los_Angeles"),
+    **dict.fromkeys(("CET", "CEST"), "Europe/Berlin"),
+}
+
+
+@dataclass(frozen=True)
+class Timing:
+    """Where a row's time stands: in one column, or as a date with a time of day beside it."""
+
+    column: int
+    of_day: int | None = None
+    day_digits: int = 6
+
+    def text(self, cells: list[str]) -> str:
+        if self.of_day is None:
+            return cells[self.column]
+        clock = cells[self.of_day]
+        return f"{cells[self.column]} {clock.zfill(self.day_digits) if clock.isdigit() else clock}"
+
+    def sample(self, sheet: Sheet) -> list[int | datetime]:
+        moments = (guess_moment(self.text(row)) for row in sheet.sample)
+        return [moment for moment in moments if moment is not None]
+
+    def whole_days(self, sheet: Sheet) -> bool:
+        """Whether the rows are dated by the day, with no time but midnight."""
+        return all(
+            moment % times.DAY == 0 if isinstance(moment, int) else moment.time() == time()
+            for moment in self.sample(sheet)
+        )
+
+
+def find_timing(sheet: Sheet, role: str) -> Timing | None:
+    """Of a role's columns, one with a time of day is best, and then one that needs no zone."""
+    columns = sheet.candidates(role)
+    if role == "time":
+        columns += [at for at in range(len(sheet.header)) if _may_hold_time(sheet, at)]
+    timings = [_with_time_of_day(sheet, at) for at in columns if _holds_times(sheet, at)]
+    return max(timings, key=lambda timing: _worth(sheet, timing), default=None)
+
+
+def _may_hold_time(sheet: Sheet, column: int) -> bool:
+    name = sheet.names[column]
+    if re.search(r"time|date", name):
+        others = r"high|low|open|close|start|end|update|expir|settle|local"
+        return not re.search(others, name)
+    return column == 0 and not any(map(looks_like_number, sheet.values(0)))
+
+
+def _holds_times(sheet: Sheet, column: int) -> bool:
+    values = sheet.values(column)
+    if len(values) > 1 and all(_ROUNDED.fullmatch(value) for value in values):
+        return False  # A spreadsheet has cut these Unix times to six digits.
+    return 2 * sum(guess_moment(value) is not None for value in values) >= len(values) > 0
+
+
+def _with_time_of_day(sheet: Sheet, column: int) -> Timing:
+    alone = Timing(column)
+    if any(":" in value for value in sheet.values(column)):
+        return alone
+    for other in sheet.candidates("time", "start"):
+        values = sheet.values(other)
+        clocks = [value for value in values if _TIME_OF_DAY.fullmatch(value)]
+        if other != column and 2 * len(clocks) > len(values):
+            paired = Timing(column, other, 6 if max(map(len, clocks)) > 4 else 4)
+            if paired.sample(sheet):
+                return paired
+    return alone
+
+
+def _worth(sheet: Sheet, timing: Timing) -> tuple[bool, bool]:
+    needs_no_zone = all(isinstance(m, int) or m.tzinfo for m in timing.sample(sheet))
+    return not timing.whole_days(sheet), needs_no_zone
+
+
+def stated_zone(sheet: Sheet, timing: Timing, given: tzinfo | None) -> tzinfo | None:
+    """The zone that the time's heading or a title names. One that is not known needs --tz."""
+    headings = [sheet.header[at] for at in (timing.column, timing.of_day) if at is not None]
+    titles = [" ".join(row)[:1000] for row in sheet.preamble]
+    named = [found[0] for heading in headings if (found := _UTC_OFFSET.search(heading))]
+    named += [note for note in map(note_of, headings) if re.fullmatch(r"[A-Z]{1,3}T|\w+/\w+", note)]
+    named += [
+        found[1] or found[2]
+        for title, row in zip(titles, sheet.preamble, strict=True)
+        if row[: len(sheet.header)] != sheet.header and (found := _TITLE_ZONE.search(title))
+    ]
+    if not named:
+        return None
+    try:
+        zone = to_zone(_REGIONS.get(named[0].upper(), named[0]))
+    except ValueError:
+        if given is not None:
+            return None
+        raise BadInput(
+            f"its times are in {shown(named[0])}, a zone that is not known; "
+            "give --tz, like --tz Europe/Berlin"
+        ) from None
+    return UTC if zone == UTC else zone
