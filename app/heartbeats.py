@@ -1,6 +1,7 @@
 """Keeps the clock of a live desk moving while it is quiet, so that its timers fire."""
 
 import time
+from collections.abc import Callable
 
 from ..schemas.market import Heartbeat
 from ..streams.log import STRAY_DESK, Partition, Shard
@@ -9,8 +10,9 @@ from .pipeline import Pipeline, now
 
 
 class Heartbeats:
-    def __init__(self, pipeline: Pipeline) -> None:
+    def __init__(self, pipeline: Pipeline, attends: Callable[[str], bool]) -> None:
         self._pipeline = pipeline
+        self._attends = attends
         log = pipeline.log
         ends = {partition: log.end(("facts", partition)) for partition in log.partitions()}
 
@@ -27,7 +29,8 @@ class Heartbeats:
                 heard = {desk for _, desk, _ in page.records if not desk.startswith(STRAY_DESK)}
                 self._last_heard |= dict.fromkeys(heard, time.monotonic())
         quiet_before = time.monotonic() - self._pipeline.settings.heartbeat_s
-        for desk in [desk for desk, at in self._last_heard.items() if at <= quiet_before]:
+        quiet = [desk for desk, at in self._last_heard.items() if at <= quiet_before]
+        for desk in filter(self._attends, quiet):
             with self._pipeline.reading(desk) as view:
                 live = view.fold.state.live
             if live:

@@ -194,18 +194,11 @@ class Pipeline:
                 del self._replicas[next(iter(self._replicas))]  # The least recently read.
         replica, lock = entry
         with lock:
-            try:
-                view = replica.refresh(None if position is None else position + 1)
-            except BaseException:
-                self._forget(desk)  # It may have stopped halfway through a page.
-                raise
-            if not view.facts:
-                self._forget(desk)
+            view = replica.refresh(None if position is None else position + 1)
+            if not view.facts:  # A name that anybody may ask for must not push out a real desk.
+                with self._replicas_lock:
+                    self._replicas.pop(desk, None)
             yield view
-
-    def _forget(self, desk: str) -> None:
-        with self._replicas_lock:
-            self._replicas.pop(desk, None)
 
     def state(self, desk: str, at: int | None = None) -> dict[str, Any]:
         if at is not None:

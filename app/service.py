@@ -1,7 +1,7 @@
 """The long-running side of hotstove, which `worker` and `serve` share.
 
-Each duty has a thread, so a read model that is down delays no decision. A duty that another
-process of the same data folder already does is taken over when that process ends.
+Each duty has a thread, so a read model that is down delays no decision. Heartbeats and the advisor
+attend the desks that this process folds, so each desk has them once, however many workers run.
 """
 
 import logging
@@ -10,15 +10,14 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
-from typing import Any, Self
+from typing import Self
 
 from ..schemas.errors import HotstoveError, Unavailable
-from ..streams import progress, worker
+from ..streams import progress
 from ..streams.feed import Batch, Feed
 from ..streams.reader import last_seq
+from ..streams.worker import Worker
 from .heartbeats import Heartbeats
-from .logs import named_for_log
-from .ownership import try_lock
 from .pipeline import Pipeline, open_pipeline
 from .settings import Settings
 
@@ -35,11 +34,11 @@ class Service:
 
     pipeline: Pipeline
 
-    def __init__(self, settings: Settings, *, fold_only: bool = False) -> None:
+    def __init__(self, settings: Settings, *, sinks: bool = True) -> None:
         self.settings = settings
         self.failure: BaseException | None = None
         self.stopping = threading.Event()
-        self._fold_only = fold_only
+        self._sinks = sinks
         self._opened = ExitStack()
         self._threads: list[threading.Thread] = []
         self._honoured: set[str] = set()
@@ -49,9 +48,7 @@ class Service:
         with ExitStack() as opened:
             self.pipeline = opened.enter_context(open_pipeline(self.settings))
             opened.callback(self._stop)
-            if not self._fold_only:
-                self._start_duties()
-            self._start("fold", partial(worker.run_worker, self.pipeline.log, self.stopping))
+            self._start_duties()
             self._opened = opened.pop_all()
         return self
 
@@ -78,7 +75,7 @@ class Service:
                 listener(batch)
             return True
 
-        self._start("listener", partial(self._repeat, "listener", watch))
+        self._start_repeating("listener", watch)
 
     def lag(self) -> dict[str, int]:
         """About how many records the fold, and each read model owned here, has yet to take."""
@@ -87,28 +84,19 @@ class Service:
         return {"fold": progress.lag(self.pipeline.log), **known}
 
     def _start_duties(self) -> None:
+        pipeline, worker = self.pipeline, Worker(self.pipeline.log)
         if self.settings.llm_url:
-            from .advising import check_advisor
+            from .advising import advise, check_advisor
 
             check_advisor(self.settings)
+            self._start("advisor", partial(advise, pipeline, self.stopping, worker.folds))
         if self.settings.policy_values():
+            pipeline.before_submit = self._honour_variables
             self._honour_variables(self.settings.desk)
-            self.pipeline.before_submit = self._honour_variables
-        for model in self.pipeline.read_models:
-            self._start(model.name, partial(self._repeat, model.name, model.fill_step))
-        self._start("heartbeats", self._lead)
-
-    def _lead(self) -> None:
-        """Heartbeats and the advisor, which one process does for a data folder."""
-        with ExitStack() as held:
-            while not try_lock(self.settings.data, named_for_log(self.settings, "lead"), held):
-                if self.stopping.wait(_PAUSE_S):
-                    return
-            if self.settings.llm_url:
-                from .advising import advise
-
-                self._start("advisor", partial(advise, self.pipeline, self.stopping))
-            self._repeat("heartbeats", Heartbeats(self.pipeline).beat)
+        self._start("fold", partial(worker.run, self.stopping))
+        self._start_repeating("heartbeats", Heartbeats(pipeline, worker.folds).beat)
+        for model in pipeline.read_models if self._sinks else ():
+            self._start_repeating(model.name, model.fill_step)
 
     def _honour_variables(self, desk: str) -> None:
         with self._honouring:
@@ -116,17 +104,20 @@ class Service:
                 self.pipeline.honour_variables(desk)
                 self._honoured.add(desk)
 
-    def _repeat(self, duty: str, step: Callable[[], Any]) -> None:
-        """Repeats a step: at once if it says that there is more, and patiently through an outage."""
-        retry_s = _PAUSE_S
-        while not self.stopping.is_set():
-            try:
-                pause_s = 0 if step() else _PAUSE_S
-                retry_s = _PAUSE_S
-            except Unavailable as error:
-                _logger.warning("%s: %s. Trying again in %.0f s.", duty, error, retry_s)
-                pause_s, retry_s = retry_s, min(2 * retry_s, _LONGEST_RETRY_S)
-            self.stopping.wait(pause_s)
+    def _start_repeating(self, duty: str, step: Callable[[], bool | None]) -> None:
+        """Repeats a step: at once if it says that there is more, and slowly through an outage."""
+
+        def repeat() -> None:
+            retry_s = _PAUSE_S
+            while not self.stopping.is_set():
+                try:
+                    pause_s, retry_s = 0 if step() else _PAUSE_S, _PAUSE_S
+                except Unavailable as error:
+                    _logger.warning("%s: %s. Trying again in %.0f s.", duty, error, retry_s)
+                    pause_s, retry_s = retry_s, min(2 * retry_s, _LONGEST_RETRY_S)
+                self.stopping.wait(pause_s)
+
+        self._start(duty, repeat)
 
     def _start(self, duty: str, work: Callable[[], None]) -> None:
         def run() -> None:

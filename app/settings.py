@@ -5,13 +5,14 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AliasChoices, Field, SecretStr, ValidationError
+from pydantic import AliasChoices, Field, SecretStr, ValidationError, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
 
 from ..advisor.settings import ModelSettings
 from ..schemas.errors import BadInput
-from ..schemas.fields import Confidence, Name
+from ..schemas.fields import Name
 from ..schemas.jsonl import describe
+from ..schemas.policy import Policy
 from ..sources.feeds.settings import FeedSettings
 
 SETTINGS_FILE = Path("hotstove.toml")
@@ -66,7 +67,14 @@ class Settings(BaseSettings, ModelSettings, FeedSettings):
     knowledge_brief_max_chars: int | None = _unprefixed("knowledge_brief_max_chars")
     ai_gate_buy: bool | None = _unprefixed("ai_gate_buy")
     ai_gate_sell: bool | None = _unprefixed("ai_gate_sell")
-    ai_min_confidence: Confidence | None = _unprefixed("ai_min_confidence")
+    ai_min_confidence: float | None = _unprefixed("ai_min_confidence")
+
+    @field_validator(*_POLICY_KEYS)
+    @classmethod
+    def _fits_the_policy(cls, value: Any, info: ValidationInfo) -> Any:
+        if value is not None:
+            Policy().changed({_POLICY_KEYS[str(info.field_name)]: value})
+        return value
 
     def policy_values(self) -> dict[str, Any]:
         """The policy keys that KNOWLEDGE_* and AI_* set."""
@@ -76,8 +84,10 @@ class Settings(BaseSettings, ModelSettings, FeedSettings):
 
 def load_settings(flags: dict[str, str]) -> Settings:
     given = {**_file_values(), **EnvSettingsSource(Settings)(), **flags}
+    # An empty value stands for the default, so that `--kafka=` can undo a variable.
+    defaults = {name: Settings.model_fields[name].default for name in given if given[name] == ""}
     try:
-        return Settings(**given)
+        return Settings(**given | defaults)
     except ValidationError as error:
         name = str((error.errors()[0]["loc"] or [""])[0]).removeprefix("hotstove_")
         cause = describe(error).partition(": ")[2]

@@ -12,19 +12,16 @@ from ..terminal import note
 
 def run(
     context: typer.Context,
-    fold_only: Annotated[
-        bool,
-        typer.Option(
-            "--fold-only", help="Leave read models, heartbeats and advisor to another process."
-        ),
-    ] = False,
+    sinks: Annotated[
+        bool, typer.Option(help="Fill ClickHouse and Qdrant. On servers, one process is enough.")
+    ] = True,
 ) -> None:
     """Fold every desk, fill the read models, and run heartbeats and the advisor, until stopped.
 
     On Kafka it is a faust worker: start more, and they share the partitions.
     """
     settings = settings_of(context)
-    with suppress(KeyboardInterrupt), Service(settings, fold_only=fold_only) as service:
+    with suppress(KeyboardInterrupt), Service(settings, sinks=sinks) as service:
         where = f"Kafka at {settings.kafka}" if settings.kafka else f"the log in {settings.data}"
         note(f"The worker is running on {where}. Ctrl-C stops it.")
         service.wait()
