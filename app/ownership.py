@@ -46,6 +46,13 @@ def try_lock(data: Path, name: str, held: ExitStack) -> bool:
     return True
 
 
+@contextmanager
+def in_turn(data: Path, name: str) -> Iterator[None]:
+    """A short step that only one process of a data folder takes at a time."""
+    with FileLock(run_folder(data) / f"{name}.lock", timeout=_HANDOVER_S):
+        yield
+
+
 class Ownership:
     """`answer` serves requests, and `release` frees what it opened before the lock is given up."""
 

@@ -1,0 +1,141 @@
+"""`hotstove backtest`"""
+
+from collections.abc import Iterable, Iterator
+from itertools import count
+from typing import Annotated, Any
+
+import typer
+
+from ...analysis.runs import run_of
+from ...analysis.summary import Summary, summarize, without_veto
+from ...processors.strategies import BUILT_IN, with_strategy_version
+from ...schemas.agents import Agent
+from ...schemas.base import Fact
+from ...schemas.errors import BadInput
+from ...schemas.limits import NAME_CHARS
+from ...schemas.policy import PolicyChange
+from ...sources.files.staging import Staged, stage_files
+from ..file_flags import DatesFlag, DecimalFlag, IntervalFlag, SymbolFlag, ZoneFlag, file_options
+from ..leaderboard import print_leaderboard
+from ..options import AsJson, Assignments, policy_changes, settings_of
+from ..ownership import in_turn
+from ..pipeline import Pipeline, open_pipeline, prepared
+from ..summaries import print_summary
+from ..terminal import Report, print_json, say, stages, warn
+
+
+def run(
+    context: typer.Context,
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Files or folders.")],
+    strategy: Annotated[
+        list[str] | None,
+        typer.Option(help=f"May be repeated. By default, {' and '.join(BUILT_IN)}."),
+    ] = None,
+    assignments: Assignments = None,
+    symbol: SymbolFlag = None,
+    zone: ZoneFlag = None,
+    interval: IntervalFlag = None,
+    dates: DatesFlag = None,
+    decimal: DecimalFlag = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run a paper agent for each strategy over real bars, and report with and without the veto.
+
+    It uses the current desk if that is empty, and else makes a new one.
+    """
+    settings = settings_of(context)
+    options = file_options(symbol, zone, interval, dates, decimal)
+    changes = settings.policy_values() | policy_changes(assignments)
+    agents = [_paper_agent(name) for name in dict.fromkeys(strategy or BUILT_IN)]
+    if settings.llm_url:
+        from ..advising import check_advisor
+
+        check_advisor(settings)
+    with (
+        stages() as report,
+        stage_files(
+            files, options, prepared, lambda path, rows: report(f"Reading {path}", rows, None)
+        ) as staged,
+        open_pipeline(settings, report) as pipeline,
+    ):
+        for warning in staged.warnings:
+            warn(warning)
+        desk = _open_desk(pipeline, _opening_facts(staged, agents, changes))
+        appended = pipeline.append(desk, _with_verdicts(pipeline, desk, staged, report))
+        report("Comparing with no veto", 0, None)
+        actual = run_of(pipeline.derived(desk))
+        summary = summarize(actual, without_veto(actual, pipeline.facts(desk)))
+        state = pipeline.state(desk)
+        read = [file.to_object() for file in staged.files]
+    for rejection in appended.first_rejections:
+        warn(f"a {rejection.fact_kind} was rejected: {rejection.message}")
+    if as_json:
+        counts = {"appended": appended.appended, "rejected": appended.rejected}
+        said = {"desk": desk, "digest": state["digest"], "files": read, **counts}
+        print_json({**said, **summary.model_dump(mode="json")})
+    else:
+        _print(desk, desk != settings.desk, appended.appended, state, summary)
+
+
+def _paper_agent(strategy: str) -> Agent:
+    if not strategy.isprintable() or not 0 < len(strategy) <= NAME_CHARS:
+        raise BadInput(f"--strategy takes a name, like {next(iter(BUILT_IN))}")
+    return with_strategy_version(
+        Agent(time=0, id=f"agent-{strategy}"[:NAME_CHARS], agent=strategy, strategy=strategy)
+    )
+
+
+def _opening_facts(staged: Staged, agents: list[Agent], changes: dict[str, Any]) -> list[Fact]:
+    """Their ids and times depend on the files alone, so the same files give the same digest."""
+    first = next(iter(staged), None)
+    if first is None or not any(fact.kind == "tick" for fact in staged):
+        raise BadInput(
+            "a backtest needs bars or ticks, and these files hold none; "
+            "for your own trades, use `hotstove ingest` and `hotstove report`"
+        )
+    policy = [PolicyChange(time=0, id="policy-backtest", set=changes)] if changes else []
+    return [*policy, *(agent.model_copy(update={"time": first.time}) for agent in agents)]
+
+
+def _open_desk(pipeline: Pipeline, opening: list[Fact]) -> str:
+    """Takes the current desk if it holds no more than a policy, and else a new one."""
+    desk = pipeline.settings.desk
+    with in_turn(pipeline.settings.data, "backtest"):
+        if any(type(fact) is not PolicyChange for fact in pipeline.facts(desk)):
+            taken = set(pipeline.desks())
+            desk = next(name for n in count(1) if (name := f"backtest-{n}") not in taken)
+        pipeline.submit(desk, opening)
+    return desk
+
+
+def _with_verdicts(pipeline: Pipeline, desk: str, staged: Staged, report: Report) -> Iterable[Fact]:
+    with pipeline.reading(desk) as view:
+        advisor = view.fold.state.policy.advisor
+    if not (advisor.gate_buy or advisor.gate_sell):
+        return staged
+    if not pipeline.settings.llm_url:
+        warn("the advisor's gate is on and HOTSTOVE_LLM_URL is not set, so every review times out")
+        return staged
+    from ..advising import advised
+
+    def watched() -> Iterator[Fact]:
+        total = len(staged)
+        for done, fact in enumerate(staged):
+            report("Asking the advisor", done, total)
+            yield fact
+
+    return advised(pipeline, desk, watched())
+
+
+def _print(desk: str, is_new: bool, facts: int, state: dict[str, Any], summary: Summary) -> None:
+    say(
+        f"Paper trading over {facts:,} facts, on desk {desk!r}. It promises nothing of the future.\n"
+    )
+    print_leaderboard(state)
+    say()
+    print_summary(summary)
+    say(f"\nDigest: {state['digest']}")
+    if is_new:
+        say(f"The current desk was in use. To select this one: export HOTSTOVE_DESK={desk}")
+    option = f" --desk {desk}" if is_new else ""
+    say(f"Next: hotstove falsify{option}, to see whether the veto did better than chance.")
