@@ -1,0 +1,246 @@
+"""Whatever happens to a runner, the events are those of a clean fold."""
+
+import random
+from base64 import b64encode
+
+import pytest
+
+from hotstove.processors.fold import Fold
+from hotstove.processors.state import dump_state
+from hotstove.schemas import codec
+from hotstove.schemas.errors import HotstoveError, Unavailable
+from hotstove.schemas.knowledge import Observation
+from hotstove.streams import desk as desk_module
+from hotstove.streams.desk import Replica, desk_at, desk_now
+from hotstove.streams.facts import desks, read_facts
+from hotstove.streams.log import Page
+from hotstove.streams.progress import folded_end, lag, wait_folded
+from hotstove.streams.reader import Reader, last_seq
+from hotstove.streams.runner import Runner
+from hotstove.streams.snapshots import read_manifest
+from hotstove.streams.worker import settle
+from support.logs import expected, raw, write_events
+from support.traffic import MINUTE, RECEIVED, START, clean_fold, digest_of, payloads
+
+FACTS = payloads(600)
+
+
+def runner_of(log, desk="a"):
+    return Runner(log, log.partition_of(desk))
+
+
+def fold_and_snapshot(log, desk="a"):
+    runner = runner_of(log, desk)
+    runner.catch_up()
+    runner.snapshot()
+    return runner
+
+
+def assert_clean(log, desk="a"):
+    events = expected(log, desk)
+    assert events
+    assert list(Reader(log, desk).backlog()) == events
+    assert desk_now(log, desk).digest == digest_of(events)
+
+
+@pytest.fixture
+def folded_positions(monkeypatch):
+    """The position of each fact that a `Desk` folds from now on."""
+    positions, apply = [], desk_module.Desk.apply
+    monkeypatch.setattr(
+        desk_module.Desk,
+        "apply",
+        lambda desk, position, payload: (
+            positions.append(position) or apply(desk, position, payload)
+        ),
+    )
+    return positions
+
+
+def test_desks_share_nothing(log):
+    traffic = {desk: payloads(200, seed=desk) for desk in "abc"}
+    for start in range(0, 200, 50):
+        for desk, facts in traffic.items():
+            log.append(desk, facts[start : start + 50])
+    assert desks(log) == ["a", "b", "c"]
+    assert lag(log) == 600
+    for desk, facts in traffic.items():
+        fold_and_snapshot(log, desk)
+        assert_clean(log, desk)
+        assert desk_now(log, desk).digest == digest_of(clean_fold("x", enumerate(facts))[1])
+        assert [codec.encode(fact) for _, fact in read_facts(log, desk)] == facts
+    assert desks(log) == ["a", "b", "c"]
+    assert lag(log) == 0
+
+
+def test_a_fact_that_derives_nothing_is_known_to_be_folded(log):
+    log.append("a", FACTS[2:3])
+    settle(log, "a")
+    seq = last_seq(log, "a")
+    (position,) = log.append("a", FACTS[2:3])
+    assert not wait_folded(log, "a", position, timeout_s=0.05)
+    settle(log, "a")
+    assert wait_folded(log, "a", position, timeout_s=0)
+    assert last_seq(log, "a") == seq
+
+
+def test_garbage_is_rejected_and_the_desk_goes_on(log):
+    positions = log.append("a", [*FACTS[:100], b"", b"garbage", FACTS[100][:-3], *FACTS[100:]])
+    settle(log, "a")
+    events = list(Reader(log, "a").backlog())
+    assert [e.position for e in events if e.kind == "rejected"] == positions[100:103]
+    assert digest_of(events) == digest_of(clean_fold("a", enumerate(FACTS))[1])
+    assert len(list(read_facts(log, "a"))) == len(FACTS)
+
+
+def test_any_other_error_skips_nothing(log, monkeypatch):
+    positions = log.append("a", FACTS)
+    apply = Fold.apply
+    with monkeypatch.context() as patch:
+        patch.setattr(Fold, "apply", lambda f, x, at: 1 / (at - positions[300]) and apply(f, x, at))
+        with pytest.raises(ZeroDivisionError):
+            settle(log, "a")
+    assert folded_end(log, log.partition_of("a")) <= positions[300]
+    settle(log, "a")
+    assert_clean(log)
+
+
+def test_a_restart_folds_only_what_follows_the_snapshot(log, folded_positions):
+    log.append("a", FACTS[:400])
+    fold_and_snapshot(log)
+    later = log.append("a", FACTS[400:])
+    runner_of(log).catch_up(later[100])
+    folded_positions.clear()
+
+    runner_of(log).catch_up()
+    assert folded_positions == later
+    assert [payload for _, payload in raw(log, "derived", "a")] == [
+        codec.encode(event) for event in expected(log, "a")
+    ]
+
+
+@pytest.mark.parametrize("fatal_write", range(4), ids=["events", "mark", "chunks", "manifest"])
+@pytest.mark.parametrize("lands", [False, True], ids=["lost", "unacknowledged"])
+def test_a_crash_at_any_write_changes_no_result(log, monkeypatch, fatal_write, lands):
+    log.append("a", FACTS[:300])
+    fold_and_snapshot(log)
+    log.append("a", FACTS[300:500])
+    write, writes = log.write, iter(range(4))
+
+    def failing(shard, messages):
+        if next(writes) != fatal_write:
+            return write(shard, messages)
+        if lands:
+            write(shard, messages[: len(messages) // 2 + 1])
+        raise Unavailable("crashed")
+
+    with monkeypatch.context() as patch, pytest.raises(Unavailable):
+        patch.setattr(log, "write", failing)
+        fold_and_snapshot(log)
+    assert read_manifest(log, log.partition_of("a")).desks["a"].facts >= 300
+    log.append("a", FACTS[500:])
+    settle(log, "a")
+    assert_clean(log)
+
+
+def test_a_stale_runner_writes_only_duplicates(log):
+    positions = log.append("a", FACTS[:500])
+    stale, current = runner_of(log), runner_of(log)
+    current.catch_up()
+    stale.catch_up(positions[200])
+    stale.snapshot()
+    assert len(raw(log, "derived", "a")) > len(expected(log, "a"))
+    assert not wait_folded(log, "a", positions[-1], timeout_s=0)
+
+    current.repair_mark()
+    assert wait_folded(log, "a", positions[-1], timeout_s=0)
+    log.append("a", FACTS[500:])
+    runner_of(log).catch_up()
+    current.catch_up()
+    assert_clean(log)
+
+
+def test_facts_that_are_delivered_again_are_skipped(sqlite_log):
+    sqlite_log.append("a", FACTS)
+    records = list(sqlite_log.scan(("facts", "a"), 0))
+    runner = runner_of(sqlite_log)
+    for start, end in [(0, 300), (100, 200), (250, 600)]:
+        runner.fold(Page(records[start:end], end))
+    assert_clean(sqlite_log)
+
+
+def test_a_damaged_manifest_is_ignored(log, folded_positions):
+    positions = log.append("a", FACTS[:400])
+    fold_and_snapshot(log)
+    shard = ("snapshots", log.partition_of("a"))
+    log.write(shard, [("manifest", log.latest(shard, "manifest").replace(b"400", b"399"))])
+    positions += log.append("a", FACTS[400:])
+    folded_positions.clear()
+    settle(log, "a")
+    assert folded_positions == positions
+    assert_clean(log)
+    assert len(raw(log, "derived", "a")) == len(expected(log, "a"))
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "UPDATE snapshots SET payload = substr(payload, 2) WHERE key != 'manifest'",
+        "DELETE FROM snapshots WHERE key != 'manifest'",
+        "DELETE FROM derived WHERE offset > 10",
+    ],
+)
+def test_a_snapshot_that_does_not_fit_is_ignored(sqlite_log, folded_positions, damage):
+    sqlite_log.append("a", FACTS[:400])
+    fold_and_snapshot(sqlite_log)
+    sqlite_log._writer.execute(damage)
+    sqlite_log.append("a", FACTS[400:])
+    folded_positions.clear()
+    settle(sqlite_log, "a")
+    assert folded_positions == list(range(600))
+    assert_clean(sqlite_log)
+
+
+def test_a_state_of_over_ten_megabytes_recovers(log, folded_positions):
+    chance = random.Random(0)
+    stamp = {"time": START, "received": RECEIVED, "source": "seed"}
+    large = [
+        Observation(key=f"k{n}", text=b64encode(chance.randbytes(90_000)).decode(), **stamp)
+        for n in range(130)
+    ]
+    log.append("a", [codec.encode(fact) for fact in large])
+    fold_and_snapshot(log)
+    assert len(read_manifest(log, log.partition_of("a")).desks["a"].chunks.offsets) > 20
+    later = log.append("a", FACTS[:50])
+    folded_positions.clear()
+    runner_of(log).catch_up()
+    assert folded_positions == later
+    assert len(dump_state(desk_now(log, "a").fold.state)) > 10_000_000
+    assert_clean(log)
+
+
+def test_output_that_folds_differently_is_not_continued(log):
+    log.append("a", FACTS)
+    first, second, *_ = expected(log, "a")
+    write_events(log, [first, second.model_copy(update={"cause": "another"})])
+    with pytest.raises(HotstoveError, match="event 2 of desk 'a' folds differently"):
+        settle(log, "a")
+
+
+def test_a_replica_stays_current_and_writes_nothing(log):
+    replica = Replica(log, "a")
+    assert replica.refresh().facts == 0
+    for start in (0, 300):
+        log.append("a", FACTS[start : start + 300])
+        assert replica.refresh().digest == digest_of(expected(log, "a"))
+    assert raw(log, "derived", "a") == []
+
+
+def test_the_desk_at_a_time_knows_nothing_later(log):
+    log.append("a", FACTS)
+    fold_and_snapshot(log)
+    cut = START + 200 * MINUTE
+    before = [pair for pair in raw(log, "facts", "a") if codec.decode(pair[1]).time <= cut]
+    desk = desk_at(log, "a", cut)
+    assert desk.fold.state.clock == cut
+    assert desk.digest == digest_of(clean_fold("a", before)[1])
