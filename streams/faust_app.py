@@ -19,6 +19,7 @@ import faust
 from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
 from aiokafka.errors import KafkaError
+from faust.app import base
 from faust.transport.drivers import aiokafka as driver
 from faust.transport.utils import DefaultSchedulingStrategy
 from faust.types import TP
@@ -109,11 +110,7 @@ class FaustApp:
                 except queue.Full:
                     await asyncio.to_thread(self._put_when_there_is_room, fetched)
 
-        async def on_assigned(_: object, assigned: set[TP], **__: object) -> None:
-            self.assigned = frozenset(where.partition for where in assigned)
-
         app.agent(app.topic(self.config.topic("facts"), value_serializer="raw", acks=False))(facts)
-        app.on_partitions_assigned.connect(on_assigned)
         return app
 
     def _put_when_there_is_room(self, fetched: Fetched) -> None:
@@ -190,11 +187,15 @@ class _Transport(driver.Transport):
 class _App(faust.App):
     owner: FaustApp
 
-    class BootStrategy(faust.App.BootStrategy):  # type: ignore[misc,name-defined]
+    class BootStrategy(base.BootStrategy):
         enable_kafka_producer = False  # the runner writes, since it must await each batch
 
     def _new_transport(self) -> _Transport:
         return _Transport(self.conf.broker_consumer, self)
+
+    async def _on_partitions_assigned(self, assigned: set[TP], generation_id: int = 0) -> None:
+        self.owner.assigned = frozenset(where.partition for where in assigned)
+        await super()._on_partitions_assigned(assigned, generation_id)
 
 
 def _owner(app: Any) -> FaustApp:

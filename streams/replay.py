@@ -69,10 +69,14 @@ def _compare(folded: bytes | None, stored_events: Iterator[bytes], due: bool) ->
         stored = next(stored_events, None)
     except HotstoveError as error:
         return str(error)
+    if stored is None:
+        return _describe(folded, None) if folded and due else None
     if folded is None:
-        return stored and f"event {codec.stamp_of(stored)[0]} is stored, but no fact derives it"
-    if stored == folded or (stored is None and not due):
-        return None
+        return f"event {codec.stamp_of(stored)[0]} is stored, but no fact derives it"
+    return None if stored == folded else _describe(folded, stored)
+
+
+def _describe(folded: bytes, stored: bytes | None) -> str:
     event = codec.decode_derived(folded)
     named = f"event {event.seq} ({event.kind}, caused by {event.cause!r}) of desk {event.desk!r}"
     if stored is None:
