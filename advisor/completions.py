@@ -12,7 +12,9 @@ class Function(BaseModel):
     arguments: Any = None
 
 
-class NativeCall(BaseModel):
+class NativeCall(BaseModel, extra="allow"):
+    """Unknown fields are kept: some endpoints sign a call, and want the signature back."""
+
     id: str = ""
     function: Function
 

@@ -17,22 +17,15 @@ def now() -> int:
 
 
 class Consultation:
-    """Its time runs from its creation. `within_s` can only shorten the policy's limit."""
+    """Its time runs from its creation."""
 
-    def __init__(
-        self,
-        endpoint: Endpoint,
-        budget: DailyBudget,
-        caps: AdvisorPolicy,
-        within_s: float = float("inf"),
-    ) -> None:
+    def __init__(self, endpoint: Endpoint, budget: DailyBudget, caps: AdvisorPolicy) -> None:
         self.endpoint = endpoint
         self.caps = caps
         self.steps = self.tokens_in = self.tokens_out = 0
         self.cost_usd = ZERO
         self._budget = budget
         self._started_s = time.monotonic()
-        self._limit_s = min(caps.max_time_s, within_s)
 
     @property
     def elapsed_s(self) -> float:
@@ -46,7 +39,7 @@ class Consultation:
         self.steps += 1
         charged_usd = ceiling_usd
         try:
-            completion = self.endpoint.complete(request, self._limit_s - self.elapsed_s)
+            completion = self.endpoint.complete(request, self.caps.max_time_s - self.elapsed_s)
             if (usage := completion.usage) and usage.prompt_tokens:
                 self.tokens_in += usage.prompt_tokens
                 self.tokens_out += usage.written_tokens
@@ -67,5 +60,5 @@ class Consultation:
                 "cost_cap",
                 f"the next call could pass ${plain(self.caps.max_cost_usd)} (advisor.max_cost_usd)",
             )
-        if self.elapsed_s >= self._limit_s:
+        if self.elapsed_s >= self.caps.max_time_s:
             raise Failure("timeout", "the time ran out before the model decided")

@@ -24,10 +24,10 @@ class Tool:
 
 
 TOOLS = {
-    "get_price": Tool("the latest quote and recent returns", "price_weight", True),
+    "get_price": Tool("the latest quote and the reference price", "price_weight", True),
     "get_sentiment": Tool("market mood, funding and the macro regime", "sentiment_weight", True),
     "get_whale_activity": Tool("which way large trades lean", "whale_weight", False),
-    "get_technical": Tool("EMAs, RSI, MACD and volatility", "technical_weight", True),
+    "get_technical": Tool("EMAs, RSI, MACD, volatility and returns", "technical_weight", True),
     "get_liquidity": Tool("the order book's spread and imbalance", "liquidity_weight", True),
     "get_news": Tool("recent headlines", "news_weight", False),
 }

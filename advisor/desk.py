@@ -1,0 +1,61 @@
+"""The advisor of one desk: its consultations, which share the desk's daily budget."""
+
+import logging
+from collections.abc import Callable
+
+from ..processors.state import DeskState
+from ..processors.views import live_chunks
+from ..schemas.decisions import Review, Verdict
+from ..schemas.knowledge import Observation
+from ..schemas.policy import Policy
+from ..schemas.times import SECOND
+from ..sinks.brief import Brief
+from .budget import DailyBudget
+from .consultation import Consultation
+from .digest import Notes, distil, notes_to_digest
+from .endpoint import Endpoint
+from .failures import Failure
+from .verdicts import advise
+
+_logger = logging.getLogger(__name__)
+
+
+class DeskAdvisor:
+    """`follow` and `notes` read the desk's state. The slow methods do not, and suit any thread."""
+
+    def __init__(self, desk: str, endpoint: Endpoint) -> None:
+        self._desk = desk
+        self._endpoint = endpoint
+        self._budget = DailyBudget()
+        self._policy = Policy()
+        self._digested_at = 0
+
+    def follow(self, state: DeskState) -> None:
+        """Takes in the desk's caps, and what its log says has been spent."""
+        self._policy = state.policy
+        self._budget.recall(*state.model_spend)
+
+    def notes(self, state: DeskState) -> Notes | None:
+        """The notes for a digest, if one is due. One that fails is not tried again early."""
+        if state.clock < self._digested_at + state.policy.knowledge.digest_sec * SECOND:
+            return None
+        if notes := notes_to_digest(live_chunks(state), state.clock, state.policy):
+            self._digested_at = state.clock
+        return notes
+
+    def verdict(self, review: Review, read_brief: Callable[[], Brief]) -> Verdict:
+        verdict = advise(review, self._consultation(), read_brief)
+        if verdict.failure:
+            _logger.warning("Signal %r of desk %r: %r", review.signal, self._desk, verdict.failure)
+        return verdict
+
+    def digest(self, notes: Notes) -> list[Observation]:
+        try:
+            return distil(notes, self._consultation(), self._policy)
+        except Failure as failure:
+            cause = self._endpoint.redacted(str(failure))
+            _logger.warning("No digest for desk %r: %r", self._desk, cause)
+            return []
+
+    def _consultation(self) -> Consultation:
+        return Consultation(self._endpoint, self._budget, self._policy.advisor)
