@@ -18,12 +18,14 @@ RETURN_POINTS = "points of return"
 class Chance(Record):
     """`gain` is what the vetoed trades would have lost, and `chance_gain` its mean over shifts.
 
-    `estimated` counts the vetoed trades of outside bots that are known only as shadows.
+    `estimated` counts the vetoed trades of outside bots that are known only as shadows. The
+    `blind` trades, for which the veto saw no market, are left out of the test.
     """
 
     trades: int
     vetoed: int
     estimated: int
+    blind: int
     unit: str
     gain: float
     chance_gain: float
@@ -31,7 +33,8 @@ class Chance(Record):
 
 
 def against_chance(run: Run) -> Chance:
-    trades = [trade for trade in run.trades() if trade.refused_by in (None, VETO)]
+    offered = [trade for trade in run.trades() if trade.refused_by in (None, VETO)]
+    trades = [trade for trade in offered if trade.signal not in run.blind]
     currencies = {trade.currency for trade in trades}
     # Amounts in different currencies cannot be summed, but their returns can.
     in_money = len(currencies) == 1
@@ -42,6 +45,7 @@ def against_chance(run: Run) -> Chance:
         trades=len(trades),
         vetoed=sum(vetoed),
         estimated=sum(trade.shadow and trade.signal not in run.paper_signals for trade in trades),
+        blind=len(offered) - len(trades),
         unit=currencies.pop() if in_money else RETURN_POINTS,
         gain=gain,
         chance_gain=0.0 - sum(results) * sum(vetoed) / len(trades) if trades else 0.0,

@@ -40,6 +40,8 @@ def fingerprint(run: Run) -> str:
 
 
 def verdict(chance: Chance, time_order: TimeOrder | None) -> str:
+    if chance.blind and not chance.trades:
+        return f"{_NO_EVIDENCE}: it can judge no trade without the bars that led up to it."
     if not chance.trades:
         return f"{_NO_EVIDENCE}: there is no closed trade to test."
     if not chance.vetoed:
@@ -72,12 +74,13 @@ def _doubt(chance: Chance, time_order: TimeOrder | None) -> str | None:
 
 
 def chance_text(chance: Chance) -> str:
+    left_out = f" Left out for want of bars: {counted(chance.blind, 'trade')}." * bool(chance.blind)
     return (
         f"The veto refused {chance.vetoed:,} of {counted(chance.trades, 'closed trade')}, for a "
         f"gain of {money(chance.gain, chance.unit)}. The same refusals, shifted in time, gain "
         f"{money(chance.chance_gain, chance.unit)} on average, and "
         f"{round(chance.p_value * chance.trades):,} of the {chance.trades:,} placings, the true "
-        f"one included, gain as much or more (p = {chance.p_value:.2g})."
+        f"one included, gain as much or more (p = {chance.p_value:.2g}).{left_out}"
     )
 
 

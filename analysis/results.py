@@ -41,6 +41,7 @@ class Result(Record):
     signals: int
     refused: dict[str, int]
     unjudged: int
+    blind: int
     currencies: dict[str, Performance]
     forgone: list[Forgone]
 
@@ -57,6 +58,7 @@ def result_of(run: Run, actual: Run) -> Result:
         signals=len(entries),
         refused=dict(refusals.most_common()),
         unjudged=len(run.unjudged),
+        blind=len(run.blind),
         currencies={currency: _performance(trades) for currency, trades in taken.items()},
         forgone=_forgone(run.refused()),
     )

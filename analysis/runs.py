@@ -9,6 +9,7 @@ from ..processors.fold import Fold
 from ..schemas.agents import Instinct
 from ..schemas.base import Derived, Fact
 from ..schemas.decisions import Decision, Review
+from ..schemas.rejections import Rejected
 from ..schemas.trading import Outcome, PaperSignal
 
 VETO = "memory_veto"
@@ -48,12 +49,39 @@ class Trade(NamedTuple):
 
 @dataclass
 class Run:
+    """`unjudged` signals got no verdict, and the veto saw no market for the `blind` ones."""
+
     rulings: dict[str, Ruling] = field(default_factory=dict)
     outcomes: list[Trade] = field(default_factory=list)
     instincts: list[Instinct] = field(default_factory=list)
     paper_signals: set[str] = field(default_factory=set)
     unjudged: set[str] = field(default_factory=set)
+    blind: set[str] = field(default_factory=set)
     veto_spoke: bool = False
+    rejected: int = 0
+
+    def add(self, event: Derived) -> None:
+        if type(event) is Decision:
+            self._add_decision(event)
+        elif type(event) is Outcome:
+            self.outcomes.append(Trade(*(getattr(event, name) for name in Trade._fields)))
+        elif type(event) is PaperSignal:
+            self.paper_signals.add(event.id)
+        elif type(event) is Review:
+            self.unjudged.add(event.signal)
+        elif type(event) is Instinct:
+            self.instincts.append(event)
+        elif type(event) is Rejected:
+            self.rejected += 1
+
+    def _add_decision(self, decision: Decision) -> None:
+        signal = decision.signal
+        self.rulings[signal] = Ruling(*(getattr(decision, name) for name in Ruling._fields))
+        self.veto_spoke |= decision.refused_by == VETO
+        if decision.refused_by != "advisor_timeout":
+            self.unjudged.discard(signal)
+        if any(g.gate == "history" or g.detail.startswith("no regime") for g in decision.gates):
+            self.blind.add(signal)
 
     def trades(self) -> list[Trade]:
         """Every closed trade, taken or refused, in order of entry.
@@ -88,19 +116,7 @@ def run_of(events: Iterable[Derived]) -> Run:
     """The run that these derived events, in order, record."""
     run = Run()
     for event in events:
-        if type(event) is Decision:
-            run.rulings[event.signal] = Ruling(*(getattr(event, name) for name in Ruling._fields))
-            run.veto_spoke |= event.refused_by == VETO
-            if event.reason != "advisor_timeout":
-                run.unjudged.discard(event.signal)
-        elif type(event) is Outcome:
-            run.outcomes.append(Trade(*(getattr(event, name) for name in Trade._fields)))
-        elif type(event) is PaperSignal:
-            run.paper_signals.add(event.id)
-        elif type(event) is Review:
-            run.unjudged.add(event.signal)
-        elif type(event) is Instinct:
-            run.instincts.append(event)
+        run.add(event)
     return run
 
 

@@ -78,6 +78,12 @@ def gain_text(summary: Summary) -> str:
 def caveats(columns: dict[str, Result]) -> list[str]:
     """What a reader must know before trusting these figures."""
     said = []
+    first = next(iter(columns.values()))
+    if first.blind:
+        said.append(
+            f"The veto could not judge {first.blind:,} of {counted(first.signals, 'entry signal')}: "
+            "it had too few bars from just before them. Give bars and trades in one command."
+        )
     for title, result in columns.items():
         if estimated := sum(each.estimated for each in result.currencies.values()):
             said.append(
