@@ -17,6 +17,7 @@ from pydantic import ValidationError
 from ..schemas.base import Record
 from ..schemas.errors import BadInput, HotstoveError
 from ..schemas.fields import Micros, Name
+from ..schemas.jsonl import describe
 from .settings import Settings
 
 _ID_CHARS = 12
@@ -32,6 +33,13 @@ class Caller(Record):
 
 
 OWNER = Caller(role="owner", name="owner")
+
+
+def named_caller(role: Literal["agent", "feed"], name: str, desk: str) -> Caller:
+    try:
+        return Caller(role=role, name=name, desk=desk)
+    except ValidationError as error:
+        raise BadInput(f"{role} {describe(error)}") from None
 
 
 class Grant(Record):
@@ -60,21 +68,23 @@ class Tokens:
                 "the owner's token must be printable ASCII with no spaces; set HOTSTOVE_TOKEN to "
                 f"such a one, or unset it and delete {self._owner_file} to have one made"
             )
+        if self._path(_digest(token)).exists():
+            # A bot reads the same variable, and its token must not become the owner's.
+            raise BadInput("HOTSTOVE_TOKEN holds an agent's or a feed's token; unset it here")
         return token
 
     def issue(self, caller: Caller, now: int) -> tuple[str, Grant]:
         token = _new_token()
         digest = _digest(token)
         grant = Grant(id=digest[:_ID_CHARS], caller=caller, issued=now)
-        _write_once(self._folder / f"{digest}.json", grant.model_dump_json())
+        _write_once(self._path(digest), grant.model_dump_json())
         return token, grant
 
     def caller(self, token: str) -> Caller | None:
         digest = _digest(token)
-        if secrets.compare_digest(digest, _digest(self.owner_token())):
-            return OWNER
-        grant = _read(self._folder / f"{digest}.json")
-        return grant.caller if grant else None
+        if grant := _read(self._path(digest)):
+            return grant.caller
+        return OWNER if secrets.compare_digest(digest, _digest(self.owner_token())) else None
 
     def grants(self) -> list[Grant]:
         found = filter(None, map(_read, self._folder.glob("*.json")))
@@ -98,6 +108,9 @@ class Tokens:
                 path.unlink(missing_ok=True)
         _sync(self._folder)
         return chosen
+
+    def _path(self, digest: str) -> Path:
+        return self._folder / f"{digest}.json"
 
 
 def _new_token() -> str:

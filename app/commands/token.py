@@ -4,14 +4,12 @@ import time
 from typing import Annotated, Any
 
 import typer
-from pydantic import ValidationError
 
 from ...schemas import times
 from ...schemas.errors import BadInput
-from ...schemas.jsonl import describe
 from ..options import AsJson, settings_of
 from ..terminal import note, print_json, print_table, say
-from ..tokens import Caller, Grant, Tokens
+from ..tokens import Grant, Tokens, named_caller
 
 app = typer.Typer()
 
@@ -39,19 +37,18 @@ def issue(
 ) -> None:
     """Print a new token for an agent or a feed on the current desk."""
     settings = settings_of(context)
-    if (agent is None) == (feed is None):
+    if agent is not None and feed is None:
+        caller = named_caller("agent", agent, settings.desk)
+    elif feed is not None and agent is None:
+        caller = named_caller("feed", feed, settings.desk)
+    else:
         raise BadInput("say whom the token is for, with either --agent NAME or --feed NAME")
-    role, name = ("agent", agent) if feed is None else ("feed", feed)
-    try:
-        caller = Caller.model_validate({"role": role, "name": name, "desk": settings.desk})
-    except ValidationError as error:
-        raise BadInput(f"--{role} {describe(error)}") from None
     token, grant = Tokens(settings).issue(caller, time.time_ns() // 1000)
     if as_json:
         print_json({"token": token, **_row(grant)})
     else:
         say(token)
-        note(f"This token is for {role} {name} on desk {settings.desk}. It is shown only once.")
+        note(f"For {caller.role} {caller.name} on desk {caller.desk}. It is shown only this once.")
 
 
 @app.command("list")

@@ -1,0 +1,36 @@
+"""Why a request is turned down, where plain bad input does not say enough."""
+
+from ...schemas.errors import BadInput, Unavailable
+
+
+class Unauthorized(BadInput):
+    """The token is missing, wrong or revoked."""
+
+
+class Forbidden(BadInput):
+    """The caller is known, and may not do this."""
+
+
+class NotFound(BadInput):
+    """The desk has no such thing."""
+
+
+class Conflict(BadInput):
+    """The id belongs to a fact with other content."""
+
+
+class TooLarge(BadInput):
+    """The request is over a limit on size."""
+
+
+class Undecided(Unavailable):
+    """The signal is in the log, and has no decision yet."""
+
+
+class BadFact(BadInput):
+    """One fact has a whole batch refused. `index` counts from 0."""
+
+    def __init__(self, index: int, cause: BadInput) -> None:
+        super().__init__(f"fact {index}: {cause}; nothing was appended")
+        self.index = index
+        self.cause = cause

@@ -1,0 +1,135 @@
+"""Puts the routes together, and runs them beside the service."""
+
+import errno
+import socket
+import sys
+from collections.abc import Callable
+from ipaddress import ip_address
+from urllib.parse import urlencode
+
+import uvicorn
+from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
+
+from ... import __version__
+from ...schemas.errors import BadInput, Unavailable
+from ...streams.feed import Batch
+from ..gateway.desks import Gateway
+from ..service import Service
+from ..settings import Settings
+from ..terminal import note, warn
+from ..tokens import Tokens
+from . import desks, events, registry, root
+from .errors import PROBLEMS, handle_errors
+from .metrics import Metrics, Timed
+
+_DESK = "/v1/desks/{desk}"
+_SHUTDOWN_S = 5
+# Longer than the 5 s for which clients keep a connection, so that none is closed under a request.
+_KEEP_ALIVE_S = 75
+# A decision changes threads several times, and by default each change may wait 5 ms for the GIL.
+_SWITCH_INTERVAL_S = 0.0005
+
+
+def create_app(service: Service, tokens: Tokens) -> FastAPI:
+    # The page's scripts come from the package: a CDN's could read the dashboard's token.
+    app = FastAPIOffline(
+        redoc_url=None,
+        title="hotstove",
+        version=__version__,
+        description="A memory that can say no, for trading agents.",
+        responses=PROBLEMS,
+        swagger_ui_parameters={"validatorUrl": None},
+    )
+    metrics, bells = Metrics(service), events.Bells()
+    app.state.gateway, app.state.tokens = Gateway(service.pipeline), tokens
+    app.state.metrics, app.state.bells = metrics, bells
+
+    def on_news(batch: Batch) -> None:
+        bells.ring(batch)
+        metrics.count(batch)
+
+    service.listen(on_news)
+    handle_errors(app)
+    app.add_middleware(Timed, latency=metrics.latency)
+    app.include_router(desks.router, prefix=_DESK, tags=["desk"])
+    app.include_router(events.router, prefix=_DESK, tags=["desk"])
+    app.include_router(root.router)
+    app.include_router(registry.router)
+    return app
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, app: FastAPI, service: Service) -> None:
+        config = uvicorn.Config(
+            app,
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            timeout_keep_alive=_KEEP_ALIVE_S,
+            timeout_graceful_shutdown=_SHUTDOWN_S,
+        )
+        super().__init__(config)
+        self._bells: events.Bells = app.state.bells
+        self._service = service
+
+    async def on_tick(self, counter: int) -> bool:
+        # An event stream never ends by itself, and uvicorn waits for every open response.
+        self._bells.closing = await super().on_tick(counter) or self._service.stopping.is_set()
+        return self._bells.closing
+
+
+def serve(
+    settings: Settings, host: str, port: int, background: Callable[[Service], None] | None = None
+) -> None:
+    """Serves until a signal comes or a duty fails, and raises that failure.
+
+    `background` runs on a thread of its own, and should end once `service.stopping` is set.
+    """
+    tokens = Tokens(settings)
+    token = tokens.owner_token()
+    sys.setswitchinterval(_SWITCH_INTERVAL_S)
+    with _listen(host, port) as listener, Service(settings) as service:
+        server = _Server(create_app(service, tokens), service)
+        _announce(listener, token, settings.desk)
+        if background is not None:
+            service.start("background", lambda: _then_idle(background, service))
+        server.run([listener])
+        if service.failure is not None:
+            raise service.failure
+
+
+def _then_idle(background: Callable[[Service], None], service: Service) -> None:
+    background(service)
+    service.stopping.wait()
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    """Binds before anything starts, so that a port in use changes nothing."""
+    try:
+        family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        listener = socket.create_server(address[:2], family=family)
+    except (OSError, UnicodeError) as error:
+        if getattr(error, "errno", None) == errno.EADDRINUSE:
+            raise Unavailable(f"port {port} is in use; choose another with --port") from None
+        raise BadInput(
+            f"cannot listen on {host}:{port} ({error}); check --host and --port"
+        ) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _announce(listener: socket.socket, token: str, desk: str) -> None:
+    host, port = listener.getsockname()[:2]
+    address = ip_address(host)
+    shown = "localhost" if address.is_unspecified else f"[{host}]" if ":" in host else host
+    url = f"http://{shown}:{port}"
+    note(f"Serving on {url}, with the API described at {url}/docs")
+    if sys.stderr.isatty():  # Anywhere else the token would end up in a log file.
+        note(f"Dashboard: {url}/#{urlencode({'token': token, 'desk': desk})}")
+    else:
+        note(f"Dashboard: {url}/ (`hotstove token owner` prints the token that it asks for)")
+    if not address.is_loopback:
+        warn(
+            "other machines can reach this server, and tokens travel in the clear; add a TLS proxy"
+        )
