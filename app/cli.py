@@ -1,5 +1,6 @@
 """The `hotstove` command. Only the module of the command that is asked for is imported."""
 
+import gc
 import signal
 import sys
 from difflib import get_close_matches
@@ -49,6 +50,8 @@ Settings (before or after the command; also HOTSTOVE_* variables and keys in hot
 def main() -> None:
     # SIGTERM unwinds like Ctrl-C, so that every store is closed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Batches hold many thousands of events, which by default would be scanned again and again.
+    gc.set_threshold(50_000)
     try:
         _dispatch(sys.argv[1:])
     except KeyboardInterrupt:

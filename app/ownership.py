@@ -67,11 +67,15 @@ class Ownership:
         self._held = ExitStack()
         self._ours = self._closed = False
 
+    def require_open(self) -> None:
+        """Long work calls this between its steps, so that it holds up no shutdown."""
+        if self._closed:
+            raise Unavailable("hotstove is shutting down")
+
     def claim(self) -> bool:
         """Becomes the owner if there is none, and says whether this process is the owner."""
         with self._claiming:
-            if self._closed:
-                raise Unavailable("hotstove is shutting down")
+            self.require_open()
             if not self._ours and try_lock(self._data, self._name, self._held):
                 self._held.callback(self._release)
                 self._held.enter_context(self._answering())
@@ -130,7 +134,10 @@ class Ownership:
     def _handle(self, socket: Any, *_: object) -> Any:
         with Connection(os.dup(socket.fileno())) as caller, suppress(OSError, EOFError):
             if caller.poll(_REQUEST_S):
-                caller.send(self._outcome(caller.recv()))
+                outcome = self._outcome(caller.recv())
+                # Left without an answer, the caller asks the next owner.
+                if not (self._closed and isinstance(outcome, Unavailable)):
+                    caller.send(outcome)
 
     def _outcome(self, request: object) -> object:
         try:

@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ..processors import signals
 from ..processors.context import agent_context
 from ..processors.strategies import with_strategy_version
 from ..processors.views import desk_view
@@ -15,7 +16,7 @@ from ..schemas import codec
 from ..schemas.agents import Agent
 from ..schemas.base import Derived, Fact
 from ..schemas.decisions import Decision, Override
-from ..schemas.errors import BadInput
+from ..schemas.errors import BadInput, Unavailable
 from ..schemas.jsonl import to_fact
 from ..schemas.knowledge import Observation
 from ..schemas.market import Tick
@@ -28,6 +29,7 @@ from ..streams.desk import Desk, Replica, desk_at
 from ..streams.facts import desks, read_facts
 from ..streams.log import STRAY_DESK, Log
 from ..streams.reader import Reader
+from .gateway.refusals import NotFound
 from .logs import open_log
 from .read_models import AuditModel, KnowledgeModel
 from .settings import Settings
@@ -89,17 +91,25 @@ class Pipeline:
         self.before_submit(desk)
         return self.log.append(desk, encoded)
 
-    def append(self, desk: str, facts: Iterable[Fact]) -> Appended:
-        """Appends any number of checked facts, and returns when they can be queried."""
+    def write(self, desk: str, facts: Iterable[Fact]) -> tuple[int, list[range]]:
+        """Appends any number of checked facts in bounded memory. Returns how many, and where."""
         total = len(facts) if isinstance(facts, Sized) else None
-        news = Reader.from_now(self.log, desk)
         written, spans = 0, []
         for batch in _batches(facts):
             positions = self.log.append(desk, batch)
             spans.append(range(positions[0], positions[-1] + 1))
             written += len(batch)
             self._report("Appending", written, total)
-        self.settle(desk)
+        return written, spans
+
+    def append(self, desk: str, facts: Iterable[Fact]) -> Appended:
+        """Writes facts, and returns what became of them once they can be queried."""
+        news = Reader.from_now(self.log, desk)
+        written, spans = self.write(desk, facts)
+        try:
+            self.settle(desk)
+        except Unavailable as error:
+            raise Unavailable(f"the facts are safe in the log, but {error}") from error
         rejected, first = 0, list[Rejected]()
         for event in news.backlog():
             if type(event) is Rejected and any(event.position in span for span in spans):
@@ -122,8 +132,8 @@ class Pipeline:
 
     def override(self, desk: str, signal: str, allow: bool, by: str, reason: str) -> Decision:
         with self.reading(desk) as view:
-            if signal not in view.fold.state.signals:
-                raise BadInput(
+            if signals.find(view.fold.state, signal) is None:
+                raise NotFound(
                     f"desk {desk!r} has no recent signal {signal[:140]!r}; "
                     "`hotstove tail --kind decision` shows the latest ones"
                 )
@@ -238,7 +248,7 @@ class Pipeline:
     def context(self, desk: str, agent: str) -> dict[str, Any]:
         with self.reading(desk) as view:
             if agent not in view.fold.state.agents:
-                raise BadInput(
+                raise NotFound(
                     f"desk {desk!r} has no agent {agent[:140]!r}; `hotstove state` lists them"
                 )
         knowledge = self.brief(desk, None).text

@@ -98,6 +98,7 @@ class ReadModel(ABC, Generic[Store]):
 
     def _opened(self) -> Store:
         with self._opening:
+            self.ownership.require_open()
             if self._store is None:
                 self._store = self._open()
             return self._store

@@ -12,7 +12,7 @@ from contextlib import ExitStack
 from functools import partial
 from typing import Self
 
-from ..schemas.errors import HotstoveError, Unavailable
+from ..schemas.errors import Unavailable
 from ..streams import progress
 from ..streams.feed import Batch, Feed
 from ..streams.reader import last_seq
@@ -61,6 +61,21 @@ class Service:
         if self.failure is not None:
             raise self.failure
 
+    def start(self, duty: str, work: Callable[[], None]) -> None:
+        """Runs work on a thread until `stopping` is set. If it fails, the service stops."""
+
+        def run() -> None:
+            try:
+                work()
+            except BaseException as error:
+                if not self.stopping.is_set():
+                    self.failure = error
+                    self.stopping.set()
+
+        thread = threading.Thread(target=run, name=duty, daemon=True)
+        thread.start()
+        self._threads.append(thread)
+
     def listen(self, listener: Callable[[Batch], None]) -> None:
         """Tells a listener of each batch of facts and events that enters the log from now on."""
         log, desks = self.pipeline.log, self.pipeline.desks()
@@ -89,11 +104,11 @@ class Service:
             from .advising import advise, check_advisor
 
             check_advisor(self.settings)
-            self._start("advisor", partial(advise, pipeline, self.stopping, worker.folds))
+            self.start("advisor", partial(advise, pipeline, self.stopping, worker.folds))
         if self.settings.policy_values():
             pipeline.before_submit = self._honour_variables
             self._honour_variables(self.settings.desk)
-        self._start("fold", partial(worker.run, self.stopping))
+        self.start("fold", partial(worker.run, self.stopping))
         self._start_repeating("heartbeats", Heartbeats(pipeline, worker.folds).beat)
         for model in pipeline.read_models if self._sinks else ():
             self._start_repeating(model.name, model.fill_step)
@@ -117,22 +132,7 @@ class Service:
                     pause_s, retry_s = retry_s, min(2 * retry_s, _LONGEST_RETRY_S)
                 self.stopping.wait(pause_s)
 
-        self._start(duty, repeat)
-
-    def _start(self, duty: str, work: Callable[[], None]) -> None:
-        def run() -> None:
-            try:
-                work()
-                if not self.stopping.is_set():
-                    raise HotstoveError(f"the {duty} duty ended by itself; start hotstove again")
-            except BaseException as error:
-                if not self.stopping.is_set():
-                    self.failure = error
-                    self.stopping.set()
-
-        thread = threading.Thread(target=run, name=duty, daemon=True)
-        thread.start()
-        self._threads.append(thread)
+        self.start(duty, repeat)
 
     def _stop(self) -> None:
         self.stopping.set()

@@ -1,11 +1,14 @@
 """`hotstove backtest`"""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import count
 from typing import Annotated, Any
 
 import typer
 
+from ...analysis.cores import on_all_cores
 from ...analysis.runs import run_of
 from ...analysis.summary import Summary, summarize, without_veto
 from ...processors.strategies import BUILT_IN, with_strategy_version
@@ -20,6 +23,7 @@ from ..leaderboard import print_leaderboard
 from ..options import AsJson, Assignments, policy_changes, settings_of
 from ..ownership import in_turn
 from ..pipeline import Pipeline, open_pipeline, prepared
+from ..settings import Settings
 from ..summaries import print_summary
 from ..terminal import Report, print_json, say, stages, warn
 
@@ -61,20 +65,17 @@ def run(
         for warning in staged.warnings:
             warn(warning)
         desk = _open_desk(pipeline, _opening_facts(staged, agents, changes))
-        appended = pipeline.append(desk, _with_verdicts(pipeline, desk, staged, report))
-        report("Comparing with no veto", 0, None)
-        actual = run_of(pipeline.derived(desk))
-        summary = summarize(actual, without_veto(actual, pipeline.facts(desk)))
-        state = pipeline.state(desk)
+        _write(pipeline, desk, staged, report)
+        summary, rejected = _summarize_and_settle(pipeline, desk)
+        state, facts = pipeline.state(desk), len(staged)
         read = [file.to_object() for file in staged.files]
-    for rejection in appended.first_rejections:
-        warn(f"a {rejection.fact_kind} was rejected: {rejection.message}")
+    if rejected:
+        warn(f"{rejected:,} facts were rejected; see `hotstove tail --kind rejected --desk {desk}`")
     if as_json:
-        counts = {"appended": appended.appended, "rejected": appended.rejected}
-        said = {"desk": desk, "digest": state["digest"], "files": read, **counts}
-        print_json({**said, **summary.model_dump(mode="json")})
+        said = {"desk": desk, "digest": state["digest"], "facts": facts, "rejected": rejected}
+        print_json({**said, "files": read, **summary.model_dump(mode="json")})
     else:
-        _print(desk, desk != settings.desk, appended.appended, state, summary)
+        _print(desk, desk != settings.desk, facts, state, summary)
 
 
 def _paper_agent(strategy: str) -> Agent:
@@ -108,23 +109,46 @@ def _open_desk(pipeline: Pipeline, opening: list[Fact]) -> str:
     return desk
 
 
-def _with_verdicts(pipeline: Pipeline, desk: str, staged: Staged, report: Report) -> Iterable[Fact]:
+def _write(pipeline: Pipeline, desk: str, staged: Staged, report: Report) -> None:
     with pipeline.reading(desk) as view:
         advisor = view.fold.state.policy.advisor
-    if not (advisor.gate_buy or advisor.gate_sell):
-        return staged
-    if not pipeline.settings.llm_url:
+    gated = advisor.gate_buy or advisor.gate_sell
+    if gated and pipeline.settings.llm_url:
+        from ..advising import submit_advised
+
+        submit_advised(pipeline, desk, _watched(staged, report))
+        return
+    if gated:
         warn("the advisor's gate is on and HOTSTOVE_LLM_URL is not set, so every review times out")
-        return staged
-    from ..advising import advised
+    pipeline.write(desk, staged)
 
-    def watched() -> Iterator[Fact]:
-        total = len(staged)
-        for done, fact in enumerate(staged):
-            report("Asking the advisor", done, total)
-            yield fact
 
-    return advised(pipeline, desk, watched())
+def _watched(staged: Staged, report: Report) -> Iterator[Fact]:
+    total = len(staged)
+    for done, fact in enumerate(staged):
+        report("Asking the advisor", done, total)
+        yield fact
+
+
+def _summarize_and_settle(pipeline: Pipeline, desk: str) -> tuple[Summary, int]:
+    """The second fold takes about as long as filling the read models, so it gets its own core."""
+    pipeline.fold(desk)
+    filling = ThreadPoolExecutor(1)
+    try:
+        settled = filling.submit(pipeline.settle, desk)
+        (answer,) = on_all_cores(partial(_summarize, pipeline.settings), [desk])
+        settled.result()
+    finally:
+        filling.shutdown(wait=False)  # After Ctrl-C, closing the pipeline ends it.
+    return answer
+
+
+def _summarize(settings: Settings, desk: str) -> tuple[Summary, int]:
+    """The desk's results, and how many of its facts were rejected."""
+    with open_pipeline(settings) as pipeline:
+        actual = run_of(pipeline.derived(desk))
+        rejected = sum(event.kind == "rejected" for event in pipeline.derived(desk))
+        return summarize(actual, without_veto(actual, pipeline.facts(desk))), rejected
 
 
 def _print(desk: str, is_new: bool, facts: int, state: dict[str, Any], summary: Summary) -> None:
