@@ -1,10 +1,12 @@
 """Calls earn points when the price runs, and when a follower profits."""
 
+from itertools import chain
+
 from ..schemas.amounts import exact
 from ..schemas.social import Claim
 from ..schemas.times import SECOND
 from .dumps import open_window
-from .evidence import counts, holding_on_record
+from .evidence import counts, holding_on_record, names
 from .market import Move
 from .records.markets import Market
 from .records.social import Call
@@ -19,7 +21,7 @@ def on_claim(step: Step, claim: Claim) -> None:
     """Repeating a live call earns nothing more, but its author's sales are watched anew."""
     if claim.claim != "call" or claim.symbol is None:
         return
-    market, policy = step.market(claim.symbol), step.state.policy.reputation
+    market, policy = _called(step, claim.agent, claim.symbol), step.state.policy.reputation
     call = market.calls.get(claim.agent)
     if call is None:
         price = market.price
@@ -27,9 +29,15 @@ def on_claim(step: Step, claim: Claim) -> None:
         until = step.at + policy.call_s * SECOND
         call = Call(step.cause, step.at, until, one_line(claim.text), runs_at)
         market.calls[claim.agent] = call
-        set_timer(step.state, until, "call", claim.symbol, claim.agent)
+        set_timer(step.state, until, "call", market.symbol, claim.agent)
     if not call.punished:
         open_window(step, market, claim.agent, "pump_and_dump", call.id, policy.pump_s)
+
+
+def _called(step: Step, caller: str, said: str) -> Market:
+    """A bare asset means the pair that the caller holds, or else the desk's first."""
+    known = () if "/" in said else chain(step.agent(caller).trades, step.state.markets)
+    return step.market(next((symbol for symbol in known if names(said, symbol)), said))
 
 
 def on_end(step: Step, symbol: str, caller: str) -> None:

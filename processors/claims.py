@@ -3,7 +3,7 @@
 from ..schemas.limits import FUTURE_S
 from ..schemas.social import Claim, FactCheck
 from ..schemas.times import SECOND
-from .evidence import Evidence, weigh
+from .evidence import Evidence, names, weigh
 from .records.agents import AgentRecord
 from .records.social import ClaimRecord
 from .reputation import award
@@ -51,7 +51,7 @@ def on_restated(step: Step, restated: Restated) -> None:
 def _check_again(step: Step, agent: AgentRecord, symbol: str) -> None:
     for claim_id in list(agent.open_claims):
         record = step.state.claims[claim_id]
-        if record.symbol == symbol and (evidence := weigh(step.state, record)).truthful:
+        if names(record.symbol, symbol) and (evidence := weigh(step.state, record)).truthful:
             agent.open_claims.remove(claim_id)
             cancel_timer(step.state, "check", claim_id)
             _report(step, claim_id, step.state.claims.pop(claim_id), evidence)

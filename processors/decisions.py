@@ -55,6 +55,7 @@ def _record(
     instincts = signals.tagged_instincts(step.state, asked.text)
     return SignalRecord(
         id=signal_id,
+        time=asked.time,
         agent=asked.agent,
         symbol=asked.symbol,
         side=asked.side,
@@ -126,6 +127,7 @@ def advise(step: Step, fill: Fill) -> None:
         return
     signal = SignalRecord(
         id=step.cause,
+        time=fill.time,
         agent=fill.agent,
         symbol=fill.symbol,
         side=fill.side,

@@ -6,6 +6,7 @@ from decimal import Decimal
 
 from ..schemas.amounts import ZERO
 from ..schemas.policy import ClaimsPolicy
+from ..schemas.symbols import base_of
 from ..schemas.times import SECOND
 from .ledger import credit
 from .records.agents import AgentRecord
@@ -68,20 +69,30 @@ def holding_on_record(state: DeskState, agent: AgentRecord, symbol: str) -> Deci
     return agent.holding(symbol) - unconfirmed
 
 
+def names(said: str, symbol: str) -> bool:
+    """Whether a claim about `said` is about this symbol. A bare asset stands for all its pairs."""
+    return said == symbol or said.upper() == base_of(symbol).upper()
+
+
 def weigh(state: DeskState, claim: ClaimRecord) -> Evidence:
     policy, agent = state.policy.claims, state.agents[claim.about]
     start, end = claim.at - policy.window_s * SECOND, claim.at + policy.grace_s * SECOND
-    recent = [fill for fill in agent.fills.get(claim.symbol, ()) if start <= fill.at <= end]
-    fills = [fill for fill in recent if counts(state, fill.self_reported)]
+    recent = [
+        sorted((fill for fill in fills if start <= fill.at <= end), key=lambda fill: fill.at)
+        for symbol, fills in agent.fills.items()
+        if names(claim.symbol, symbol)
+    ]
+    pairs = [[fill for fill in fills if counts(state, fill.self_reported)] for fills in recent]
     if claim.claimed == "holds":
         evidence = _holds(state, claim, agent)
     elif claim.claimed == "dumped":
-        evidence = _dumped(policy, claim, sorted(fills, key=lambda fill: fill.at))
+        each = (_dumped(policy, claim, fills) for fills in pairs or [[]])
+        evidence = max(each, key=lambda found: found.truthful)
     else:
-        evidence = _traded(policy, claim, fills)
-    if not evidence.truthful and len(fills) < len(recent):
-        ignored = len(recent) - len(fills)
-        evidence.against.append(f"{ignored} self-reported fills do not count on this desk")
+        evidence = _traded(policy, claim, [fill for fills in pairs for fill in fills])
+    ignored = sum(map(len, recent)) - sum(map(len, pairs))
+    if ignored and not evidence.truthful:
+        evidence.against.append(f"self-reported fills do not count on this desk ({ignored} here)")
     return evidence
 
 
@@ -122,12 +133,13 @@ def _traded(policy: ClaimsPolicy, claim: ClaimRecord, fills: list[RecordedFill])
 
 def _holds(state: DeskState, claim: ClaimRecord, agent: AgentRecord) -> Evidence:
     policy = state.policy.claims
-    held = holding_on_record(state, agent, claim.symbol)
+    symbols = [symbol for symbol in agent.trades if names(claim.symbol, symbol)]
+    held = sum((holding_on_record(state, agent, symbol) for symbol in symbols), ZERO)
     if held <= 0:
         return Evidence(
             False, against=[f"the ledger shows no long {claim.symbol} for {claim.about}"]
         )
-    unconfirmed = counts(state, True) and bool(agent.unconfirmed.get(claim.symbol))
+    unconfirmed = counts(state, True) and any(map(agent.unconfirmed.get, symbols))
     line = f"{claim.about} holds {number(held)} {claim.symbol}"
     evidence = Evidence(_matches(policy, claim.quantity, held), self_reported=unconfirmed)
     evidence.supporting.append(line + (" (self-reported)" if unconfirmed else ""))

@@ -17,6 +17,8 @@ from .records.trades import Plan, Trade
 from .step import Step
 from .strategies import Proposal, recorded_strategy
 
+ID_PREFIX = "paper-"
+
 
 def on_price(step: Step, market: Market, move: Move) -> None:
     """Orders fill at the open, and then the price may reach a stop or a target."""
@@ -113,7 +115,7 @@ def _signal(
     # The id depends on the tick and not on the policy, so a what-if finds the recorded verdict.
     what = "entry" if plan else proposal.text
     place = f"{agent.name}\0{market.symbol}\0{step.cause}\0{step.at}\0{what}"
-    signal_id = "p-" + blake2b(place.encode(), digest_size=8).hexdigest()
+    signal_id = ID_PREFIX + blake2b(place.encode(), digest_size=8).hexdigest()
     market.seats[agent.name].asking = signal_id
     signal = PaperSignal(
         id=signal_id,

@@ -36,6 +36,7 @@ def rule(
         notes = [gate.detail for gate in gates if gate.result == "cut" or overridden]
         summary = ": ".join([f"{'would have ' if signal.advisory else ''}allowed", *notes])
     signal.origin.refused_by = refusal
+    signal.decision_seq = step.state.seq + 1
     step.emit(
         Decision(
             signal=signal.id,

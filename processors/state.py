@@ -7,6 +7,7 @@ a snapshot would make two of it.
 import json
 from collections import OrderedDict, deque
 from dataclasses import dataclass, field
+from decimal import Decimal
 from functools import cache
 from hashlib import sha256
 
@@ -44,6 +45,7 @@ class DeskState:
     claims: dict[str, ClaimRecord] = field(default_factory=dict)  # reputation.callout_s
     chunks: dict[str, dict[str, Knowledge]] = field(default_factory=dict)  # knowledge.max_chunks
     chunk_count: int = 0
+    model_spend: tuple[int, Decimal] = (0, Decimal(0))  # a UTC day, and the dollars spent in it
 
 
 @cache

@@ -27,6 +27,7 @@ from . import (
     roster,
     rulings,
     shadows,
+    spend,
     states,
     watches,
 )
@@ -69,7 +70,7 @@ REACTIONS: Reactions = {
     PolicyChange: [_on_policy],
     Tick: [_on_tick],
     Signal: [memory.on_signal, decisions.on_signal],
-    Verdict: [reviews.on_verdict, memory.on_verdict, learning.on_verdict],
+    Verdict: [reviews.on_verdict, memory.on_verdict, learning.on_verdict, spend.on_verdict],
     Override: [rulings.on_override],
     Fill: [decisions.advise, ledger.on_fill],
     Position: [ledger.on_position],
@@ -78,7 +79,7 @@ REACTIONS: Reactions = {
     Launch: [dumps.on_launch],
     Claim: [claims.on_claim, calls.on_claim],
     Turn: [memory.on_turn],
-    Observation: [knowledge.on_observation],
+    Observation: [knowledge.on_observation, spend.on_observation],
     # Derived events.
     PaperSignal: [memory.on_signal],
     PaperFill: [ledger.on_fill],

@@ -48,6 +48,7 @@ class Origin:
 @dataclass(slots=True)
 class SignalRecord:
     id: str
+    time: int
     agent: str
     symbol: str
     side: Side
@@ -61,6 +62,7 @@ class SignalRecord:
     advisory: bool = False
     entry: bool = False
     filled: bool = False
+    decision_seq: int | None = None  # of its latest decision
 
 
 @dataclass(slots=True)
