@@ -1,6 +1,7 @@
 """Fixtures that every folder of tests shares."""
 
 import os
+import shutil
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
@@ -103,3 +104,17 @@ def topic_prefix(request: pytest.FixtureRequest) -> Iterator[str]:
         if ours := [t for t in admin.list_topics(timeout=60).topics if t.startswith(prefix)]:
             for deleted in admin.delete_topics(ours).values():
                 deleted.result()
+
+
+@pytest.fixture(scope="module")
+def browser() -> Iterator[object]:
+    """Chromium under Playwright. For one module only: while it runs, `asyncio.run` cannot."""
+    from playwright.sync_api import sync_playwright
+
+    executable = shutil.which("chromium") or shutil.which("chromium-browser")
+    if executable is None:
+        _missing("needs `chromium` on the PATH")
+    with sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(executable_path=executable)
+        yield chromium
+        chromium.close()
