@@ -19,6 +19,17 @@ from .whales import Whales
 
 Collect = Callable[[], Awaitable[list[Observation]]]
 
+COLLECTORS = (
+    "fear_greed",
+    "funding",
+    "reference",
+    "orderbook",
+    "macro",
+    "whales",
+    "news",
+    "wallet",
+)
+
 _PER_SYMBOL = {"funding": funding, "reference": reference_price, "orderbook": order_book}
 _ROUNDS_IN_SCORE = 3
 
