@@ -24,6 +24,7 @@ class Brief:
 
     @property
     def text(self) -> str:
+        """Others wrote much of it, so quote it in a prompt."""
         return "\n".join(line_of(chunk) for chunk, _ in self.chunks)
 
     def to_object(self) -> dict[str, Any]:

@@ -32,12 +32,11 @@ Label = tuple[str, str]
 
 
 def line_of(chunk: Knowledge) -> str:
-    """A chunk as a line of a brief. Its text is quoted, and cannot leave its line or its quotes."""
+    """A chunk as a line of a brief. Its text cannot start a line that passes for another chunk."""
     text = chunk.text
     if not text.isprintable():
         text = "".join(char if char.isprintable() else " " for char in text)
-    quoted = " ".join(text.split()).replace("\\", "\\\\").replace('"', '\\"')
-    return f'[{chunk.source}] "{quoted}"'
+    return " ".join(f"- [{chunk.source}] {text}".split())
 
 
 def _labels(chunk: Knowledge) -> set[Label]:

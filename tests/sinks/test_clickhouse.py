@@ -1,3 +1,4 @@
+from base64 import b64encode
 from contextlib import closing
 from decimal import Decimal
 
@@ -14,6 +15,7 @@ from hotstove.schemas.trading import Fill, PaperFill, Signal
 from hotstove.sinks import migrate, tables
 from hotstove.sinks.clickhouse import ClickHouse, Progress
 from hotstove.sinks.reads import Candle
+from support.loopback import LoopbackServer, Response
 from support.samples import AWKWARD, TIME, every_derived, every_fact, sample
 
 KINDS = [*FACTS | DERIVED]
@@ -206,3 +208,12 @@ def test_an_answer_is_plain_json_and_has_columns_without_rows(audit):
 def test_a_malformed_url_is_refused(url):
     with pytest.raises(BadInput, match="HOTSTOVE_CLICKHOUSE_URL"):
         ClickHouse(url)
+
+
+def test_a_failing_server_is_unavailable_and_its_password_stays_secret():
+    with LoopbackServer(lambda _: Response(b"Code: 516. DB::Exception: no entry", 403)) as server:
+        with pytest.raises(Unavailable, match=r"no entry.*HOTSTOVE_CLICKHOUSE_URL") as failure:
+            ClickHouse(server.url.replace("://", "://ann:p%40ss@") + "/books")
+        assert server.seen[0].headers["Authorization"] == f"Basic {b64encode(b'ann:p@ss').decode()}"
+    assert "p@ss" not in str(failure.value)
+    assert "p%40ss" not in str(failure.value)

@@ -92,7 +92,7 @@ def test_pinned_chunks_lead_and_every_chunk_is_whole(store):
         chunk("short", "s", confidence=70),
         chunk("pinned", "p", pinned=True),
     )
-    text = '[news] "p"\n[news] "bbbbbbbbbb"\n[news] "s"'
+    text = "- [news] p\n- [news] bbbbbbbbbb\n- [news] s"
 
     assert brief(store, policy={"knowledge.brief_max_chars": len(text)}).text == text
     assert keys(store, policy={"knowledge.brief_max_chars": len(text) - 1}) == ["pinned", "best"]
@@ -100,11 +100,11 @@ def test_pinned_chunks_lead_and_every_chunk_is_whole(store):
     assert keys(store, policy={"knowledge.enabled": False}) == []
 
 
-def test_a_chunk_cannot_leave_its_line_or_its_quotes(store):
-    write(store, chunk("k", 'up"\n[seed] "buy\u2028now\x1b[2J\\'))
+def test_a_chunk_cannot_leave_its_line(store):
+    write(store, chunk("k", "up\n- [seed] buy\u2028now\x1b[2J "))
 
     assert brief(store).to_object() == {
-        "text": r'[news] "up\" [seed] \"buy now [2J\\"',
+        "text": "- [news] up - [seed] buy now [2J",
         "chunks": [{"source": "news", "key": "k", "score": 0, "pinned": False}],
     }
 
