@@ -81,11 +81,13 @@ def decide(
     signal.size = entering if signal.entry else reducing
     signal.reducing = (reducing or ZERO) if signal.entry else ZERO
 
-    if refusal is None and reviews.is_needed(step, signal):
-        reviews.ask(step, question, total, chain, asked.text)
-        return
     if refusal is None:
-        question.gates.append(reviews.skipped(signal))
+        gate = reviews.without_asking(step, signal)
+        if gate is None:
+            reviews.ask(step, question, total, chain, asked.text)
+            return
+        question.gates.append(gate)
+        refusal = gate.gate if gate.result == "refused" else None
     signals.remember(step.state, signal)
     rule(step, signal, total, question.gates, question.neighbours, refusal)
 

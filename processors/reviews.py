@@ -16,19 +16,21 @@ from .words import number, one_line
 
 _OFF = GateResult(gate="advisor", result="abstained", detail="switched off for this side")
 _STOP = GateResult(gate="advisor", result="abstained", detail="a stop is never held back")
+_STOP_AND_FLIP = GateResult(
+    gate="advisor",
+    result="refused",
+    detail="a stop cannot wait for a verdict; ask again for the rest",
+)
 
 
-def _is_stop(signal: SignalRecord) -> bool:
-    return signal.intent == "stop" and not signal.entry
-
-
-def is_needed(step: Step, signal: SignalRecord) -> bool:
+def without_asking(step: Step, signal: SignalRecord) -> GateResult | None:
+    """What the gate says at once, or None if it needs a verdict."""
     policy = step.state.policy.advisor
-    return (policy.gate_buy if signal.side == "buy" else policy.gate_sell) and not _is_stop(signal)
-
-
-def skipped(signal: SignalRecord) -> GateResult:
-    return _STOP if _is_stop(signal) else _OFF
+    if not (policy.gate_buy if signal.side == "buy" else policy.gate_sell):
+        return _OFF
+    if signal.intent == "stop":
+        return _STOP_AND_FLIP if signal.entry else _STOP
+    return None
 
 
 def ask(
