@@ -3,16 +3,36 @@
 Refusals come in streaks, and so do losses. Refusing trades drawn at random would break up the
 streaks, and make a lucky one look like skill. So the whole pattern of refusals is moved along the
 trades, round the end, by every possible number of places.
+
+That alone is too generous where trades come in bursts that are refused together and lose together:
+only the true placing lines up with the bursts, so its gain swings further than a shifted one's. So
+the gain must also stand out for its steadiness, which is its size against its own swings from one
+stretch of trades to the next. This studentizes the test.
 """
 
+from math import isqrt
+
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from ..schemas.base import Record
 from .runs import VETO, Run
 
 SIGNIFICANCE = 0.05
+MAX_SHIFTS = 2000
 RETURN_POINTS = "points of return"
+
+
+class Placings(Record):
+    """Of the placings of the refusals, the true one included, those that did as well as it."""
+
+    tried: int
+    as_high: int
+    as_steady: int
+
+    @property
+    def p_value(self) -> float:
+        return max(self.as_high, self.as_steady) / self.tried
 
 
 class Chance(Record):
@@ -29,7 +49,7 @@ class Chance(Record):
     unit: str
     gain: float
     chance_gain: float
-    p_value: float
+    placings: Placings
 
 
 def against_chance(run: Run) -> Chance:
@@ -49,15 +69,34 @@ def against_chance(run: Run) -> Chance:
         unit=currencies.pop() if in_money else RETURN_POINTS,
         gain=gain,
         chance_gain=0.0 - sum(results) * sum(vetoed) / len(trades) if trades else 0.0,
-        p_value=shifted_p_value(results, vetoed) if any(vetoed) else 1.0,
+        placings=shifted(results, vetoed),
     )
 
 
-def shifted_p_value(results: ArrayLike, vetoed: ArrayLike) -> float:
-    """The share of all circular shifts of `vetoed`, none included, that gain as much as it does."""
+def shifted(results: ArrayLike, vetoed: ArrayLike) -> Placings:
+    """How the true placing of `vetoed` along `results` ranks among its circular shifts."""
     values, pattern = np.asarray(results, float), np.asarray(vetoed, float)
-    spectrum = np.fft.rfft(values) * np.fft.rfft(pattern).conj()
-    gains = -np.fft.irfft(spectrum, len(values))
-    # A tie counts against the veto, and the transform's rounding must not break one.
+    count = len(values)
+    if not pattern.any():
+        return Placings(tried=1, as_high=1, as_steady=1)
+    shortfalls, excess = values.mean() - values, pattern - pattern.mean()
+    stretches = _evenly(isqrt(count), count)
+    gains = np.array(
+        [
+            np.add.reduceat(np.roll(excess, shift) * shortfalls, stretches)
+            for shift in _evenly(min(count, MAX_SHIFTS), count)
+        ]
+    )
+    # A tie counts against the veto, and rounding must not break one.
     rounding = 1e-12 * np.abs(values).sum()
-    return float(np.mean(gains >= gains[0] - rounding))
+    totals = gains.sum(axis=1)
+    steadiness = totals / np.maximum(np.sqrt((gains**2).sum(axis=1)), rounding or 1)
+    return Placings(
+        tried=len(gains),
+        as_high=int(np.sum(totals >= totals[0] - rounding)),
+        as_steady=int(np.sum(steadiness >= steadiness[0] - 1e-9)),
+    )
+
+
+def _evenly(places: int, within: int) -> NDArray[np.int64]:
+    return np.arange(places) * within // places

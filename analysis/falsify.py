@@ -28,7 +28,7 @@ class Falsification(Record):
 def falsification(run: Run, chance: Chance, time_order: TimeOrder | None = None) -> Falsification:
     return Falsification(
         verdict=verdict(chance, time_order),
-        p_value=chance.p_value,
+        p_value=chance.placings.p_value,
         chance=chance,
         time_order=time_order,
         fingerprint=fingerprint(run),
@@ -46,7 +46,7 @@ def verdict(chance: Chance, time_order: TimeOrder | None) -> str:
         return f"{_NO_EVIDENCE}: there is no closed trade to test."
     if not chance.vetoed:
         return f"{_NO_EVIDENCE}: it refused none of {counted(chance.trades, 'closed trade')}."
-    p = f"(p = {chance.p_value:.2g})"
+    p = f"(p = {chance.placings.p_value:.2g})"
     amount = money(abs(chance.gain), chance.unit, sign="")
     refused = f"the {counted(chance.vetoed, 'trade')} that it refused"
     if chance.gain <= 0:
@@ -54,7 +54,7 @@ def verdict(chance: Chance, time_order: TimeOrder | None) -> str:
     lost = f"{refused} would have lost {amount}"
     if chance.trades * SIGNIFICANCE <= 1:
         return f"{_NO_EVIDENCE}: {lost}, but {chance.trades} trades are too few to tell {p}."
-    if chance.p_value >= SIGNIFICANCE:
+    if chance.placings.p_value >= SIGNIFICANCE:
         return f"{_NO_EVIDENCE}: {lost}, but refusing by chance often does as well {p}."
     beats_chance = f"{lost}, more than chance explains {p}"
     if doubt := _doubt(chance, time_order):
@@ -74,13 +74,14 @@ def _doubt(chance: Chance, time_order: TimeOrder | None) -> str | None:
 
 
 def chance_text(chance: Chance) -> str:
+    placings = chance.placings
     left_out = f" Left out for want of bars: {counted(chance.blind, 'trade')}." * bool(chance.blind)
     return (
         f"The veto refused {chance.vetoed:,} of {counted(chance.trades, 'closed trade')}, for a "
         f"gain of {money(chance.gain, chance.unit)}. The same refusals, shifted in time, gain "
-        f"{money(chance.chance_gain, chance.unit)} on average, and "
-        f"{round(chance.p_value * chance.trades):,} of the {chance.trades:,} placings, the true "
-        f"one included, gain as much or more (p = {chance.p_value:.2g}).{left_out}"
+        f"{money(chance.chance_gain, chance.unit)} on average. Of "
+        f"{placings.tried:,} placings, the true one included, {placings.as_high:,} gain as much "
+        f"and {placings.as_steady:,} as steadily (p = {placings.p_value:.2g}).{left_out}"
     )
 
 

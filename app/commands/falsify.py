@@ -48,7 +48,7 @@ def run(
 
 
 def _print(result: falsify.Falsification) -> None:
-    if result.chance.trades:
+    if result.chance.vetoed:
         terminal.say("Chance refusals", "bold")
         terminal.say(f"{falsify.chance_text(result.chance)}\n")
     if time_order := result.time_order:

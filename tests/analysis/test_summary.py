@@ -1,0 +1,79 @@
+from decimal import Decimal
+
+import pytest
+
+from hotstove.analysis.runs import refold
+from hotstove.analysis.summary import caveats, columns_of, summarize, without_veto
+from hotstove.analysis.wording import number
+from hotstove.processors.fold import Fold
+from hotstove.processors.views import desk_view
+from support.simulated import WILD, History, dip_buyer
+
+
+def summary_of(history):
+    actual = refold(history.facts)
+    return summarize(actual, without_veto(actual, history.facts))
+
+
+def test_a_bot_that_trades_despite_refusals_is_judged_by_its_real_results():
+    history = History().add("tick", symbol="BTC/USDT", price=100).trade("win", 25, WILD).burned()
+    history.trade("saved", -7).trade("missed", 2).add("tick", symbol="BTC/USDT", price=50)
+    summary = summary_of(history)
+    with_it, without_it = (side.currencies["USDT"] for side in columns_of(summary).values())
+    assert (with_it.trades, with_it.net_pnl, with_it.max_drawdown) == (4, -5, 30)
+    assert (without_it.trades, without_it.net_pnl, without_it.max_drawdown) == (6, -10, 37)
+    assert (with_it.win_rate, without_it.estimated) == (0.25, 0)
+    assert summary.veto_gain == {"USDT": 5}
+    assert (summary.with_veto.signals, summary.with_veto.refused) == (6, {"memory_veto": 2})
+    (forgone,) = summary.with_veto.forgone
+    assert (forgone.trades, forgone.losses_avoided, forgone.wins_missed) == (2, 7, 2)
+
+
+def test_a_shadow_stands_in_for_the_trade_that_an_obedient_bot_never_made():
+    history = History().burned().add("tick", symbol="BTC/USDT", price=100).ask("obeyed")
+    for price in (100, 90, 90):
+        history.add("tick", symbol="BTC/USDT", price=price)
+    summary = summary_of(history)
+    (forgone,) = summary.with_veto.forgone
+    assert summary.with_veto.currencies["USDT"].net_pnl == -30
+    assert summary.veto_gain["USDT"] == forgone.losses_avoided > 9
+    assert summary.without_veto.currencies["USDT"].estimated == 1
+    assert "Without: 1 trade that a bot never made" in caveats(columns_of(summary))[0]
+
+
+def test_a_refusal_that_the_owner_overruled_counts_as_taken():
+    history = History().burned().add("tick", symbol="BTC/USDT", price=100).ask("forced")
+    history.add("override", signal="forced", allow=True, by="owner", reason="news")
+    fill = {"agent": "bot", "symbol": "BTC/USDT", "quantity": 1}
+    history.add("fill", side="buy", price=100, signal="forced", **fill)
+    history.add("fill", side="sell", price=108, **fill).add("tick", symbol="BTC/USDT", price=108)
+    summary = summary_of(history)
+    assert summary.with_veto.currencies["USDT"].net_pnl == -22
+    assert (summary.with_veto.forgone, summary.veto_gain) == ([], {"USDT": 0})
+
+
+def test_currencies_are_never_summed():
+    summary = summary_of(History().trade("a", 5).trade("b", -2, symbol="ETH/BTC"))
+    net = {name: each.net_pnl for name, each in summary.with_veto.currencies.items()}
+    assert net == {"BTC": -2, "USDT": 5}
+
+
+def test_paper_results_are_the_ledgers_own_with_and_without_the_veto():
+    history = dip_buyer()
+    summary = summary_of(history)
+    assert summary.with_veto.refused["memory_veto"] > 0
+    for result, enabled in ((summary.with_veto, True), (summary.without_veto, False)):
+        fold = Fold("desk", pinned={"veto.enabled": enabled})
+        for position, fact in enumerate(history.facts):
+            fold.apply(fact, position)
+        agent, figures = desk_view(fold.state)["agents"]["dipper"], result.currencies["USDT"]
+        assert (figures.trades, figures.wins) == (agent["outcomes"], agent["wins"])
+        assert figures.net_pnl == Decimal(agent["realized_pnl"]["USDT"])
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [("0", "0.00"), ("-1234.567", "-1,234.57"), ("0.5", "+0.50"), ("0.000012346", "+0.00001235")],
+)
+def test_a_small_amount_never_reads_as_zero(value, text):
+    assert number(Decimal(value), "+") == text
