@@ -88,7 +88,7 @@ services:
 
   worker: # needs no health check: one that has lost Kafka or its group exits
     <<: *hotstove
-    command: [worker]
+    command: [worker, --no-sinks] # the server fills ClickHouse and Qdrant
     deploy:
       replicas: 2
 
