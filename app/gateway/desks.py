@@ -13,7 +13,6 @@ import anyio
 from pydantic import BaseModel
 
 from ...analysis.explain import ClaimExplanation, SignalExplanation, explain
-from ...processors import signals
 from ...schemas import codec, times
 from ...schemas.decisions import Decision
 from ...schemas.errors import BadInput
@@ -65,7 +64,6 @@ class Gateway:
         self, caller: Caller, desk: str, given: Mapping[str, Any], wait_s: float = WAIT_S
     ) -> Decision:
         """The decision that stands on a signal, which is appended unless it is there already."""
-        access.require_trader(caller)
         if given.get("kind", "signal") != "signal":
             raise BadInput("a check takes a signal; leave `kind` out, or post this as a fact")
 
@@ -85,12 +83,6 @@ class Gateway:
             decision = await self._run(lambda: self._decision(desk, signal))
         return decision
 
-    def override(self, desk: str, signal: str, allow: bool, by: str, reason: str) -> Decision:
-        with self.pipeline.reading(desk) as view:
-            if signals.find(view.fold.state, signal) is None:
-                raise NotFound(f"desk {desk!r} has no recent signal {signal!r}; check its id")
-        return self.pipeline.override(desk, signal, allow, by, reason)
-
     def state(self, caller: Caller, desk: str, at: int | None = None) -> dict[str, Any]:
         access.require_trader(caller)
         if at is not None:
@@ -102,11 +94,6 @@ class Gateway:
 
     def context(self, caller: Caller, desk: str, agent: str) -> dict[str, Any]:
         access.require_agent(caller, agent)
-        with self.pipeline.reading(desk) as view:
-            if agent not in view.fold.state.agents:
-                raise NotFound(
-                    f"desk {desk!r} has no agent {agent!r}; its first signal or turn registers it"
-                )
         return self.pipeline.context(desk, agent, lambda chunk: access.may_know(caller, chunk))
 
     def explain(self, caller: Caller, desk: str, id: str) -> SignalExplanation | ClaimExplanation:

@@ -14,11 +14,12 @@ from ...schemas.base import Record
 from ...schemas.decisions import Decision
 from ...schemas.fields import Name
 from ...schemas.jsonl import to_object
+from ..gateway import access
 from ..gateway.desks import WAIT_S, Receipt
 from ..options import parse_time
 from . import openapi
 from .bodies import parse_batch, parse_model, parse_object, read_body, reply
-from .dependencies import DeskName, Gate, Who, owner_only
+from .dependencies import DeskName, Gate, Pipe, Who, owner_only
 
 _LONGEST_WAIT_S = 600
 _LONGEST_ID = 4 * limits.NAME_CHARS  # an outcome's id wraps that of a fill or a signal
@@ -51,6 +52,7 @@ async def check(
     wait_s: Annotated[float, Query(ge=0, le=_LONGEST_WAIT_S)] = WAIT_S,
 ) -> Response:
     """Ask whether to trade. Asking again with the same `id` gives the decision that stands."""
+    access.require_trader(caller)
     signal = parse_object(await read_body(request))
     return reply(to_object(await gateway.check(caller, desk, signal, wait_s)))
 
@@ -61,10 +63,12 @@ async def check(
     dependencies=[Depends(owner_only)],
     openapi_extra=openapi.json_body(Ruling.model_json_schema()),
 )
-async def override(request: Request, desk: DeskName, gateway: Gate) -> Response:
+async def override(request: Request, desk: DeskName, pipeline: Pipe) -> Response:
     """Overrule a decision. The old one stays on record."""
     said = parse_model(await read_body(request), Ruling)
-    decision = await run_sync(gateway.override, desk, said.signal, said.allow, said.by, said.reason)
+    decision = await run_sync(
+        pipeline.override, desk, said.signal, said.allow, said.by, said.reason
+    )
     return reply(to_object(decision))
 
 

@@ -8,8 +8,9 @@ from itertools import islice
 from typing import Annotated
 
 from anyio.to_thread import run_sync
-from fastapi import APIRouter, Header, Query, Request
-from fastapi.sse import KEEPALIVE_COMMENT, EventSourceResponse, format_sse_event
+from fastapi import APIRouter, Header, Query, Request, Response
+from fastapi.responses import StreamingResponse
+from fastapi.sse import KEEPALIVE_COMMENT, format_sse_event
 
 from ...schemas.base import Derived
 from ...schemas.errors import BadInput, Unavailable
@@ -25,6 +26,7 @@ _EVENTS_PER_CHUNK = 200
 _LOOK_AGAIN_S = 1.0
 _KEEPALIVE_S = 15.0
 _LAST_SEQ = 2**53
+_MEDIA_TYPE = "text/event-stream"
 _HEADERS = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
 
 router = APIRouter()
@@ -55,7 +57,7 @@ class Bells:
             del self._bells[bell]
 
 
-@router.get("/events", response_class=EventSourceResponse)
+@router.get("/events", response_class=Response, responses={200: {"content": {_MEDIA_TYPE: {}}}})
 async def events(
     request: Request,
     bearer: Bearer,
@@ -66,7 +68,7 @@ async def events(
     kind: Annotated[list[str] | None, Query(description="Only these kinds.")] = None,
     follow: Annotated[bool, Query(description="Go on after the last stored event.")] = True,
     last_event_id: Annotated[int | None, Header(ge=0, le=_LAST_SEQ)] = None,
-) -> EventSourceResponse:
+) -> Response:
     """Follow the desk's derived events. Each one's `id` is its `seq`."""
     access.require_trader(caller)
     kinds = set(kind or DERIVED)
@@ -101,7 +103,7 @@ async def events(
                 with suppress(TimeoutError):
                     await asyncio.wait_for(bell.wait(), _LOOK_AGAIN_S)
 
-    return EventSourceResponse(stream(), headers=_HEADERS)
+    return StreamingResponse(stream(), headers=_HEADERS, media_type=_MEDIA_TYPE)
 
 
 def _chunks(reader: Reader, caller: Caller, kinds: Collection[str]) -> Iterator[bytes]:

@@ -4,22 +4,25 @@ import errno
 import socket
 import sys
 from collections.abc import Callable
+from functools import partial
 from ipaddress import ip_address
 from urllib.parse import urlencode
 
 import uvicorn
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 from fastapi_offline import FastAPIOffline
 
 from ... import __version__
 from ...schemas.errors import BadInput, Unavailable
 from ...streams.feed import Batch
+from ..dashboard import routes as dashboard
 from ..gateway.desks import Gateway
 from ..service import Service
 from ..settings import Settings
 from ..terminal import note, warn
 from ..tokens import Tokens
 from . import desks, events, registry, root
+from .dependencies import owner_only
 from .errors import PROBLEMS, handle_errors
 from .metrics import Metrics, Timed
 
@@ -56,6 +59,8 @@ def create_app(service: Service, tokens: Tokens) -> FastAPI:
     app.include_router(events.router, prefix=_DESK, tags=["desk"])
     app.include_router(root.router)
     app.include_router(registry.router)
+    app.include_router(dashboard.page)
+    app.include_router(dashboard.router, prefix=_DESK, dependencies=[Depends(owner_only)])
     return app
 
 
@@ -93,15 +98,10 @@ def serve(
         server = _Server(create_app(service, tokens), service)
         _announce(listener, token, settings.desk)
         if background is not None:
-            service.start("background", lambda: _then_idle(background, service))
+            service.start("background", partial(background, service))
         server.run([listener])
         if service.failure is not None:
             raise service.failure
-
-
-def _then_idle(background: Callable[[Service], None], service: Service) -> None:
-    background(service)
-    service.stopping.wait()
 
 
 def _listen(host: str, port: int) -> socket.socket:
