@@ -39,6 +39,7 @@ def new_chunk(
     values: dict[str, float] | None = None,
     confidence: float = 50,
     *,
+    agent: str | None = None,
     pinned: bool = False,
     ttl_hours: float | None = None,
     known_at: int | None = None,
@@ -54,6 +55,7 @@ def new_chunk(
         tags=list(tags),
         values=values or {},
         confidence=confidence,
+        agent=agent,
         pinned=pinned,
         known_at=known_at,
         expires_at=None if hours is None else known_at + round(hours * HOUR),
@@ -68,6 +70,7 @@ def on_observation(step: Step, seen: Observation) -> None:
     chunk = new_chunk(
         step,
         *(seen.source, seen.key, seen.text, seen.category, seen.tags, seen.values, seen.confidence),
+        agent=seen.key if seen.source == "wallet" else None,
         pinned=seen.pinned,
         ttl_hours=seen.ttl_hours,
         known_at=step.at,

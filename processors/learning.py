@@ -68,6 +68,7 @@ def _lesson_chunk(step: Step, lesson: Lesson) -> Knowledge:
         "lesson",
         tags,
         values,
+        agent=lesson.agent,
         known_at=lesson.closed_at,
     )
 
@@ -80,7 +81,10 @@ def on_verdict(step: Step, verdict: Verdict) -> None:
         f"{one_line(verdict.failure or verdict.rationale) or 'it gave no reason'}"
     )
     tags = [base_of(signal.symbol)]
-    write(step, new_chunk(step, "gate", signal.id, text, "verdict", tags, None, verdict.confidence))
+    confidence, agent = verdict.confidence, signal.agent
+    write(
+        step, new_chunk(step, "gate", signal.id, text, "verdict", tags, {}, confidence, agent=agent)
+    )
 
 
 def keep_score(step: Step, closed: Closed) -> None:
@@ -92,7 +96,7 @@ def keep_score(step: Step, closed: Closed) -> None:
         tally.refused_losses += outcome.pnl < 0
         credit(tally.refused_pnl, outcome.currency, outcome.pnl)
         said.append(f"{origin.refused_by} refused it")
-    if origin.verdict not in (None, "error"):
+    if origin.verdict not in (None, "error") and outcome.pnl:
         right = (origin.verdict == outcome.side) == (outcome.pnl > 0)
         tally.verdicts += 1
         tally.verdicts_right += right
@@ -109,7 +113,17 @@ def keep_score(step: Step, closed: Closed) -> None:
         values = {"pnl": float(outcome.pnl), "return_pct": outcome.return_pct}
         tags = [base_of(outcome.symbol)]
         write(
-            step, new_chunk(step, "ai_learning", str(origin.signal), text, "review", tags, values)
+            step,
+            new_chunk(
+                step,
+                "ai_learning",
+                str(origin.signal),
+                text,
+                "review",
+                tags,
+                values,
+                agent=outcome.agent,
+            ),
         )
     write(step, _record_chunk(step, closed.agent))
     if not outcome.shadow:
@@ -131,7 +145,17 @@ def _record_chunk(step: Step, agent: AgentRecord) -> Knowledge:
     if tally.verdicts:
         text += f" The advisor was right on {tally.verdicts_right} of {tally.verdicts}."
     values = {"trades": float(agent.outcomes), "wins": float(agent.wins)}
-    return new_chunk(step, "ai_learning", f"record:{agent.name}", text, "pattern", (), values, 70)
+    return new_chunk(
+        step,
+        "ai_learning",
+        f"record:{agent.name}",
+        text,
+        "pattern",
+        (),
+        values,
+        70,
+        agent=agent.name,
+    )
 
 
 def _weigh_digests(step: Step, origin: Origin, won: bool) -> None:

@@ -42,27 +42,26 @@ def ask(
     adverse = max(0.0, -score if signal.side == "buy" else score)
     required = round(policy.min_confidence + policy.adverse_points * adverse, 6)
     deadline = state.clock + policy.timeout_s * SECOND
+    review = Review(
+        signal=signal.id,
+        agent=signal.agent,
+        symbol=signal.symbol,
+        side=signal.side,
+        size=size,
+        price=signal.price,
+        intent="entry" if signal.entry else "exit",
+        chain=chain,
+        text=text and one_line(text, 2000),
+        required_confidence=required,
+        deadline=deadline,
+        context=prompt_text(agent_context(state, signal.agent)),
+        tools=tool_answers(state, signal.symbol),
+    )
     state.reviews[signal.id] = PendingReview(
-        signal, size, required, question.gates, question.neighbours
+        signal, size, required, question.gates, question.neighbours, review
     )
     set_timer(state, deadline, "review", signal.id)
-    step.emit(
-        Review(
-            signal=signal.id,
-            agent=signal.agent,
-            symbol=signal.symbol,
-            side=signal.side,
-            size=size,
-            price=signal.price,
-            intent="entry" if signal.entry else "exit",
-            chain=chain,
-            text=text and one_line(text, 2000),
-            required_confidence=required,
-            deadline=deadline,
-            context=prompt_text(agent_context(state, signal.agent)),
-            tools=tool_answers(state, signal.symbol),
-        )
-    )
+    step.emit(review)
 
 
 def on_verdict(step: Step, verdict: Verdict) -> None:
@@ -70,7 +69,8 @@ def on_verdict(step: Step, verdict: Verdict) -> None:
     pending = end_review(step, verdict.signal)
     signal = step.state.signals[verdict.signal]
     origin = signal.origin
-    origin.verdict, origin.confidence = verdict.action, verdict.confidence
+    origin.verdict = "error" if verdict.failure else verdict.action
+    origin.confidence = verdict.confidence
     digests = (chunk.key for chunk in verdict.chunks if chunk.source == "digest")
     origin.digests = list(dict.fromkeys(digests))
     if verdict.action != "error":

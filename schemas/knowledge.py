@@ -25,7 +25,10 @@ class Observation(Fact):
 
 
 class Knowledge(Derived):
-    """A chunk was written, or it expired. It is live from `known_at` through `expires_at`."""
+    """A chunk was written, or it expired. It is live from `known_at` through `expires_at`.
+
+    One with an `agent` is private to that agent: no other's brief holds it.
+    """
 
     kind = "knowledge"
 
@@ -40,3 +43,4 @@ class Knowledge(Derived):
     pinned: bool
     known_at: Micros
     expires_at: Micros | None
+    agent: str | None = None

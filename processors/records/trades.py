@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 
 from ...schemas.amounts import ZERO
-from ...schemas.decisions import GateResult, Neighbour
+from ...schemas.decisions import GateResult, Neighbour, Review
 from ...schemas.fields import Side
 from ...schemas.trading import Intent
 
@@ -40,7 +40,7 @@ class Origin:
     rationale: str = ""
     instincts: list[str] = field(default_factory=list)  # one of each in the policy
     refused_by: str | None = None
-    verdict: str | None = None  # its action
+    verdict: str | None = None  # its action, or `error` if it failed
     confidence: float = 0.0
     digests: list[str] = field(default_factory=list)  # keys of the digests in the verdict's brief
 
@@ -74,6 +74,7 @@ class PendingReview:
     required_confidence: float
     gates: list[GateResult]
     neighbours: list[Neighbour]
+    review: Review  # so that the advisor can resume it from the state alone
 
 
 @dataclass(slots=True)
