@@ -1,0 +1,202 @@
+"""Puts the advisor between a desk's reviews and its log, live or in a backtest."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from functools import partial
+from hashlib import sha256
+
+from ..advisor.desk import DeskAdvisor
+from ..advisor.digest import Notes
+from ..advisor.endpoint import Endpoint
+from ..processors.fold import Fold
+from ..processors.state import DeskState
+from ..schemas.base import Fact
+from ..schemas.decisions import Review
+from ..schemas.errors import HotstoveError, Unavailable
+from ..sinks.brief import Brief
+from ..streams.desk import desk_now
+from ..streams.facts import read_facts
+from ..streams.reader import Reader, last_seq
+from .logs import named_for_log
+from .ownership import try_lock
+from .pipeline import Pipeline, now, prepared
+from .settings import Settings
+
+_CALLS_AT_ONCE = 8
+_WATCH_S = 0.1
+_RETRY_S = 2.0
+_TAKEOVER_CHECK_S = 0.5
+_DIGEST_CHECK_S = 60
+_BATCH_FACTS = 2000
+
+_logger = logging.getLogger(__name__)
+
+
+def check_advisor(settings: Settings) -> None:
+    """Raises `BadInput` unless the settings name a model whose caps can hold."""
+    Endpoint(settings)
+
+
+def advise(pipeline: Pipeline, stopping: threading.Event, attends: Callable[[str], bool]) -> None:
+    """Answers the reviews of the desks that it attends, and digests them, until it is stopped."""
+    # The endpoint closes first. That cancels its calls, whose reviews wait for the next start.
+    with ThreadPoolExecutor(_CALLS_AT_ONCE) as pool, Endpoint(pipeline.settings) as endpoint:
+        watch = _Watch(pipeline, endpoint, pool, stopping, attends)
+        while not stopping.is_set():
+            _through_outages(watch.step, stopping)
+
+
+def submit_advised(pipeline: Pipeline, desk: str, facts: Iterable[Fact]) -> None:
+    """Submits a backtest's facts, and after any that derives a review, waits for its verdict.
+
+    A scout folds ahead of the log to learn which facts those are.
+    """
+    with ExitStack() as held:
+        if not _claim(pipeline.settings, desk, held, patience_s=_RETRY_S):
+            raise HotstoveError(f"another backtest is running on desk {desk!r}; use another --desk")
+        advisor = DeskAdvisor(desk, held.enter_context(Endpoint(pipeline.settings)))
+        scout, batch = desk_now(pipeline.log, desk).fold, []
+        for fact in facts:
+            batch.append(prepared(fact).model_copy(update={"received": fact.received or now()}))
+            scout.apply(batch[-1], position=0)
+            if scout.state.reviews or len(batch) == _BATCH_FACTS:
+                position, batch = pipeline.submit(desk, batch)[-1], []
+                _answer_in_turn(pipeline, advisor, scout, position)
+        if batch:
+            pipeline.submit(desk, batch)
+
+
+def _answer_in_turn(pipeline: Pipeline, advisor: DeskAdvisor, scout: Fold, position: int) -> None:
+    reviews = [pending.review for pending in scout.state.reviews.values()]
+    if not reviews:
+        return
+    advisor.follow(scout.state)
+    # Read first, so that no verdict depends on how long Qdrant took to catch up.
+    briefs = [_brief(pipeline, review) for review in reviews]
+    answers: list[Fact] = [advisor.verdict(review, partial(briefs.pop, 0)) for review in reviews]
+    if notes := advisor.notes(scout.state):
+        answers += advisor.digest(notes)
+    pipeline.submit(scout.desk, answers)
+    # From the log, in case an advisor on another machine was first with its verdict.
+    for at, fact in read_facts(pipeline.log, scout.desk, after=position):
+        scout.apply(fact, at)
+
+
+@dataclass
+class _Attended:
+    advisor: DeskAdvisor
+    since: int
+    asked: set[str] = field(default_factory=set)  # among the desk's pending reviews
+
+
+class _Watch:
+    """Learns from the derived events which desks to look at, and from their state what to do."""
+
+    def __init__(
+        self,
+        pipeline: Pipeline,
+        endpoint: Endpoint,
+        pool: ThreadPoolExecutor,
+        stopping: threading.Event,
+        attends: Callable[[str], bool],
+    ) -> None:
+        self._pipeline = pipeline
+        self._endpoint = endpoint
+        self._pool = pool
+        self._stopping = stopping
+        self._attends = attends
+        self._started = now()
+        seqs = {desk: last_seq(pipeline.log, desk) for desk in pipeline.desks()}
+        self._reader = Reader(pipeline.log, after=seqs)
+        self._look_at_s = dict.fromkeys(seqs, 0.0)
+        self._desks: dict[str, _Attended] = {}
+        self._calls: list[Future[None]] = []
+
+    def step(self) -> None:
+        for call in [call for call in self._calls if call.done()]:
+            self._calls.remove(call)
+            call.result()
+        for desk in [desk for desk, at in self._look_at_s.items() if at <= time.monotonic()]:
+            wait_s = self._look_at(desk)
+            del self._look_at_s[desk]  # It goes to the back, so a busy desk starves no other.
+            if wait_s is not None:
+                self._look_at_s[desk] = time.monotonic() + wait_s
+        for event in self._reader.poll(_WATCH_S):
+            if type(event) is Review:
+                self._look_at_s[event.desk] = 0
+            else:
+                self._look_at_s.setdefault(event.desk, time.monotonic() + _RETRY_S)
+
+    def _look_at(self, desk: str) -> float | None:
+        """Starts the calls that are due, and says how soon to look again, if at all."""
+        if desk not in self._desks:
+            self._desks[desk] = _Attended(DeskAdvisor(desk, self._endpoint), self._started)
+        if not self._attends(desk):
+            self._desks[desk].since = now()
+            return _TAKEOVER_CHECK_S
+        with self._pipeline.reading(desk) as view:
+            return self._attend(desk, self._desks[desk], view.fold.state)
+
+    def _attend(self, desk: str, attended: _Attended, state: DeskState) -> float | None:
+        advisor, asked = attended.advisor, attended.asked
+        advisor.follow(state)
+        asked.intersection_update(state.reviews)
+        for signal, pending in state.reviews.items():
+            # One that ran out of time while unattended is left to the next heartbeat to refuse.
+            if signal in asked or (state.live and pending.review.deadline < attended.since):
+                continue
+            if len(self._calls) >= _CALLS_AT_ONCE or self._in_backtest(desk):
+                return 0
+            asked.add(signal)
+            self._calls.append(self._pool.submit(self._answer, advisor, pending.review))
+        if not state.live:
+            return None
+        if len(self._calls) < _CALLS_AT_ONCE and (notes := advisor.notes(state)):
+            self._calls.append(self._pool.submit(self._digest, desk, advisor, notes))
+        return min(state.policy.knowledge.digest_sec, _DIGEST_CHECK_S)
+
+    def _in_backtest(self, desk: str) -> bool:
+        with ExitStack() as held:
+            return not _claim(self._pipeline.settings, desk, held, patience_s=0)
+
+    def _answer(self, advisor: DeskAdvisor, review: Review) -> None:
+        self._submit(
+            review.desk, [advisor.verdict(review, partial(_brief, self._pipeline, review))]
+        )
+
+    def _digest(self, desk: str, advisor: DeskAdvisor, notes: Notes) -> None:
+        if facts := advisor.digest(notes):
+            self._submit(desk, facts)
+
+    def _submit(self, desk: str, facts: Sequence[Fact]) -> None:
+        _through_outages(partial(self._pipeline.submit, desk, facts), self._stopping)
+
+
+def _brief(pipeline: Pipeline, review: Review) -> Brief:
+    return pipeline.brief(review.desk, review.symbol, review.chain, review.text, at=review)
+
+
+def _through_outages(work: Callable[[], object], stopping: threading.Event) -> None:
+    while not stopping.is_set():
+        try:
+            work()
+            return
+        except Unavailable as error:
+            _logger.warning("advisor: %s. Trying again in %.0f s.", error, _RETRY_S)
+            stopping.wait(_RETRY_S)
+
+
+def _claim(settings: Settings, desk: str, held: ExitStack, patience_s: float) -> bool:
+    """Takes the lock by which a backtest keeps a running service from answering its reviews."""
+    name = named_for_log(settings, f"backtest-{sha256(desk.encode()).hexdigest()[:16]}")
+    give_up = time.monotonic() + patience_s
+    while not try_lock(settings.data, name, held):
+        if time.monotonic() >= give_up:
+            return False
+        time.sleep(_WATCH_S)
+    return True

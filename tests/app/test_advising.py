@@ -1,0 +1,153 @@
+"""The advisor beside a real log. Backtests over real bars are in the tests of `backtest`."""
+
+import threading
+from contextlib import contextmanager
+
+import pytest
+
+from hotstove.app.advising import submit_advised
+from hotstove.app.pipeline import now, open_pipeline
+from hotstove.app.service import Service
+from hotstove.app.settings import Settings
+from hotstove.schemas.knowledge import Observation
+from hotstove.schemas.market import Tick
+from hotstove.schemas.policy import PolicyChange
+from hotstove.schemas.times import HOUR, MINUTE
+from hotstove.schemas.trading import Signal
+from support.cli import eventually
+from support.model_server import ModelServer, agreeing, decides, is_digest
+from support.reviews import NOON
+
+DESK = "default"
+
+
+@pytest.fixture(params=["embedded", "kafka"])
+def log_settings(request):
+    if request.param == "embedded":
+        return {}
+    bootstrap, prefix = request.getfixturevalue("kafka"), request.getfixturevalue("topic_prefix")
+    return {"kafka": bootstrap, "kafka_prefix": prefix, "kafka_partitions": 1}
+
+
+def settings_for(tmp_path, server, **more):
+    return Settings(data=tmp_path, llm_url=server.url, llm_model="scripted", **more)
+
+
+@contextmanager
+def running(settings):
+    with Service(settings, sinks=False) as service:
+        yield service.pipeline
+    assert service.failure is None
+
+
+def gated(**more):
+    caps = {"advisor.gate_buy": True, "advisor.timeout_s": 600, "advisor.max_time_s": 600}
+    return PolicyChange(time=0, id="gated", set={**caps, **more})
+
+
+def signal(name, time, **more):
+    return Signal(id=name, time=time, agent="alice", symbol="BTC/USDT", side="buy", **more)
+
+
+def headline(text, time):
+    return Observation(id=text, time=time, source="news_feed", key=text, text=text)
+
+
+def reasons(pipeline):
+    return {e.signal: e.reason for e in pipeline.derived(DESK) if e.kind == "decision"}
+
+
+def verdicts(pipeline):
+    return [fact for fact in pipeline.facts(DESK) if fact.kind == "verdict"]
+
+
+def test_a_slow_model_blocks_nothing_and_a_restart_resumes_its_review(tmp_path, log_settings):
+    def stuck_on_first(request):
+        if '"first"' in request["messages"][1]["content"] and not restarted.is_set():
+            server.closing.wait()
+        return agreeing(request)
+
+    restarted = threading.Event()
+    with ModelServer(stuck_on_first) as server:
+        settings = settings_for(tmp_path, server, **log_settings)
+        with running(settings) as pipeline:
+            pipeline.submit(DESK, [gated(), signal("first", now())])
+            eventually(lambda: server.requests)
+            tick = Tick(time=now(), symbol="BTC/USDT", price=123)
+            pipeline.submit(DESK, [tick, signal("second", now())])
+            assert eventually(lambda: reasons(pipeline)) == {"second": "allowed"}
+        restarted.set()
+        with running(settings) as pipeline:
+            assert eventually(lambda: reasons(pipeline).get("first")) == "allowed"
+            second, first = verdicts(pipeline)
+    assert len(server.requests) == 3
+    assert second.market_data == {"price.price": 123}
+    assert first.market_data == {}
+
+
+def test_the_daily_cap_survives_a_restart(tmp_path):
+    prices = {"llm_input_price": 0, "llm_output_price": 1000, "llm_max_tokens": 100}
+    with ModelServer() as server:
+        for name, reason in [("first", "allowed"), ("second", "advisor")]:
+            with running(settings_for(tmp_path, server, **prices)) as pipeline:
+                policy = gated(**{"advisor.daily_cost_usd": 0.15})
+                pipeline.submit(DESK, [policy, signal(name, now())])
+                assert eventually(lambda name=name: reasons(pipeline).get(name)) == reason
+                failure = verdicts(pipeline)[-1].failure
+    assert failure.startswith("daily_cap")
+    assert len(server.requests) == 1
+
+
+def test_a_review_that_expired_while_nothing_ran_is_refused_unasked(tmp_path):
+    with ModelServer() as server:
+        settings = settings_for(tmp_path, server, heartbeat_s=1)
+        with open_pipeline(settings) as pipeline:
+            pipeline.submit(
+                DESK, [gated(**{"advisor.timeout_s": 45}), signal("old", now() - MINUTE)]
+            )
+        with running(settings) as pipeline:
+            assert eventually(lambda: reasons(pipeline)) == {"old": "advisor_timeout"}
+    assert server.requests == []
+
+
+def test_a_live_desk_is_digested_once_for_what_it_has_learned(tmp_path):
+    with ModelServer() as server, running(settings_for(tmp_path, server)) as pipeline:
+        pipeline.submit(
+            DESK, [headline("Old news", now() - 2 * HOUR), headline("Rates held", now())]
+        )
+
+        def digests():
+            return [e for e in pipeline.derived(DESK) if getattr(e, "source", "") == "digest"]
+
+        (digest,) = eventually(digests)
+    assert (digest.confidence, digest.expires_at - digest.known_at) == (70, 72 * HOUR)
+    (request,) = server.requests
+    assert '[news_feed] "Rates held"' in request["messages"][1]["content"]
+
+
+def test_in_a_backtest_the_bars_wait_and_no_brief_holds_the_future(tmp_path, log_settings):
+    def bar(hours):
+        return Tick(time=NOON + hours * HOUR, symbol="BTC/USDT", price=100, interval_s=3600)
+
+    def scripted(request):
+        return agreeing(request) if is_digest(request) else next(answers)
+
+    answers = iter([decides("buy"), decides("hold")])
+    facts = [
+        *(gated(), headline("Earlier", NOON), bar(1), signal("first", NOON + HOUR)),
+        *(headline("Later", NOON + HOUR), bar(2), signal("weak", NOON + 2 * HOUR, goal=0.1)),
+        *(signal("second", NOON + 2 * HOUR), bar(3)),
+    ]
+    with (
+        ModelServer(scripted) as server,
+        running(settings_for(tmp_path, server, **log_settings)) as pipeline,
+    ):
+        submit_advised(pipeline, DESK, facts)
+        pipeline.fold(DESK)
+        assert reasons(pipeline) == {"first": "allowed", "weak": "two_key", "second": "advisor"}
+        first, second = verdicts(pipeline)
+    assert (first.time, second.time) == (NOON + HOUR, NOON + 2 * HOUR)
+    assert "Earlier" in first.prompt
+    assert "Later" not in first.prompt
+    assert "digest" in {chunk.source for chunk in second.chunks}
+    assert sum(not is_digest(request) for request in server.requests) == 2
