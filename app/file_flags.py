@@ -24,6 +24,13 @@ ZoneFlag = Annotated[
 IntervalFlag = Annotated[
     str | None, typer.Option("--interval", help="How long a bar is, if the rows do not show it.")
 ]
+AgentFlag = Annotated[str | None, typer.Option("--agent", help="Whose fills a table holds.")]
+NegativeFeesFlag = Annotated[
+    NegativeFees | None, typer.Option("--negative-fees", help="What a fee below zero is.")
+]
+KindFlag = Annotated[
+    TradeKind | None, typer.Option("--kind", help="Whether trades are your own or the market's.")
+]
 DatesFlag = Annotated[DateOrder | None, typer.Option("--dates", help="How to read 01/02/2024.")]
 DecimalFlag = Annotated[
     DecimalMark | None, typer.Option("--decimal", help="The decimal mark, to read 1,234.")

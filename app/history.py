@@ -1,6 +1,7 @@
-"""Warnings about a history that is well formed, and that the desk would still get wrong."""
+"""A user's files on their way to a desk, and what the user is told about them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
 from decimal import Decimal
 
 from ..processors.ledger import net_of_fees
@@ -8,10 +9,37 @@ from ..processors.state import DeskState
 from ..schemas.amounts import ZERO, plain
 from ..schemas.times import to_iso
 from ..schemas.trading import Fill, Position
-from ..sources.files.staging import Staged
+from ..sources.files.intervals import spelled
+from ..sources.files.options import Options
+from ..sources.files.staging import Staged, stage_files
+from ..sources.files.summary import FileSummary
+from .pipeline import prepared
+from .terminal import Report
+
+_SYMBOLS_SHOWN = 4
+
+
+def staging(
+    paths: Sequence[str], options: Options, report: Report
+) -> AbstractContextManager[Staged]:
+    return stage_files(paths, options, prepared, lambda path, n: report(f"Reading {path}", n, None))
+
+
+def understood(file: FileSummary, with_columns: bool = False) -> str:
+    symbols = sorted(file.symbols)
+    named = ", ".join(symbols) if len(symbols) <= _SYMBOLS_SHOWN else f"{len(symbols):,} symbols"
+    interval = f"{spelled(file.interval_s)} " if file.interval_s and file.kind == "bars" else ""
+    text = f"{file.path}: {file.rows:,} {interval}{file.kind}" + (f" of {named}" if named else "")
+    if file.first is not None and file.last is not None:
+        text += f", {to_iso(file.first)} to {to_iso(file.last)}"
+    text += f" ({file.format}; zone {file.zone})"
+    if with_columns and file.columns:
+        text += "\n  " + ", ".join(f"{role}: {name}" for role, name in file.columns.items())
+    return text
 
 
 def history_warnings(staged: Staged, state: DeskState) -> list[str]:
+    """Of a history that is well formed, and that the desk would still get wrong."""
     return [*_older_than_clock(staged, state), *_sales_without_purchase(staged, state)]
 
 

@@ -67,7 +67,9 @@ _AFTER_COIN = re.compile(
 )
 _SENTENCE = re.compile(r"(?:[^.!?\n]|\.(?=\w))+[.!?]*")
 _CLAUSE_BREAK = re.compile(r"[,;]\s+|\s+(?:and|then|but)\s+", re.IGNORECASE)
-_LEAD_IN = re.compile(r"^[^\w@$]*(?:(?:gm|ok|so|well|yes|update|fyi|today|and|then)\b\W+)*", re.I)
+_LEAD_IN = re.compile(
+    r"^[^\w@$]*(?:(?:gm|ok|so|well|yes|update|fyi|today|and|then|but)\b\W+)*", re.I
+)
 _GROUPED = re.compile(r"\d+(?:\.\d+)?|[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?")
 _MAJORS = {"BTC", "ETH", "SOL", "BNB", "XRP", "ADA", "DOGE", "LTC", "AVAX"}
 _NO_COINS = {

@@ -1,21 +1,33 @@
 """`hotstove ingest`"""
 
+from collections.abc import Iterator
+from contextlib import ExitStack
 from typing import Annotated
 
 import typer
 
-from ...schemas.times import to_iso
-from ...sources.files.intervals import spelled
-from ...sources.files.options import NegativeFees, TradeKind
-from ...sources.files.staging import stage_files
-from ...sources.files.summary import FileSummary
-from ..file_flags import DatesFlag, DecimalFlag, IntervalFlag, SymbolFlag, ZoneFlag, file_options
-from ..history import history_warnings
+from ...processors.state import DeskState
+from ...schemas.base import Fact
+from ...schemas.limits import FUTURE_S
+from ...schemas.rejections import Rejected
+from ...schemas.times import SECOND
+from ...sources.files.staging import Staged
+from ...streams.facts import read_facts
+from ..file_flags import (
+    AgentFlag,
+    DatesFlag,
+    DecimalFlag,
+    IntervalFlag,
+    KindFlag,
+    NegativeFeesFlag,
+    SymbolFlag,
+    ZoneFlag,
+    file_options,
+)
+from ..history import history_warnings, staging, understood
 from ..options import AsJson, settings_of
-from ..pipeline import Appended, open_pipeline, prepared
+from ..pipeline import Appended, Pipeline, open_pipeline
 from ..terminal import note, print_json, say, stages, warn
-
-_SYMBOLS_SHOWN = 4
 
 
 def run(
@@ -25,7 +37,7 @@ def run(
         typer.Argument(metavar="FILE...", help="Files, folders, or - for standard input."),
     ],
     symbol: SymbolFlag = None,
-    agent: Annotated[str | None, typer.Option(help="Whose fills a table holds.")] = None,
+    agent: AgentFlag = None,
     zone: ZoneFlag = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Say what was understood, and append nothing.")
@@ -33,74 +45,71 @@ def run(
     interval: IntervalFlag = None,
     dates: DatesFlag = None,
     decimal: DecimalFlag = None,
-    negative_fees: Annotated[
-        NegativeFees | None, typer.Option(help="What a fee below zero is in these files.")
-    ] = None,
-    kind: Annotated[
-        TradeKind | None, typer.Option(help="Whether trades are your own or the market's.")
-    ] = None,
+    negative_fees: NegativeFeesFlag = None,
+    kind: KindFlag = None,
     as_json: AsJson = False,
 ) -> None:
     """Append files of bars, trades or facts, merged by time. A bad line appends nothing."""
     settings = settings_of(context)
     options = file_options(symbol, zone, interval, dates, decimal, agent, negative_fees, kind)
     desk, done = settings.desk, Appended(0, 0, [])
-    with (
-        stages() as report,
-        stage_files(
-            files, options, prepared, lambda p, n: report(f"Reading {p}", n, None)
-        ) as staged,
-        open_pipeline(settings, report) as pipeline,
-    ):
-        report("Looking for duplicates", 0, None)
-        staged.drop_known(pipeline.facts(desk))
-        with pipeline.reading(desk) as view:
-            warnings = staged.warnings + history_warnings(staged, view.fold.state)
+    with stages() as report, ExitStack() as opened:
+        staged = opened.enter_context(staging(files, options, report))
+        # A dry run looks at the desk where there is one, and creates no data folder.
+        pipeline = None
+        if not dry_run or settings.kafka or settings.data.exists():
+            pipeline = opened.enter_context(open_pipeline(settings, report))
+            if not dry_run:
+                pipeline.fold(desk)
+            report("Looking for duplicates", 0, None)
+        warnings = staged.warnings + _against_desk(staged, pipeline, desk)
         for warning in warnings:
             warn(warning)
-        if not dry_run:
+        if pipeline is not None and not dry_run:
             if not pipeline.log.worker_running():
                 pipeline.honour_variables(desk)
             done = pipeline.append(desk, staged)
-        summaries, new, duplicates = staged.files, len(staged), staged.duplicates
+        new, duplicates = len(staged), staged.duplicates
+    _tell_rejections(done)
+    counts = {"appended": done.appended, "duplicates": duplicates, "rejected": done.rejected}
+    if as_json:
+        about = {"desk": desk, "dry_run": dry_run, "new": new, "warnings": warnings}
+        print_json({"files": [file.to_object() for file in staged.files], **counts, **about})
+        return
+    for file in staged.files:
+        say(understood(file, with_columns=dry_run))
+    if dry_run:
+        say(f"Dry run, nothing appended. Desk {desk}: {new:,} new, {duplicates:,} duplicates.")
+    else:
+        say(f"Desk {desk}: " + ", ".join(f"{n:,} {name}" for name, n in counts.items()) + ".")
+
+
+def _against_desk(staged: Staged, pipeline: Pipeline | None, desk: str) -> list[str]:
+    """Drops the facts that the desk holds, and warns of what it would make of the others."""
+    if pipeline is None:
+        return history_warnings(staged, DeskState())
+    with pipeline.reading(desk) as view:
+        clock = view.fold.state.clock
+    # A desk holds nothing from much later than its clock, so newer files need no search.
+    if staged.before(clock + FUTURE_S * SECOND + 1):
+        staged.drop_known(_accepted_facts(pipeline, desk))
+    with pipeline.reading(desk) as view:
+        return history_warnings(staged, view.fold.state)
+
+
+def _accepted_facts(pipeline: Pipeline, desk: str) -> Iterator[Fact]:
+    """A rejected fact changed nothing, so it is no duplicate: it may make sense this time."""
+    rejections = (event.position for event in pipeline.derived(desk) if type(event) is Rejected)
+    rejected: int | None = -1
+    for position, fact in read_facts(pipeline.log, desk):
+        while rejected is not None and rejected < position:
+            rejected = next(rejections, None)
+        if position != rejected:
+            yield fact
+
+
+def _tell_rejections(done: Appended) -> None:
     for rejection in done.first_rejections:
         warn(f"a {rejection.fact_kind or 'fact'} was rejected: {rejection.message}")
     if done.rejected > len(done.first_rejections):
         note("`hotstove tail --kind rejected --from-start` shows every rejection.")
-    if as_json:
-        print_json(
-            {
-                "files": [summary.to_object() for summary in summaries],
-                "appended": done.appended,
-                "duplicates": duplicates,
-                "rejected": done.rejected,
-                "new": new,
-                "dry_run": dry_run,
-                "desk": desk,
-                "warnings": warnings,
-            }
-        )
-        return
-    for summary in summaries:
-        say(_understood(summary, with_columns=dry_run))
-    if dry_run:
-        say(
-            f"Dry run: nothing appended. {new:,} facts are new to desk {desk}, {duplicates:,} are duplicates."
-        )
-    else:
-        say(
-            f"Desk {desk}: {done.appended:,} appended, {duplicates:,} duplicates, {done.rejected:,} rejected."
-        )
-
-
-def _understood(file: FileSummary, with_columns: bool) -> str:
-    symbols = sorted(file.symbols)
-    named = ", ".join(symbols) if len(symbols) <= _SYMBOLS_SHOWN else f"{len(symbols):,} symbols"
-    interval = f"{spelled(file.interval_s)} " if file.interval_s and file.kind == "bars" else ""
-    text = f"{file.path}: {file.rows:,} {interval}{file.kind}" + (f" of {named}" if named else "")
-    if file.first is not None and file.last is not None:
-        text += f", {to_iso(file.first)} to {to_iso(file.last)}"
-    text += f" ({file.format}; zone {file.zone})"
-    if with_columns and file.columns:
-        text += "\n  " + ", ".join(f"{role}: {name}" for role, name in file.columns.items())
-    return text

@@ -41,7 +41,7 @@ def _parquet(stream: IO[bytes]) -> tuple[Any, Iterator[Any]]:
     return file.schema_arrow, file.iter_batches(_BATCH_ROWS, use_threads=False)
 
 
-def _feather(stream: IO[bytes]) -> tuple[Any, Iterator[Any]]:
+def _feather(stream: Any) -> tuple[Any, Iterator[Any]]:
     file = pa.ipc.open_file(stream)
     return file.schema, map(file.get_batch, range(file.num_record_batches))
 

@@ -5,48 +5,83 @@ import unicodedata
 from functools import lru_cache
 
 _NAMES = {
-    "start": "opentime timeopen starttime timeperiodstart periodstart windowstart opentimestamp "
-    "opendate dateopen startdate start begin",
-    "end": "closetime timeclose endtime timeperiodend periodend closetimestamp closedate dateclose "
-    "enddate end",
-    "time": "filledtime filltime tradetime transacttime transactiontime executiontime executedat "
-    "exectime unix unixtime unixtimestamp epoch timestamp tsevent ts mts t datetime time date "
-    "tradedate dtyyyymmdd day gmttime utctime localtime timeutc dateutc datetimeutc timestamputc "
-    "createdat snappedat datum zeit uhrzeit fecha hora data heure 日期 时间 日付",
-    "symbol": "symbol pair tradingpair currencypair spotpairs market product productid instrument "
-    "instrumentname instid ticker contract contracts coin asset baseasset basecurrency name 交易对",
+    "start": """
+        opentime timeopen starttime timeperiodstart periodstart windowstart opentimestamp
+        opendate dateopen startdate start begin
+    """,
+    "end": """
+        closetime timeclose endtime timeperiodend periodend closetimestamp closedate
+        dateclose enddate end
+    """,
+    "time": """
+        filledtime filltime tradetime transacttime transactiontime executiontime executedat
+        exectime unix unixtime unixtimestamp epoch timestamp tsevent ts mts t datetime time
+        date tradedate dtyyyymmdd day gmttime utctime localtime timeutc dateutc datetimeutc
+        timestamputc createdat tradecreatedat snappedat datum zeit uhrzeit fecha hora data
+        heure 日期 时间 日付
+    """,
+    "symbol": """
+        symbol pair pairs tradepair tradingpair currencypair spotpairs market product
+        productid instrument instrumentname instid ticker contract contracts coin asset
+        baseasset basecurrency name 交易对
+    """,
     "quote": "quoteasset quotecurrency pricecurrency spotpricecurrency",
-    "open": "open o openprice priceopen opening eroffnung eroffn apertura abertura ouverture ouv "
-    "开盘 始値",
+    "open": """
+        open o openprice priceopen opening eroffnung eroffn apertura abertura ouverture ouv
+        开盘 始値
+    """,
     "high": "high h highprice pricehigh highest max hoch maximo maxima plushaut 最高 高 高値",
     "low": "low l lowprice pricelow lowest min tief minimo minima plusbas 最低 低 安値",
-    "close": "close c closeprice priceclose closing closelast closingprice schluss schlusskurs "
-    "zuletzt cierre ultimo fechamento cloture dernier 收盘 終値 adjclose",
-    "price": "averageprice avgprice avgtradingprice avgfilledprice avgfillprice filledprice "
-    "fillprice fillpx execprice executionprice tradeprice tprice priceattransaction "
-    "spotpriceattransaction price px lastprice last lastpx priceusd unitprice rate p preis",
+    "close": """
+        close c closeprice priceclose closing closelast closingprice schluss schlusskurs
+        zuletzt cierre ultimo fechamento cloture dernier 收盘 終値 adjclose
+    """,
+    "price": """
+        averageprice avgprice avgtradingprice avgfilledprice avgfillprice filledprice
+        fillprice fillpx execprice executionprice tradeprice tprice priceattransaction
+        spotpriceattransaction priceperunit priceshare price px lastprice last lastpx
+        priceusd unitprice rate p preis
+    """,
     "bid": "bid bidprice bestbid bestbidprice",
     "ask": "ask askprice bestask bestaskprice",
-    "volume": "basevolume volumebase volumefrom volume vol v volumetraded volumen totalvolume "
-    "成交量 tickvol tickvolume",
-    "executed": "executed executedqty executedquantity executedamount filled filledqty "
-    "filledquantity filledamount filledsize fillsz execqty lastqty",
-    "quantity": "quantity qty size sz quantitytransacted baseamount baseqty shares units vol "
-    "volume amount q menge",
-    "total": "subtotal total ntl notional cost quoteqty quotequantity quoteamount filledvalue "
-    "execvalue tradingtotal value proceeds amount",
-    "side": "dir side direction buysell bs action tradetype transactiontype type operation",
-    "fee": "fee fees tradingfee tradingfees execfee feeamount feecost feepaid commission "
-    "commissions commfee comm feesandorspread gebuhr",
-    "fee_asset": "feeasset feecoin feecurrency feeccy feeunit feetoken commissionasset "
-    "commissioncurrency pricefeetotalunit",
+    "volume": """
+        basevolume volumebase volumefrom volume vol v volumetraded volumen totalvolume 成交量
+        tickvol tickvolume
+    """,
+    "executed": """
+        executed executedqty executedquantity executedamount filled filledqty filledquantity
+        filledamount filledsize fillsz execqty lastqty dealsize
+    """,
+    "quantity": """
+        quantity qty size sz quantitytransacted baseamount baseqty noofshares shares units
+        vol volume amount q menge
+    """,
+    "total": """
+        subtotal total ntl notional cost quoteqty quotequantity quoteamount filledvalue
+        filledvolume execvalue funds dealfunds tradingtotal value proceeds amount
+    """,
+    "side": """
+        dir side direction buysell bs action tradetype transactiontype type subtype
+        ordertype filledtype exectype operation
+    """,
+    "fee": """
+        execfeev2 fee fees tradingfee tradingfees execfee feeamount feecost feepaid
+        commission commissions commfee comm feesandorspread gebuhr
+    """,
+    "fee_asset": """
+        feeasset feecoin feecurrency feeccy feeunit feetoken commissionasset
+        commissioncurrency pricefeetotalunit
+    """,
+    "quantity_unit": "sizeunit quantityunit tradingunit",
     "tx": "tradeid txid tid execid fillid transactionid txhash tx id",
     "agent": "agent",
     "status": "status orderstatus",
     "index": "feargreedindex fearandgreedindex feargreed fearandgreed fngvalue fng",
     "mood": "valueclassification fngclassification classification",
     # The rest are never read. They only tell one kind of table from another.
-    "own": "orderid ordertxid orderno closedpnl realizedpnl realizedprofit portfolio",
+    "own": "orderid ordertxid orderno portfolio",
+    "derivative": "closedpnl realizedpnl realizedprofit leverage positionside",
+    "account_ledger": "balancechange",
     "tape": "isbuyermaker buyermaker tickdirection trdmatchid localtimestamp aggtradeid",
     "round_trip": "entryprice exitprice avgentryprice avgexitprice openrate closerate",
 }

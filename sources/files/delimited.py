@@ -37,7 +37,8 @@ def _agreeing_lines(sample: list[str], separator: str) -> int:
 
 
 def _rows(source: Input, separator: str) -> Iterator[Row]:
-    lines = (text for _, text in numbered_lines(source))
+    # Some exports start every cell with a byte-order mark.
+    lines = (text.replace("\ufeff", "") for _, text in numbered_lines(source))
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     line = 1
     try:

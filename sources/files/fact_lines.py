@@ -30,3 +30,5 @@ def read_fact_lines(
         summary.count_row(facts[0].time, facts[0].__dict__.get("symbol"))
         for fact in facts:
             yield line, fact
+    if not summary.rows:
+        summary.warn("it is empty")

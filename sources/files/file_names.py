@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
+from datetime import tzinfo
 from itertools import pairwise
 
 from ...schemas.symbols import base_of, normal_symbol
 from .intervals import to_seconds
+from .moments import to_zone
 
 # Capitals mark a symbol. In small letters only a well-known base does: not prices_usd.csv.
 _WELL_KNOWN = {
@@ -18,6 +21,7 @@ _NO_ASSETS = {
     *("DAILY", "HOURLY", "EXPORT", "HISTORY", "SAMPLE", "TEST", "FILE", "INPUT", "SPOT", "CSV"),
 }
 _PERPETUAL = re.compile(r"([A-Z0-9]+)_([A-Z]+)_([A-Z]+)-\w+-futures\b")
+_ZONE = re.compile(r"\(((?:UTC|GMT)[-+\d:]*)\)")
 _TICKER = re.compile(r"([A-Z]{1,6})(?:[-_ ](?:\d+[a-zA-Z]{0,3}|[MHDW]\d+))*(?:\.[a-z]{2,7})+")
 _INTERVAL = re.compile(
     r"(?<![A-Za-z\d])(?:(\d{1,3}(?:s|min|m|h|H|d|D|w|W))|([MHDW])(\d\d?))(?![A-Za-z\d])"
@@ -54,6 +58,15 @@ def _symbols(candidates: list[str]) -> set[str]:
         if "/" in symbol and symbol.isupper() and (marked or base in _WELL_KNOWN):
             found.add(symbol)
     return found
+
+
+def zone_in(names: Sequence[str]) -> tzinfo | None:
+    """Binance and OKX name the zone there, and Binance writes six hours west as (UTC--6)."""
+    for name in names:
+        if found := _ZONE.search(name):
+            with suppress(ValueError):
+                return to_zone(found[1].replace("--", "-"))
+    return None
 
 
 def interval_in(names: Sequence[str]) -> int | None:

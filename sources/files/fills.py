@@ -9,7 +9,7 @@ from ...schemas.amounts import EXACT, ZERO, plain
 from ...schemas.base import Fact
 from ...schemas.errors import BadInput
 from ...schemas.fields import Side
-from ...schemas.symbols import base_of, normal_symbol, quote_of
+from ...schemas.symbols import base_of, normal_symbol
 from ...schemas.trading import Fill
 from .columns import note_of
 from .numbers import is_missing
@@ -26,8 +26,8 @@ _ASSET = re.compile(r"[A-Z][A-Z0-9]{1,11}")
 _FILLED = re.compile(r"filled|fully filled|done|closed|completed?|executed|success\w*|ok|")
 _UNFILLED = re.compile(r"cancell?ed|rejected|expired|failed|new|open|pending")
 _NO_TRADE = re.compile(
-    r"(?:deposit|withdraw|send|receive|transfer|funding|staking|reward|interest|dividend|airdrop)"
-    r"[a-z ]*"
+    r"(?:deposit|withdraw|send|receive|transfer|funding|staking|reward|interest|dividend|airdrop"
+    r"|settlement)[a-z _]*"
 )
 
 
@@ -47,7 +47,12 @@ def read_fills(reading: Reading) -> Iterator[tuple[int, Fact]]:
             "its rows are whole positions, from entry to exit; export the trade history instead, "
             "with one row for each fill"
         )
-    reading.summary.spot = True
+    if sheet.has("account_ledger"):
+        raise BadInput(
+            "this is an account's ledger, where one trade has a row for each asset; export the "
+            "trade history instead, with one row for each fill"
+        )
+    reading.summary.spot = not sheet.has("derivative")
     rows = _FillRows(reading)
     yield from reading.facts(rows.to_fill)
     rows.check_fee_signs()
@@ -67,6 +72,9 @@ class _FillRows:
             reading.note(role, sheet.column(role))
             for role in ("fee_asset", "tx", "status", "agent")
         )
+        self._types = sheet.candidates("side")
+        self._unit = sheet.column("quantity_unit")
+        self._orders_say_filled = sheet.has("executed")
         self._fee_signs: Counter[bool] = Counter()
         self._first_negative_fee: int | None = None
         self._check_columns()
@@ -94,12 +102,18 @@ class _FillRows:
         self._check_is_trade(cells)
         symbol = normal_symbol(self._symbol_of(cells))
         quantity, unit = self._amount(cells, self._quantity, symbol)
+        unit = unit or _asset(_cell(cells, self._unit))
         if unit and not symbol.upper().startswith(unit):
-            raise ValueError(f"the quantity is in {unit} and not in the asset traded; convert it")
+            raise ValueError(
+                f"the quantity is in {shown(unit)} and not in the asset traded; convert it"
+            )
         if not quantity and self._status is not None:
             raise PassOver("nothing of this order was filled")
         price, _ = self._amount(cells, self._price, symbol)
+        side = self._side_of(cells, quantity)
         fee, fee_asset = self._fee_of(line, cells, symbol)
+        if fee_asset is None and side == "buy" and "spotpairs" in self._reading.sheet.names:
+            fee_asset = base_of(symbol)  # Bybit charges in the asset received, and does not say so.
         self._check_total(cells, symbol, EXACT.multiply(abs(quantity), price), fee)
         if ":" in symbol or "PERP" in symbol.upper():
             self._reading.summary.spot = False
@@ -107,7 +121,7 @@ class _FillRows:
             time=time,
             agent=self._reading.options.agent or _cell(cells, self._agent) or DEFAULT_AGENT,
             symbol=symbol,
-            side=self._side_of(cells, quantity),
+            side=side,
             quantity=quantity.copy_abs(),
             price=price,
             fee=fee,
@@ -116,10 +130,10 @@ class _FillRows:
         )
 
     def _check_is_trade(self, cells: list[str]) -> None:
-        if _NO_TRADE.fullmatch(_cell(cells, self._side).lower()):
+        if any(_NO_TRADE.fullmatch(cells[column].lower()) for column in self._types):
             raise PassOver("a transfer or a payment is no trade; state balances as position facts")
         status = _cell(cells, self._status).lower()
-        if self._reading.sheet.has("executed") or _FILLED.fullmatch(status):
+        if self._orders_say_filled or _FILLED.fullmatch(status):
             return
         if _UNFILLED.fullmatch(status):
             raise PassOver("this order was not filled")
@@ -161,7 +175,7 @@ class _FillRows:
         asset = unit or _cell(cells, self._fee_asset) or (note if _ASSET.fullmatch(note) else "")
         if self._reading.options.negative_fees == "cost":
             fee = fee.copy_negate()
-        return fee, _asset(asset) if asset else None
+        return fee, _asset(asset) or None
 
     def _check_total(self, cells: list[str], symbol: str, worth: Decimal, fee: Decimal) -> None:
         """Catches contracts taken for coins, and a sum of money taken for a quantity."""
@@ -175,7 +189,7 @@ class _FillRows:
                 shown(header[at]) for at in (self._quantity, self._price, self._total)
             )
             raise ValueError(
-                f"{quantity} times {price} is {plain(worth)} {quote_of(symbol)}, but {stated} is "
+                f"{quantity} times {price} is {plain(worth)}, but {stated} is "
                 f"{plain(total)}; correct the row, or rename that column if it is not the total"
             )
 

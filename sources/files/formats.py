@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from ...schemas.base import Fact
+from ...schemas.errors import BadInput
 from .delimited import delimited_table
 from .fact_lines import read_fact_lines
 from .freqtrade import read_backtest_result
@@ -17,9 +18,9 @@ from .text import open_text
 
 _COLUMNAR = {b"PAR1": "Parquet", b"ARROW1": "Feather"}
 _JSON_START = re.compile(r'\{|\[\s*(?:[\[\]{"\d]|$)')
-_ROW_TO_A_LINE = re.compile(r"\[[^\[\]{}]*\]|\{[^\[\]]*\}")
-_PRICE_KEY = re.compile(r'"(?:close|c|price|px|p|bid|value)"\s*:', re.IGNORECASE)
-_FACT_KEY = re.compile(r'"(?:kind|agent)"\s*:', re.IGNORECASE)
+_ROW_TO_A_LINE = re.compile(r"\[[^\[\]{}]+\]|\{[^\[\]]*\}")
+_BAR_ROW = re.compile(r'"(?:close|c)"\s*:|^\[(?:[^,]*,){4}', re.IGNORECASE)
+_FACT_DOCUMENT = re.compile(r'(?:\[\s*\{|\{\s*\n)[^{}]*"kind"\s*:')
 
 
 def read_facts(source: Input, options: Options, summary: FileSummary) -> Iterator[tuple[int, Fact]]:
@@ -34,23 +35,31 @@ def read_facts(source: Input, options: Options, summary: FileSummary) -> Iterato
         head = text.read(HEAD_BYTES).lstrip("\ufeff").lstrip()
     if is_backtest_result(head):
         return read_backtest_result(source, options, summary)
+    if _FACT_DOCUMENT.match(head):
+        raise BadInput(
+            "facts go one to a line, with no array around them; `jq -c` rewrites them so"
+        )
     if _holds_facts(head, source):
         return read_fact_lines(source, options, summary)
     return read_table(_text_table(head, source), source.names, options, summary)
 
 
 def _holds_facts(head: str, source: Input) -> bool:
-    """Damaged facts count too, so that the fault is told as one of a fact."""
-    first = head.partition("\n")[0].strip()
-    if not first or re.search(r'^\s*\{.*"kind"\s*:', head[:100_000], re.MULTILINE):
+    """Damaged facts count too, so that the fault is told as one of a fact, with its line."""
+    lines = head.split("\n", 100)[:100]
+    if any(line.startswith("{") and '"kind"' in line for line in lines):
         return True
-    if first.startswith("{") and _ROW_TO_A_LINE.fullmatch(first):
-        return bool(_FACT_KEY.search(first)) or not _PRICE_KEY.search(first)
-    named_so = any(name.lower().endswith((".jsonl", ".ndjson")) for name in source.names)
-    return named_so and not first.startswith("[")
+    first = lines[0].strip()
+    if _ROW_TO_A_LINE.fullmatch(first):
+        return not _BAR_ROW.search(first)
+    if source.path == "-":
+        return not re.match(r"\[|[^{].*[,;\t]", first)
+    return any(name.lower().endswith((".jsonl", ".ndjson")) for name in source.names)
 
 
 def _text_table(head: str, source: Input) -> Table:
+    if not head:
+        raise BadInput("it is empty; export it again")
     if not _JSON_START.match(head):
         return delimited_table(source)
     first = head.partition("\n")[0].strip()

@@ -10,17 +10,17 @@ from .moments import guess_moment
 from .numbers import looks_like_number, settle_decimal_mark, to_float
 from .sides import side_of
 
-# One letter for each cell: a written time, a time of day, a whole number, any other number,
+# One letter for each cell: a written time, a time of day, a number,
 # a number with a unit, true or false, a side, a direction such as Open Long, a word, nothing.
 _LAYOUTS = {
-    r"i[in][in]iiibb?": "id,price,quantity,,,time,is buyer maker",
-    r"i[in][in][in]ibb?": "id,price,quantity,,time,is buyer maker",
-    r"tws[in]uu[uin]": "time,pair,side,price,executed,total,fee",
-    r"twd[in]{5}": "time,coin,dir,px,sz,ntl,fee",
-    r"wwwtsw[in]{5}.*": "txid,,pair,time,side,,price,cost,fee,vol",
-    r"wiwst[in]w[in]{3}w": ",trade id,product,side,time,size,,price,fee,total,fee unit",
+    r"n{6}bb?": "id,price,quantity,,,time,is buyer maker",
+    r"n{5}bb?": "id,price,quantity,,time,is buyer maker",
+    r"twsnuu[un]": "time,pair,side,price,executed,total,fee",
+    r"twdn{5}": "time,coin,dir,px,sz,ntl,fee",
+    r"wwwtswn{5}.*": "txid,,pair,time,side,,price,cost,fee,vol",
+    r"wnwstnwn{3}w": ",trade id,product,side,time,size,,price,fee,total,fee unit",
 }
-_TIMED = re.compile(r"(?P<symbol>w?)(?P<time>tc|[tin])(?P<named>w?)(?P<numbers>[in]+).*")
+_TIMED = re.compile(r"(?P<symbol>w?)(?P<time>tc|[tn])(?P<named>w?)(?P<numbers>n+).*")
 # Most exports use the first order. Bitfinex and KuCoin use the second, and Coinbase the third.
 _BAR_ORDERS = (
     ("open", "high", "low", "close"),
@@ -49,7 +49,7 @@ def _shape(cell: str) -> str:
     if not cell:
         return "-"
     if looks_like_number(cell):
-        return "i" if cell.isdigit() else "n"
+        return "n"
     if guess_moment(cell) is not None:
         return "t"
     if re.fullmatch(r"\d\d?:\d\d[\d:.]*(?: ?[AP]M)?", cell):

@@ -6,10 +6,10 @@ import shutil
 import sys
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import partial
-from io import BufferedIOBase
+from lzma import LZMAError
 from pathlib import Path, PurePath
 from tempfile import mkstemp
 from typing import IO, cast
@@ -18,9 +18,9 @@ from zipfile import BadZipFile, ZipFile
 from ...schemas.errors import BadInput
 
 HEAD_BYTES = 1024 * 1024
-# zipfile raises RuntimeError for a password and NotImplementedError for an unknown method.
-UNREADABLE = (OSError, EOFError, zlib.error, BadZipFile, RuntimeError)
 
+# zipfile raises RuntimeError for a password or an unknown method, UnicodeError for a bad name.
+_UNREADABLE = (OSError, EOFError, zlib.error, LZMAError, BadZipFile, RuntimeError, UnicodeError)
 _ARCHIVE_DEPTH = 3
 _DATA_SUFFIXES = {
     *(".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson"),
@@ -43,7 +43,7 @@ class Input:
 
     path: str
     names: tuple[str, ...]
-    open: Callable[[], IO[bytes]]
+    open: Callable[[], AbstractContextManager[IO[bytes]]]
 
     def head(self, size: int = HEAD_BYTES) -> bytes:
         with self.open() as stream:
@@ -59,7 +59,7 @@ def readable(path: str) -> Iterator[None]:
         raise BadInput(f"{path}: there is no such file; check the path") from None
     except PermissionError:
         raise BadInput(f"{path}: you may not read this file; check its permissions") from None
-    except UNREADABLE as error:
+    except _UNREADABLE as error:
         raise BadInput(
             f"{path}: cannot be read to its end ({error}); download or unpack it again"
         ) from None
@@ -68,9 +68,8 @@ def readable(path: str) -> Iterator[None]:
 class Inputs:
     """Finds the streams behind paths. `passed_over` names the files that it left out."""
 
-    def __init__(self, scratch: Path, archives: ExitStack) -> None:
+    def __init__(self, scratch: Path) -> None:
         self._scratch = scratch
-        self._archives = archives
         self.passed_over: list[str] = []
 
     def find(self, paths: Sequence[str | Path]) -> Iterator[Input]:
@@ -90,7 +89,7 @@ class Inputs:
                 if not inner.is_dir() and self._is_data(inner.relative_to(path), str(inner)):
                     yield from self._files(str(inner))
         elif path.is_file():
-            yield Input(given, (path.name,), partial(_open_file, path))
+            yield Input(given, (path.name,), partial(_opened, path))
         else:
             with path.open("rb") as pipe:
                 yield self._spooled(given, pipe)
@@ -100,7 +99,7 @@ class Inputs:
         descriptor, copy = mkstemp(dir=self._scratch)
         with open(descriptor, "wb") as target:
             shutil.copyfileobj(pipe, target)
-        return Input(label, (), partial(_open_file, Path(copy)))
+        return Input(label, (), partial(_opened, Path(copy)))
 
     def _is_data(self, inner: PurePath, label: str) -> bool:
         if any(part.startswith((".", "__MACOSX")) for part in inner.parts):
@@ -126,15 +125,15 @@ class Inputs:
             yield from self._unpacked(member, depth + 1)
 
     def _members(self, source: Input) -> list[Input]:
-        archive = ZipFile(self._archives.enter_context(source.open()))
-        names = sorted(name for name in archive.namelist() if not name.endswith("/"))
+        with source.open() as packed, ZipFile(packed) as archive:
+            names = sorted(name for name in archive.namelist() if not name.endswith("/"))
         if "[Content_Types].xml" in names or "content.xml" in names:
             raise BadInput(f"{source.path}: this is a spreadsheet; save its sheet as CSV")
         members = {
             name: Input(
                 f"{source.path}:{name}",
                 (PurePath(name).name, *source.names),
-                partial(archive.open, name),
+                partial(_unzipped, source, name),
             )
             for name in names
         }
@@ -157,13 +156,18 @@ def is_backtest_result(head: str) -> bool:
     return head.startswith("{") and bool(_BACKTEST_RESULT.search(head)) and '"trades"' in head
 
 
-def _open_file(path: Path) -> IO[bytes]:
+def _opened(path: Path) -> IO[bytes]:
     return path.open("rb")
 
 
-def _gunzipped(source: Input) -> IO[bytes]:
-    packed = source.open()
-    stream = gzip.GzipFile(fileobj=packed)
-    # GzipFile closes only a file that it opened itself, which it keeps under this name.
-    stream.myfileobj = cast(BufferedIOBase, packed)  # type: ignore[assignment]
-    return cast(IO[bytes], stream)
+@contextmanager
+def _gunzipped(source: Input) -> Iterator[IO[bytes]]:
+    with source.open() as packed, gzip.GzipFile(fileobj=packed) as stream:
+        yield cast(IO[bytes], stream)
+
+
+@contextmanager
+def _unzipped(source: Input, name: str) -> Iterator[IO[bytes]]:
+    """Opened anew each time, since years of daily archives would use up the open files."""
+    with source.open() as packed, ZipFile(packed) as archive, archive.open(name) as stream:
+        yield stream

@@ -98,11 +98,16 @@ def _array(cursor: _Cursor) -> Iterator[Any]:
 def _wrapped(cursor: _Cursor) -> Iterator[Any]:
     """The rows of an API's reply, such as {"name": "...", "data": [...]}."""
     cursor.take("{")
+    rows_under = None
     while True:
-        cursor.value()
+        key = str(cursor.value())
         cursor.take(":")
         if cursor.peek() == "[":
-            yield from _array(cursor)
+            for row in _array(cursor):
+                if rows_under not in (None, key):
+                    raise BadInput("this JSON holds several arrays; keep only the one of the rows")
+                rows_under = key
+                yield row
         else:
             cursor.value()
         if cursor.take(",}") == "}":

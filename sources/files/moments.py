@@ -15,6 +15,7 @@ from .options import DateOrder
 from .summary import shown
 
 _NUMBER = re.compile(r"\d{1,19}(?:[.,]\d{1,18})?(?:e\+?\d\d?)?", re.IGNORECASE | re.ASCII)
+_GROUPED = re.compile(r"\d{1,3}(?:[.,\s]\d{3}){3,5}")
 _COMPACT = re.compile(r"((?:19|20)\d{6})(\d{4}|\d{6})?(?:\.0+)?")
 _CLOCK = re.compile(
     r"(?:[T ,_]+(?:at )?(?P<hour>\d\d?)"
@@ -22,11 +23,22 @@ _CLOCK = re.compile(
     r"(?:[- ]?(?P<half>[ap])\.?m\b\.?)?)? *(?P<zone>[^(]*?)(?: *\(.*\))?",
     re.IGNORECASE,
 )
+_CLOCK_FIRST = re.compile(r"^(\d\d?:\d\d(?::\d\d)?) (\d{4}-\d\d-\d\d)$")
 _OFFSET = re.compile(r"(?:UTC|GMT)? ?([-+])(\d\d?)(?::?([0-5]\d))?(?: UTC)?", re.IGNORECASE)
 _ABBREVIATIONS = {
     **dict.fromkeys(("Z", "UTC", "GMT"), 0),
-    "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "SGT": 8, "HKT": 8, "JST": 9, "KST": 9,
-    "EST": -5, "EDT": -4, "PST": -8, "PDT": -7,
+    "CET": 1,
+    "CEST": 2,
+    "EET": 2,
+    "EEST": 3,
+    "SGT": 8,
+    "HKT": 8,
+    "JST": 9,
+    "KST": 9,
+    "EST": -5,
+    "EDT": -4,
+    "PST": -8,
+    "PDT": -7,
 }
 _SPREADSHEET_DAY_ZERO = datetime.fromisoformat("1899-12-30")
 
@@ -53,9 +65,11 @@ def _moment(text: str, order: DateOrder | None) -> int | datetime:
             pass
     if found := _COMPACT.fullmatch(text):
         return _written(f"{found[1]} {found[2] or ''}", None)
+    if _GROUPED.fullmatch(text):
+        return _counted(int(re.sub(r"\D", "", text)))
     if _NUMBER.fullmatch(text):
         return _counted(int(text) if text.isdigit() else Decimal(text.replace(",", ".")))
-    return _written(" ".join(text[:100].split()), order)
+    return _written(_CLOCK_FIRST.sub(r"\2 \1", " ".join(text[:100].split())), order)
 
 
 def _counted(number: int | Decimal) -> int | datetime:

@@ -18,7 +18,8 @@ _GROUP_SPACE = re.compile(r"(?<=\d)[\s'\u2019](?=\d{3})")
 
 
 def _spelling(point: str, group: str) -> re.Pattern[str]:
-    grouped = rf"[1-9]\d{{0,2}}(?:(?:[{group}]\d{{2}})*|(?:[{group} '\u2019]\d{{3}})*)[{group} '\u2019]\d{{3}}"
+    thousand = rf"[{group} '\u2019]\d{{3}}"
+    grouped = rf"[1-9]\d{{0,2}}(?:(?:{thousand})*|(?:[{group}]\d\d)*){thousand}"  # or 12,34,567
     return re.compile(
         rf"(?P<sign>[-+]?) ?(?=[{point}]?\d)(?P<whole>\d*|{grouped})(?:[{point}](?P<part>\d*))?"
         r"(?:e(?P<power>[-+]?\d{1,3})| ?(?P<scale>[kmbt]))?",

@@ -49,7 +49,7 @@ def read_bars(reading: Reading, ends: Timing | None) -> Iterator[tuple[int, Fact
     """`ends` is the column that says when each bar ended, if there is one."""
     sheet, symbol_of = reading.sheet, reading.symbols()
     close = reading.needed("close", sheet.column("close", "price"))
-    open_, high, low = (reading.numeric(r, sheet.column(r)) for r in ("open", "high", "low"))
+    open_, high, low = (reading.numeric(r, sheet.filled(r)) for r in ("open", "high", "low"))
     volume = reading.numeric("volume", _volume_column(reading, symbol_of))
     prices = [column for column in (open_, high, low, close) if column is not None]
     if len(prices) < 4:
@@ -69,9 +69,9 @@ def read_bars(reading: Reading, ends: Timing | None) -> Iterator[tuple[int, Fact
             time=_rounded_up(time) if dated_at_end else end_of(time, interval_s),
             symbol=symbol_of(cells),
             price=reading.number(cells, close),
-            open=reading.optional(cells, open_),
-            high=reading.optional(cells, high),
-            low=reading.optional(cells, low),
+            open=None if open_ is None else reading.number(cells, open_),
+            high=None if high is None else reading.number(cells, high),
+            low=None if low is None else reading.number(cells, low),
             volume=reading.optional(cells, volume),
             interval_s=interval_s,
         )

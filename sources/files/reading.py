@@ -13,7 +13,7 @@ from ...schemas.errors import BadInput
 from ...schemas.jsonl import describe
 from ...schemas.symbols import normal_symbol
 from .dates import settle_date_order
-from .file_names import symbol_in
+from .file_names import symbol_in, zone_in
 from .moments import Clock
 from .numbers import is_missing, looks_like_number, settle_decimal_mark, to_decimal, to_float
 from .options import DateOrder, DecimalMark, Options
@@ -41,7 +41,7 @@ class Reading:
     ) -> None:
         self.sheet, self.timing, self.names = sheet, timing, names
         self.options, self.summary = options, summary
-        self._stated_zone = stated_zone(sheet, timing, options.zone)
+        self._zone = stated_zone(sheet, timing, options.zone) or options.zone or zone_in(names)
         self._numeric: list[int] = []
         self.note("time", timing.column)
         self.note("time of day", timing.of_day)
@@ -61,8 +61,9 @@ class Reading:
         return self.note(role, column)
 
     def needed(self, role: str, column: int | None) -> int:
-        if self.numeric(role, column) is None or column is None:
+        if column is None:
             raise BadInput(f"no column gives the {role}; add one, or name it {role!r}")
+        self.numeric(role, column)
         return column
 
     @cached_property
@@ -136,7 +137,7 @@ class Reading:
 
     def clock(self) -> Clock:
         repeats = self.summary.kind != "bars"
-        return Clock(self._stated_zone or self.options.zone or UTC, self._date_order, repeats)
+        return Clock(self._zone or UTC, self._date_order, repeats)
 
     def _date_order(self) -> DateOrder:
         cells = ((line, row[self.timing.column]) for line, row in self.sheet.rows())
@@ -160,15 +161,16 @@ class Reading:
         self._sum_up(clock)
 
     def _sum_up(self, clock: Clock) -> None:
-        summary, options = self.summary, self.options
+        summary, options, zone = self.summary, self.options, self._zone
         summary.newest_first = clock.descents > 3 * clock.ascents
-        zone = self._stated_zone or options.zone
         if clock.used_zone:
             summary.zone = str(zone) if zone else "UTC (assumed)"
         if clock.used_zone and zone is None and summary.kind == "fills":
             summary.warn("its times name no zone and are read as UTC; if they are local, give --tz")
         if options.zone and (not clock.used_zone or zone != options.zone):
             summary.warn("--tz is not used, since the file says what zone its times are in")
+        if len({symbol.casefold() for symbol in summary.symbols}) < len(summary.symbols):
+            summary.warn("some symbols differ only in letter case, and count as different markets")
         if options.symbol and summary.symbols - {normal_symbol(options.symbol)}:
             summary.warn("--symbol is not used, since the file names its own symbols")
 

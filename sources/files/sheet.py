@@ -14,6 +14,7 @@ from .table import Row, Table
 
 _TITLE_ROWS = 50
 _SAMPLE_ROWS = 200
+_TOTALS = {"total", "totals", "total:", "subtotal", "grand total", "sum", "summe"}
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,14 @@ class Sheet:
         found = self.candidates(*roles)
         return next((at for at in found if self.values(at)), found[0] if found else None)
 
+    def filled(self, role: str) -> int | None:
+        """A role's column, unless it is empty wherever the others are not."""
+        column = self.column(role)
+        unused = column is not None and not self.values(column) and len(self.sample) > 1
+        return (
+            None if unused and any(map(self.values, self.candidates("close", "price"))) else column
+        )
+
     def has(self, role: str) -> bool:
         return bool(self.candidates(role))
 
@@ -55,9 +64,9 @@ class Sheet:
         """Each has one cell for each column. Those left out are told to `summary`."""
         width = len(self.header)
         for line, cells in islice(self.table.rows(), len(self.preamble), None):
-            if _is_comment(cells) or cells in self.preamble:
+            if cells in self.preamble or _is_remark(cells):
                 if summary is not None:
-                    summary.warn("passed over a comment or a repeated heading", line)
+                    summary.warn("passed over a comment, a total or a repeated heading", line)
             elif len(cells) == width:
                 yield line, cells
             elif len(cells) > width and not any(cells[width:]):
@@ -81,7 +90,7 @@ def find_sheet(table: Table) -> Sheet:
     if start < at and len(rows[start]) >= len(_trimmed(rows[at])):
         raise BadLine(top[start][0], "this row of data stands above the header; move it below")
     header, start = _trimmed(rows[at]), at + 1
-    while start < len(rows) and (_is_ticker_row(rows[start]) or _is_index_row(rows[start])):
+    while start < len(rows) and _continues_header(rows[start]):
         if _is_index_row(rows[start]):
             header = [rows[start][0], *header[1:]]
         start += 1
@@ -103,7 +112,7 @@ def _without_header(table: Table, rows: list[list[str]], start: int) -> Sheet:
 
 
 def _sample(rows: list[list[str]], start: int, width: int) -> list[list[str]]:
-    data = (row for row in rows[start:] if not _is_comment(row) and row not in rows[:start])
+    data = (row for row in rows[start:] if not _is_remark(row) and row not in rows[:start])
     return [row[:width] for row in data if len(row) >= width]
 
 
@@ -127,6 +136,18 @@ def _is_comment(cells: list[str]) -> bool:
     """A spreadsheet's #N/A and an order number like #12 start no comment."""
     first = cells[0] if cells else ""
     return first.startswith("#") and (first[1:2] == " " or not any(cells[1:]))
+
+
+def _is_remark(cells: list[str]) -> bool:
+    if not cells or cells[0].lower() not in _TOTALS:
+        return _is_comment(cells)
+    # TOTAL is also a symbol, but its rows have a time.
+    return cells[0] != "TOTAL" or not all(cells)
+
+
+def _continues_header(cells: list[str]) -> bool:
+    units = cells[:1] == [""] and not any(map(str.isdigit, "".join(cells)))
+    return units or _is_ticker_row(cells) or _is_index_row(cells)
 
 
 def _is_ticker_row(cells: list[str]) -> bool:

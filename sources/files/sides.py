@@ -11,8 +11,8 @@ _BUY = re.compile(
     r"|open long|(?:.*: )?close short|short > long|liquidat\w+ .*short"
 )
 _SELL = re.compile(
-    r"s|sld|sold|verkauf|venta|vente|卖出|(?:advanced? trade |limit |market )?sell(?: to \w+| short)?"
-    r"|open short|(?:.*: )?close long|long > short|liquidat\w+ .*long"
+    r"s|sld|sold|verkauf|venta|vente|卖出|(?:advanced? trade |limit |market )?sell(?: to \w+)?"
+    r"|sell short|open short|(?:.*: )?close long|long > short|liquidat\w+ .*long"
 )
 _LEVERAGED = re.compile(r"long|short|to (?:open|cover)", re.IGNORECASE)
 

@@ -2,12 +2,12 @@
 
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 from hashlib import blake2b
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ...schemas import codec, limits, times
+from ...schemas import codec
 from ...schemas.base import Fact
 from ...schemas.errors import BadInput, HotstoveError
 from .formats import read_facts
@@ -22,7 +22,7 @@ _SET_UP = """
 PRAGMA journal_mode = OFF;
 PRAGMA synchronous = OFF;
 PRAGMA cache_size = -32000;
-CREATE TABLE given (file, row, line, due, after_bars, kind, content, id, received, payload);
+CREATE TABLE given (file, row, line, time, due, after_bars, kind, content, id, received, payload);
 CREATE TABLE known (id, content);
 """
 # A fact with no id of its own is known by its content and its occurrence in its file. Of equal
@@ -38,7 +38,7 @@ CREATE TABLE keys AS
         FROM given WHERE id IS NULL
     ) GROUP BY id, content, received ORDER BY source;
 CREATE TABLE merged AS
-    SELECT file, due, kind, keys.id, keys.content, payload
+    SELECT file, time, kind, keys.id, keys.content, payload
     FROM keys CROSS JOIN given ON given.rowid = keys.source
     ORDER BY due, after_bars, file, row;
 DROP TABLE keys;
@@ -90,7 +90,7 @@ class Staged:
 
     def before(self, time: int) -> list[tuple[FileSummary, int]]:
         """The files that still hold facts older than this time, each with their number."""
-        query = "SELECT file, count(*) FROM merged WHERE due < ? GROUP BY file"
+        query = "SELECT file, count(*) FROM merged WHERE time < ? GROUP BY file"
         return [(self.files[file], count) for file, count in self._store.execute(query, (time,))]
 
     def trades(self) -> Iterator[tuple[FileSummary, Fact]]:
@@ -99,7 +99,10 @@ class Staged:
 
     def drop_known(self, stored: Iterable[Fact]) -> int:
         """Leaves out what a desk's stored facts already hold, and says how many those were."""
-        keys = map(_key, (fact for fact in stored if not _came_too_early(fact)))
+        first, last = self._store.execute("SELECT min(time), max(time) FROM merged").fetchone()
+        if first is None:
+            return 0
+        keys = (_key(fact) for fact in stored if first <= fact.time <= last)
         with _scratch_space():
             self._store.executemany("INSERT INTO known VALUES (?, ?)", keys)
             dropped = self._store.execute("DELETE FROM merged WHERE (id, content) IN known")
@@ -130,10 +133,10 @@ def stage_files(
     Each fact passes through `prepare`, which may refuse it. `progress` hears of the file
     being read and its facts so far.
     """
-    with TemporaryDirectory(prefix="hotstove-") as scratch, ExitStack() as stack:
-        # An empty name is a database on disk that vanishes with the process, even a killed one.
-        store = stack.enter_context(closing(sqlite3.connect("", check_same_thread=False)))
-        inputs = Inputs(Path(scratch), stack)
+    # An empty name is a database on disk that vanishes with the process, even a killed one.
+    store = sqlite3.connect("", check_same_thread=False)
+    with closing(store), TemporaryDirectory(prefix="hotstove-") as scratch:
+        inputs = Inputs(Path(scratch))
         files: list[FileSummary] = []
         with _scratch_space():
             store.executescript(_SET_UP)
@@ -153,7 +156,7 @@ def _store_file(
     store: sqlite3.Connection, file: int, summary: FileSummary, rows: Iterable[tuple[object, ...]]
 ) -> None:
     (before,) = store.execute("SELECT coalesce(max(rowid), 0) FROM given").fetchone()
-    store.executemany(f"INSERT INTO given VALUES ({file}, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+    store.executemany(f"INSERT INTO given VALUES ({file}, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
     if summary.newest_first:
         store.execute("UPDATE given SET row = -row WHERE rowid > ?", (before,))
     if summary.kind == "bars":
@@ -182,7 +185,7 @@ def _rows(
         # A file of facts keeps its order, so none of them is due before the one above it.
         place = max(place, own) if summary.kind == "facts" else own
         identity, content = _key(fact)
-        yield row, line, *place, fact.kind, content, identity, fact.received, payload
+        yield row, line, fact.time, *place, fact.kind, content, identity, fact.received, payload
         if row % _PROGRESS_ROWS == 0:
             progress(summary.path, row)
 
@@ -197,11 +200,6 @@ def _key(fact: Fact) -> tuple[str | None, str]:
     # No id is made from a bar's content, so a cheaper hash will do.
     values = [value for name, value in fact.__dict__.items() if name not in ("id", "received")]
     return fact.identity(), blake2b(ascii(values).encode(), digest_size=8).hexdigest()
-
-
-def _came_too_early(fact: Fact) -> bool:
-    """The fold rejected such a fact, so it may be offered again now that its time has come."""
-    return fact.received is not None and fact.time > fact.received + limits.FUTURE_S * times.SECOND
 
 
 @contextmanager

@@ -50,11 +50,8 @@ def _unreadable_timing(sheet: Sheet) -> Timing:
 
 
 def _kind(sheet: Sheet, timing: Timing, options: Options, summary: FileSummary) -> FileKind:
-    if (
-        (sheet.has("index")
-        and not sheet.has("close"))
-        or (sheet.has("mood")
-        and "value" in sheet.names)
+    if (sheet.has("index") and not sheet.has("close")) or (
+        sheet.has("mood") and "value" in sheet.names
     ):
         return "observations"
     if sheet.has("high") and sheet.has("low"):
@@ -74,7 +71,7 @@ def _kind(sheet: Sheet, timing: Timing, options: Options, summary: FileSummary) 
 
 def _whose_trades(sheet: Sheet, options: Options, summary: FileSummary) -> FileKind:
     """Public trades have a side too, but only one's own have a fee, an order or a profit."""
-    if any(map(sheet.has, ("fee", "own", "agent", "status", "round_trip"))):
+    if any(map(sheet.has, ("fee", "own", "derivative", "agent", "status", "round_trip"))):
         return "fills"
     if sheet.has("tape"):
         return "ticks"

@@ -2,6 +2,7 @@
 
 import codecs
 from collections.abc import Iterator
+from contextlib import contextmanager
 from io import TextIOWrapper
 
 from ...schemas import limits
@@ -18,25 +19,27 @@ _MARKS = (
 )
 _UNDECODED = "\udc80"
 
-codecs.register_error("hotstove.mark", lambda error: (_UNDECODED, error.end))  # type: ignore[attr-defined]
+codecs.register_error("hotstove.mark", lambda error: (_UNDECODED, error.end))
 
 
-def encoding_of(head: bytes) -> str:
+def _encoding_of(head: bytes) -> str:
     for mark, encoding in _MARKS:
         if head.startswith(mark):
             return encoding
-    start = head[:400]
-    even, odd = start[0::2].count(0), start[1::2].count(0)
-    if max(even, odd) > len(start) / 3 and min(even, odd) < len(start) / 20:
+    even, odd = head[0::2].count(0), head[1::2].count(0)
+    if max(even, odd) > len(head) / 3 and min(even, odd) < len(head) / 20:
         return "utf-16-le" if odd > even else "utf-16-be"
-    if b"\0" in start:
+    if b"\0" in head:
         raise BadInput("this is not text, Parquet, Feather, gzip or zip; export the data as CSV")
     return "utf-8"
 
 
-def open_text(source: Input) -> TextIOWrapper:
+@contextmanager
+def open_text(source: Input) -> Iterator[TextIOWrapper]:
     """Any line ending reads as a newline. Bytes that are no text are marked: see `is_damaged`."""
-    return TextIOWrapper(source.open(), encoding_of(source.head(400)), errors="hotstove.mark")
+    encoding = _encoding_of(source.head(400))
+    with source.open() as stream, TextIOWrapper(stream, encoding, "hotstove.mark") as text:
+        yield text
 
 
 def is_damaged(text: str) -> bool:

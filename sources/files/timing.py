@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from datetime import UTC, datetime, time, tzinfo
+from datetime import datetime, time, tzinfo
 
 from ...schemas import times
 from ...schemas.errors import BadInput
@@ -109,7 +109,7 @@ def stated_zone(sheet: Sheet, timing: Timing, given: tzinfo | None) -> tzinfo | 
     if not named:
         return None
     try:
-        zone = to_zone(_REGIONS.get(named[0].upper(), named[0]))
+        return to_zone(_REGIONS.get(named[0].upper(), named[0]))
     except ValueError:
         if given is not None:
             return None
@@ -117,4 +117,3 @@ def stated_zone(sheet: Sheet, timing: Timing, given: tzinfo | None) -> tzinfo | 
             f"its times are in {shown(named[0])}, a zone that is not known; "
             "give --tz, like --tz Europe/Berlin"
         ) from None
-    return UTC if zone == UTC else zone

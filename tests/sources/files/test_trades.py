@@ -1,0 +1,165 @@
+from decimal import Decimal
+
+import pytest
+
+NOON = "2024-03-14 12:00:00"
+PLAIN = "time,symbol,side,quantity,price,fee\n"
+
+
+def fields(fill):
+    return (
+        fill.symbol,
+        fill.side,
+        str(fill.quantity),
+        str(fill.price),
+        str(fill.fee),
+        fill.fee_asset,
+    )
+
+
+LAYOUTS = {
+    "units in cells": (
+        f"Date(UTC),Pair,Side,Price,Executed,Amount,Fee\n{NOON},1INCHUSDT,BUY,2,101INCH,20USDT,0.011INCH",
+        ("1INCH/USDT", "buy", "10", "2", "0.01", "1INCH"),
+    ),
+    "units and no header": (
+        f'{NOON},ETHUSDT,SELL,"2,000.5",2ETH,"4,001USDT",0.004BNB',
+        ("ETH/USDT", "sell", "2", "2000.5", "0.004", "BNB"),
+    ),
+    "amount as quantity": (
+        f"Date;Market;Type;Price;Amount;Total;Fee;Fee Coin\n{NOON};XXBTZEUR;buy;100;0,5;50;0,1;xbt",
+        ("BTC/EUR", "buy", "0.5", "100", "0.1", "BTC"),
+    ),
+    "direction": (
+        f"time,coin,dir,px,sz,ntl,fee\n{NOON},SOL,Close Short,150,2,300,0.1",
+        ("SOL", "buy", "2", "150", "0.1", None),
+    ),
+    "signed quantity": (
+        f"date,pair,amount,price,fee\n{NOON},ETH/USD,-2,3000,1.5",
+        ("ETH/USD", "sell", "2", "3000", "1.5", None),
+    ),
+    "asset and currency": (
+        "Timestamp,Transaction Type,Asset,Quantity Transacted,Price Currency,Price at Transaction,"
+        f"Fees and/or Spread\n{NOON} UTC,Advanced Trade Buy,ETH,2,EUR,€3000.00,€9.00",
+        ("ETH/EUR", "buy", "2", "3000", "9", None),
+    ),
+    "orders": (
+        "Time,Pair,Type,Side,Price,Amount,Filled,Average Price,Status\n"
+        f"{NOON},ETHUSDT,LIMIT,BUY,3000,5,0,0,CANCELED\n{NOON},ETHUSDT,LIMIT,BUY,3000,5,2,2990,CANCELED",
+        ("ETH/USDT", "buy", "2", "2990", "0", None),
+    ),
+    "fee in the asset received": (
+        "Spot Pairs,Direction,Filled Value,Filled Price,Filled Quantity,Fees,Timestamp (UTC)\n"
+        "ETHUSDT,BUY,6000,3000,2,0.002,12:00 2024-03-14",
+        ("ETH/USDT", "buy", "2", "3000", "0.002", "ETH"),
+    ),
+    "ccxt": (
+        '[{"timestamp": 1710417600000, "symbol": "ETH/USDT", "side": "sell", "price": 3000.1, '
+        '"amount": 1e-07, "fee": {"cost": 0.3, "currency": "USDT"}}]',
+        ("ETH/USDT", "sell", "1E-7", "3000.1", "0.3", "USDT"),
+    ),
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_layouts_of_fills(folder, layout):
+    content, expected = LAYOUTS[layout]
+    read = folder.read(content, "export.csv", agent="ann")
+    assert [fields(fill) for fill in read.facts] == [expected]
+    assert (read.times, read.facts[0].agent) == (["2024-03-14T12:00:00Z"], "ann")
+
+
+def test_amounts_keep_every_digit(folder):
+    quantity = "123456789012.123456789012345678"
+    (fill,) = folder.read(f"{PLAIN}{NOON},PEPEUSDT,buy,{quantity},0.00000001,0").facts
+    assert fill.quantity == Decimal(quantity)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (f"{PLAIN}{NOON},BTCUSDT,Long,1,100,0", "line 2: side: 'Long' is neither buy nor sell"),
+        (f"{PLAIN}{NOON},BTCUSDT,buy,-1,100,0", "a buy has a negative quantity"),
+        (f"{PLAIN}{NOON},BTCUSDT,buy,0,100,0", "quantity"),
+        (f"{PLAIN}{NOON},BTCUSDT,buy,100USDT,100,0", "the quantity is in 'USDT'"),
+        (f"{PLAIN}{NOON},,buy,1,100,0\n{NOON},BTCUSDT,buy,1,100,0", "the symbol is missing"),
+        (f"time,side,size,price,total,fee\n{NOON},buy,10,100,10,0", "is 1000, but 'total' is 10"),
+        (f"time,side,size,size unit,price,fee\n{NOON},buy,10,cont,100,0", "is in 'CONT'"),
+        (f"time,side,size,price,status\n{NOON},buy,1,100,partial", "how much was filled"),
+        (f"time,side,size,entry price,exit price\n{NOON},buy,1,100,110", "whole positions"),
+        (f"time,side,size,price,fee,balance change\n{NOON},buy,1,100,0,1", "an account's ledger"),
+        (f"time,amount,price,fee\n{NOON},1,100,0", "no column says buy or sell"),
+        (f"{NOON},BTCUSDT,buy,3,100", "there is no header"),
+    ],
+)
+def test_trades_that_could_be_misread_are_refused(folder, content, cause):
+    assert cause in folder.refusal(content)
+
+
+def test_negative_fees_need_the_flag_unless_they_are_the_exception(folder):
+    rebate, cost = f"{NOON},BTCUSDT,buy,1,100,-0.1\n", f"{NOON},BTCUSDT,buy,1,100,0.2\n"
+    assert "--negative-fees" in folder.refusal(PLAIN + rebate)
+    assert folder.read(PLAIN + rebate, negative_fees="cost").facts[0].fee == Decimal("0.1")
+    assert folder.read(PLAIN + rebate, negative_fees="rebate").facts[0].fee == Decimal("-0.1")
+    assert folder.read(PLAIN + rebate + cost).facts[0].fee == Decimal("-0.1")
+
+
+def test_payments_among_trades_are_left_out_and_told(folder):
+    rows = [f"{NOON},{kind},BUY,1,100,0" for kind in ("TRADE", "SETTLEMENT", "Funding")]
+    read = folder.read("\n".join(["time,type,direction,quantity,price,fee", *rows]))
+    assert len(read.facts) == 1
+    assert "line 3 and 1 more: left out" in read.warnings
+
+
+def test_equal_times_in_a_newest_first_file_are_turned_round_too(folder):
+    rows = [
+        f"2024-03-14 {at},BTCUSDT,buy,{n},100,0"
+        for n, at in enumerate(["13:00", "12:00", "12:00"], 1)
+    ]
+    assert [fill.quantity for fill in folder.read(PLAIN + "\n".join(rows)).facts] == [3, 2, 1]
+
+
+def test_trades_with_a_side_and_no_fee_say_whose_they_were_taken_for(folder):
+    tape = "timestamp,price,amount,side\n1710417600123,100,2,sell\n"
+    assert folder.read(tape).file.kind == "ticks"
+    assert "--kind fills" in folder.read(tape).warnings
+    assert folder.read(tape, kind="fills").facts[0].side == "sell"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "7,100.5,2,201,1710417600123,True,True",
+        "7,100.5,2,11,12,1710417600123000,False,True",
+        "1710417600.123,100.5,2",
+        "id,price,qty,time,is_buyer_maker\n7,100.5,2,1710417600123,true",
+    ],
+)
+def test_layouts_of_public_trades(folder, content):
+    read = folder.read(content)
+    assert [(tick.price, tick.volume, tick.interval_s) for tick in read.facts] == [(100.5, 2, None)]
+    assert read.times == ["2024-03-14T12:00:00.123000Z"]
+
+
+@pytest.mark.parametrize("header", ["time,bid,ask\n", ""])
+def test_a_quote_is_priced_at_its_middle(folder, header):
+    (tick,) = folder.read(f"{header}{NOON},100,101").facts
+    assert (tick.bid, tick.price, tick.ask) == (100, 100.5, 101)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "date,fear_greed_index\n2024-03-15,20\n2024-03-14,80",
+        '{"name": "index", "data": ['
+        '{"value": "20", "value_classification": "Fear", "timestamp": "1710460800"},'
+        '{"value": "80", "value_classification": "Greed", "timestamp": "1710374400"}]}',
+    ],
+)
+def test_each_fear_and_greed_value_is_known_from_its_own_date(folder, content):
+    read = folder.read(content, "mood.txt")
+    assert read.times == ["2024-03-14T00:00:00Z", "2024-03-15T00:00:00Z"]
+    assert [(fact.key, fact.values["index"]) for fact in read.facts] == [
+        ("fear_greed", 80),
+        ("fear_greed", 20),
+    ]
