@@ -1,0 +1,1 @@
+"""The live dashboard: a static page, and the routes that feed it."""

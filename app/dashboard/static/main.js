@@ -1,0 +1,181 @@
+// Keeps the page in step with the server, and with what the reader has chosen.
+
+import { agentView, leaderboardView, ranked } from "./agents.js";
+import { byId, draw, offer } from "./dom.js";
+import { explainFrom } from "./explanation.js";
+import { decisionsView, knowledgeView, postsView } from "./feeds.js";
+import { equityView, priceView } from "./market.js";
+import { Failure, hasToken, keepToken, ofDesk, request } from "./server.js";
+import { second } from "./words.js";
+
+const POLL_MS = 1500;
+const LIST_DESKS_MS = 15_000;
+const PAST_TIMEOUT_MS = 600_000; // the server folds the desk again from its first fact
+const slider = byId("slider");
+
+let desk; // {name, start, end, at, past, agent}; `at` is the slider's time, or null for the latest
+let listing; // the server's desks, and when they were asked for
+let answers = new Map(); // by route: the last question, and its answer
+let choices = 0; // counts the reader's choices, so that an answer to an older one is not drawn
+let wake = () => {};
+
+function choose(change = {}) {
+  Object.assign(desk, change);
+  choices += 1;
+  byId("panels").setAttribute("aria-busy", true);
+  wake();
+}
+
+function openDesk(name) {
+  desk = { name, at: null };
+  answers = new Map();
+  history.replaceState(null, "", name ? `#${new URLSearchParams({ desk: name })}` : location.pathname);
+  choose();
+}
+
+function readAddress() {
+  const given = new URLSearchParams(location.hash.slice(1));
+  if (given.get("token")) keepToken(given.get("token"));
+  openDesk(given.get("desk")); // which also takes the token out of the address
+}
+
+function show(screen) {
+  for (const id of ["sign-in", "empty", "panels"]) byId(id).hidden = id !== screen;
+  byId("time").hidden = screen !== "panels";
+  byId("desk-choice").hidden = screen === "sign-in";
+}
+
+/** Asks a route, unless it has given its answer to the same question about the same facts. */
+async function ask(route, moment, query) {
+  const question = JSON.stringify([desk.name, moment.facts, query]);
+  const last = answers.get(route);
+  if (last?.question === question && last.answer.ready !== false) return last.answer;
+  const answer = await ofDesk(desk.name, `dashboard/${route}`, { query });
+  answers.set(route, { question, answer });
+  return answer;
+}
+
+async function refresh(isCurrent) {
+  if (!listing || byId("panels").hidden || Date.now() - listing.at > LIST_DESKS_MS) {
+    listing = { ...(await request("desks")), at: Date.now() };
+  }
+  const { desks, current } = listing;
+  if (!desk.name) return openDesk(desks.includes(current) ? current : (desks[0] ?? current));
+  const asked = desk;
+  const present = await ofDesk(asked.name, "dashboard/moment");
+  if (present.state.time) asked.start ??= Date.parse((await ofDesk(asked.name, "dashboard/start")).time);
+  const at = asked.at;
+  if (at && asked.past?.at !== at) {
+    const options = { query: { at }, timeoutMs: PAST_TIMEOUT_MS };
+    asked.past = { ...(await ofDesk(asked.name, "dashboard/moment", options)), at };
+  }
+  if (!isCurrent()) return;
+  offer(byId("desk"), [...new Set([...desks, desk.name])].map((name) => [name]), desk.name);
+  show(present.state.time ? "panels" : "empty");
+  if (!present.state.time) return;
+  desk.end = Date.parse(present.state.time);
+  drawTime();
+  await drawPanels(at ? desk.past : present, isCurrent);
+}
+
+function drawTime() {
+  const time = desk.at ? Date.parse(desk.at) : desk.end;
+  const share = desk.at ? (time - desk.start) / (desk.end - desk.start || 1) : 1;
+  slider.value = Math.round(share * slider.max);
+  byId("clock").value = `${second(time)} UTC`;
+  slider.setAttribute("aria-valuetext", byId("clock").value);
+  byId("latest").setAttribute("aria-pressed", !desk.at);
+  document.body.classList.toggle("past", Boolean(desk.at));
+}
+
+async function drawPanels(moment, isCurrent) {
+  const { time, agents, markets } = moment.state;
+  const upTo = { seq: moment.seq, until: time };
+  const names = ranked(agents);
+  if (!names.includes(desk.agent)) desk.agent = names[0];
+  const symbol = offer(byId("symbol"), Object.keys(markets).map((name) => [name]));
+  const agent = offer(byId("feed-agent"), [["", "All agents"], ...names.toSorted().map((name) => [name])]);
+  const [decisions, market, history, posts, equity] = await Promise.all([
+    ask("decisions", moment, { ...upTo, agent, refused: byId("refused-only").checked }),
+    symbol && ask("market", moment, { ...upTo, symbol, hours: byId("range").value }),
+    desk.agent && ask("agent", moment, { ...upTo, agent: desk.agent }),
+    ask("posts", moment, upTo),
+    ask("equity", moment, upTo),
+  ]);
+  if (!isCurrent()) return;
+  explainFrom({ desk: desk.name, isPast: Boolean(desk.at), seq: moment.seq, time });
+  const currency = offer(byId("currency"), Object.keys(equity.currencies).map((name) => [name]));
+  const width = byId("price").clientWidth;
+  draw(byId("feed"), decisionsView, decisions);
+  draw(byId("price"), priceView, market, width);
+  draw(byId("equity"), equityView, equity, currency, width);
+  draw(byId("leaderboard"), leaderboardView, agents, desk.agent, (name) => choose({ agent: name }));
+  draw(byId("agent"), agentView, desk.agent, agents[desk.agent], history, time, byId("agent").clientWidth);
+  draw(byId("posts"), postsView, posts);
+  draw(byId("knowledge"), knowledgeView, moment.knowledge, time);
+  byId("panels").setAttribute("aria-busy", false);
+}
+
+function tell(trouble) {
+  const banner = byId("trouble");
+  if (banner.textContent !== trouble) banner.textContent = trouble;
+  banner.hidden = !trouble;
+  document.body.classList.toggle("stale", Boolean(trouble));
+}
+
+function askForToken(why) {
+  keepToken("");
+  tell("");
+  show("sign-in");
+  byId("sign-in-error").textContent = why;
+  byId("token").focus();
+}
+
+async function poll() {
+  for (;;) {
+    const asOf = choices;
+    try {
+      if (hasToken() && !document.hidden) {
+        await refresh(() => choices === asOf);
+        tell("");
+      }
+    } catch (failure) {
+      if (!(failure instanceof Failure)) reportError(failure);
+      if ([401, 403].includes(failure.status)) askForToken(failure.message);
+      else if (failure.status === 0) tell("Lost the server. What you see may be out of date. Trying again…");
+      else tell(`The page cannot be brought up to date: ${failure.message}`);
+    }
+    if (choices !== asOf) continue;
+    await new Promise((resolve) => {
+      wake = resolve;
+      setTimeout(resolve, POLL_MS);
+    });
+  }
+}
+
+slider.addEventListener("input", () => {
+  const share = slider.value / slider.max;
+  // Rounded up, because the desk's times are finer than the browser's.
+  const time = Math.round(desk.start + share * (desk.end - desk.start)) + 1;
+  choose({ at: share === 1 ? null : new Date(time).toISOString() });
+  drawTime();
+});
+byId("latest").addEventListener("click", () => {
+  choose({ at: null });
+  drawTime();
+});
+byId("desk").addEventListener("change", ({ target }) => openDesk(target.value));
+byId("panels").addEventListener("change", () => choose());
+byId("sign-in").addEventListener("submit", (event) => {
+  event.preventDefault();
+  keepToken(byId("token").value.trim());
+  event.target.reset();
+  choose();
+});
+addEventListener("hashchange", readAddress);
+addEventListener("resize", () => wake());
+document.addEventListener("visibilitychange", () => wake());
+
+readAddress();
+if (!hasToken()) askForToken("");
+poll();

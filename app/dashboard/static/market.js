@@ -1,0 +1,64 @@
+// The two large charts: price with fills and refusals, and equity with and without the veto.
+
+import { chart, key } from "./chart.js";
+import { html, note } from "./dom.js";
+import { explain } from "./explanation.js";
+import { minute, money, number } from "./words.js";
+
+const dated = (points) => points.map(([time, value]) => [Date.parse(time), Number(value)]);
+
+export function priceView(market, width) {
+  if (!market) return note("No prices yet. Send ticks, or run hotstove feed.");
+  const fills = market.fills.map((fill) => ({
+    time: Date.parse(fill.time),
+    value: Number(fill.price),
+    shape: fill.side,
+    title: `${minute(fill.time)} ${fill.agent}: ${fill.side} ${number(fill.quantity)} at ${number(fill.price)}`,
+    onclick: () => explain(fill.id),
+  }));
+  const refusals = market.refusals.map((refusal) => ({
+    time: Date.parse(refusal.time),
+    value: refusal.price,
+    shape: "refusal",
+    title: `${minute(refusal.time)} ${refusal.agent}: ${refusal.summary}`,
+    onclick: () => explain(refusal.signal),
+  }));
+  if (!market.prices.length && !fills.length && !refusals.length) return note("Nothing in this span.");
+  return [
+    chart({
+      label: `Price of ${market.symbol}, with ${fills.length} fills and ${refusals.length} refusals`,
+      width,
+      height: 270,
+      lines: [{ name: market.symbol, style: "price", points: dated(market.prices) }],
+      marks: [...fills, ...refusals],
+    }),
+    market.marked_since &&
+      note(`Marked from ${minute(market.marked_since)} on. Choose a shorter span and move the slider to see earlier ones.`),
+  ];
+}
+
+export function equityView(equity, currency, width) {
+  if (!equity.ready) return note(`Folding the desk without its veto: ${number(equity.facts)} facts so far…`);
+  const curves = equity.currencies[currency];
+  if (!curves) return note("No trade has closed yet.");
+  const figure = (label, value) => html("div", html("dt", label), html("dd", money(value, currency)));
+  const line = (name, style, points) => ({ name, style, points: dated(points), stepped: true });
+  return [
+    html(
+      "dl.figures",
+      figure(key("accent", "With the veto"), curves.with_veto.at(-1)[1]),
+      figure(key("without", "Without"), curves.without_veto.at(-1)[1]),
+      figure("The veto's effect", curves.veto_gain),
+    ),
+    chart({
+      label: `Realized profit and loss in ${currency}, with and without the veto`,
+      width,
+      height: 165,
+      lines: [line("without", "without", curves.without_veto), line("with", "accent", curves.with_veto)],
+    }),
+    note(
+      "Closed trades, net of fees. A difference may be chance: hotstove falsify tests it." +
+        (curves.estimated ? ` ${curves.estimated} of the trades without the veto are estimated from shadows.` : ""),
+    ),
+  ];
+}
