@@ -2,6 +2,9 @@ PYTHON ?= python3
 UV := $(shell command -v uv || echo .tools/bin/uv)
 BIN := .venv/bin
 
+# Tests start the command hundreds of times, and each start would compile it again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: install install-dev demo lint test test-llm test-freqtrade chaos bench
 
 .tools/bin/uv:

@@ -2,6 +2,7 @@
 
 import json
 from heapq import nlargest
+from itertools import islice
 from typing import Any
 
 from ..schemas.knowledge import Knowledge
@@ -13,6 +14,7 @@ from .state import DeskState
 from .words import defused, moment
 
 _HEADLINES = 8
+_VALUES = 20
 
 
 def intel_score(state: DeskState) -> float | None:
@@ -59,7 +61,8 @@ def tool_answers(state: DeskState, symbol: str) -> dict[str, str]:
 
 
 def _shown(chunk: Knowledge) -> dict[str, Any]:
-    return {**chunk.values, "quoted_text": defused(chunk.text), "known_at": moment(chunk.known_at)}
+    values = dict(islice(chunk.values.items(), _VALUES))
+    return {**values, "quoted_text": defused(chunk.text), "known_at": moment(chunk.known_at)}
 
 
 def _quote(state: DeskState, symbol: str) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from .step import Step
 from .timers import set_timer
 from .words import number, one_line
 
+_CONTEXT_CHARS = 50_000
 _OFF = GateResult(gate="advisor", result="abstained", detail="switched off for this side")
 _STOP = GateResult(gate="advisor", result="abstained", detail="a stop is never held back")
 _STOP_AND_FLIP = GateResult(
@@ -54,7 +55,7 @@ def ask(
         text=text and one_line(text, 2000),
         required_confidence=required,
         deadline=deadline,
-        context=prompt_text(agent_context(state, signal.agent)),
+        context=prompt_text(agent_context(state, signal.agent))[:_CONTEXT_CHARS],
         tools=tool_answers(state, signal.symbol),
     )
     state.reviews[signal.id] = PendingReview(

@@ -9,7 +9,8 @@ from .fields import Micros, Name
 
 
 class Record(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+    # Any limit on strings makes pydantic refuse lone surrogates, which Avro cannot write.
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, str_min_length=0)
 
 
 class Fact(Record):
