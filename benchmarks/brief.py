@@ -39,7 +39,7 @@ def simulated(rng: random.Random, seq: int, assets: list[str]) -> Knowledge:
     known_at = NOW - rng.randrange(48 * HOUR)
     if seq % 2:
         text = f"A buy of {asset}/USDT lost {rng.randrange(500) / 100}% on a dip below its EMA"
-        fields = {"source": "trade_outcome", "confidence": 60, "tags": [asset]}
+        fields = {"source": "trade_outcome", "agent": "ann", "confidence": 60, "tags": [asset]}
     else:
         text = f"{asset} {words(rng, rng.randint(6, 25))}"
         fields = {
@@ -63,7 +63,7 @@ def measure(size: int, assets: list[str], rounds: int) -> bool:
             store.write(chunks[-1:])
             symbol, text = f"{rng.choice(assets)}/USDT", words(rng, 8)
             started = perf_counter()
-            brief = store.brief("d", symbol, "base", NOW, POLICY, text, len(chunks))
+            brief = store.brief("d", symbol, "base", NOW, POLICY, text, len(chunks), agent="ann")
             brief_ms.append(1000 * (perf_counter() - started))
             if len(scan_ms) < COMPARED:
                 started = perf_counter()

@@ -58,14 +58,14 @@ def points_before_relevance(
     weights, columns = policy.score, catalogue.columns
     points: Scores = weights.confidence * columns["confidence"]
     if subject.chain:
-        points += weights.chain * catalogue.having("tag", subject.chain)
+        points += weights.chain * catalogue.having("tag", subject.chain.upper())
     for asset in subject.assets():
         points += weights.asset * catalogue.having("asset", asset)
     if policy.focus == "accumulation":
-        points += weights.focus * catalogue.having("category", "scenario", "pattern")
+        points += weights.focus * catalogue.having("category", "SCENARIO", "PATTERN")
     age = (clock - columns["known_at"]) / (weights.fresh_s * times.SECOND)
     points += (
-        weights.fresh * np.clip(1 - age, 0, 1) * catalogue.having("category", "regime", "pattern")
+        weights.fresh * np.clip(1 - age, 0, 1) * catalogue.having("category", "REGIME", "PATTERN")
     )
     return points
 

@@ -41,6 +41,7 @@ def line_of(chunk: Knowledge) -> str:
 
 def _labels(chunk: Knowledge) -> set[Label]:
     return {
+        ("owner", chunk.agent or ""),
         ("category", (chunk.category or "").upper()),
         *(("tag", tag.upper()) for tag in chunk.tags),
         *(("asset", unwrapped(tag)) for tag in chunk.tags),
@@ -96,14 +97,18 @@ class Catalogue:
         live: Mask = columns["used"] & in_time & (columns["seq"] <= up_to_seq)
         return live
 
-    def ids_outside(self, live: Mask) -> list[int]:
-        ids: list[int] = self.columns["id"][self.columns["used"] & ~live].tolist()
+    def open_to(self, agent: str | None) -> Mask:
+        """An agent may see the public chunks and its own. With no agent, all are open."""
+        return self.columns["used"] if agent is None else self.having("owner", "", agent)
+
+    def ids(self, mask: Mask) -> list[int]:
+        ids: list[int] = self.columns["id"][mask].tolist()
         return ids
 
     def having(self, sort: str, *names: str) -> Mask:
-        """The chunks with any of these names as a `category`, a `tag` or an `asset`."""
+        """The chunks with any of these names as `owner`, or in capitals as another label."""
         mask = np.zeros(len(self.columns), bool)
         for name in names:
-            rows = self._labelled.get((sort, name.upper()), ())
+            rows = self._labelled.get((sort, name), ())
             mask[np.fromiter(rows, np.intp, len(rows))] = True
         return mask

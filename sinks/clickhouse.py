@@ -1,5 +1,6 @@
 """The audit trail: every fact and derived event in ClickHouse, embedded or on a server."""
 
+import logging
 import threading
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -20,6 +21,9 @@ from .answers import READ_ONLY, Answer, ask
 from .migrate import drop_all, migrate
 
 DEFAULT_DATABASE = "hotstove"
+
+# A failure is reported once, as an exception. Without a handler, Python would print it as well.
+logging.getLogger("clickhouse_connect").addHandler(logging.NullHandler())
 
 
 class Progress(NamedTuple):
@@ -198,4 +202,10 @@ def _server(url: str) -> tuple[str, dict[str, Any]]:
 
 
 def _cause(error: Exception) -> str:
+    if isinstance(error, OperationalError):
+        # The driver's own message buries the cause under the whole request.
+        root: BaseException = error
+        while root.__cause__ is not None:
+            root = root.__cause__
+        return str(root)[:200]
     return str(error).rpartition("DB::Exception: ")[2].strip()[:1000]

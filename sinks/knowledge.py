@@ -98,10 +98,12 @@ class KnowledgeStore:
         text: str | None = None,
         up_to_seq: int | None = None,
         timeout_s: float = 10,
+        agent: str | None = None,
     ) -> Brief:
         """The brief at `clock`, for a signal with this symbol, chain and text.
 
         With `up_to_seq` it waits until that event is written, and leaves out any later chunk.
+        With `agent` it leaves out the private chunks of other agents.
         """
         if not policy.knowledge.enabled:
             return Brief()
@@ -109,12 +111,14 @@ class KnowledgeStore:
         with self._written:
             seq = self._wait_for(desk, up_to_seq or 0, timeout_s)
             catalogue = self._catalogue(desk, seq)
-            live = catalogue.live(clock, seq if up_to_seq is None else up_to_seq)
+            readable = catalogue.open_to(agent)
+            live = readable & catalogue.live(clock, seq if up_to_seq is None else up_to_seq)
+            hidden = catalogue.ids(readable & ~live)
             ranking = Ranking(
                 catalogue,
                 points_before_relevance(catalogue, subject, clock, policy.knowledge),
                 policy.knowledge.score.relevance,
-                self._similarities(desk, subject.question(), catalogue.ids_outside(live)),
+                self._similarities(_shelves_read(desk, agent), subject.question(), hidden),
                 self._embedding.full_marks,
             )
             return fill(catalogue, live, ranking, policy.knowledge.brief_max_chars)
@@ -128,7 +132,7 @@ class KnowledgeStore:
             vectors = self._embedding.documents([chunk.text for _, chunk in batch])
             self._points.upsert(
                 [
-                    Point(point_id, {SHELF: _shelf(chunk.desk), **chunk.model_dump()}, vector)
+                    Point(point_id, {SHELF: _shelves_of(chunk), **chunk.model_dump()}, vector)
                     for (point_id, chunk), vector in zip(batch, vectors, strict=True)
                 ]
             )
@@ -176,15 +180,24 @@ class KnowledgeStore:
             del self._catalogues[next(iter(self._catalogues))]  # The least recently used.
         return catalogue
 
-    def _similarities(self, desk: str, question: str, hidden: list[int]) -> Similarities:
+    def _similarities(self, shelves: list[str], question: str, hidden: list[int]) -> Similarities:
         if not question:
             return lambda limit, among: {}
         vector = self._embedding.question(question)
-        return partial(self._points.similarities, Search(_shelf(desk), vector, hidden))
+        return partial(self._points.similarities, Search(shelves, vector, hidden))
 
 
-def _shelf(desk: str) -> str:
-    return f"desk:{desk}"
+def _shelf(*names: str | None) -> str:
+    return ascii(names)
+
+
+def _shelves_of(chunk: Knowledge) -> list[str]:
+    """That of its whole desk, and that of its owner, which is None for a public chunk."""
+    return [_shelf(chunk.desk), _shelf(chunk.desk, chunk.agent)]
+
+
+def _shelves_read(desk: str, agent: str | None) -> list[str]:
+    return [_shelf(desk)] if agent is None else [_shelf(desk, None), _shelf(desk, agent)]
 
 
 def _point_id(*names: str) -> int:

@@ -11,7 +11,7 @@ PAGE = 2000
 
 
 class Point(NamedTuple):
-    """Its payload names its shelf under `SHELF`: the one field that reads are filtered by."""
+    """Its payload names its shelves under `SHELF`: the one field that reads are filtered by."""
 
     id: int
     payload: dict[str, Any]
@@ -19,9 +19,9 @@ class Point(NamedTuple):
 
 
 class Search(NamedTuple):
-    """BM25 weighs a word by its rarity on the shelf, leaving the `hidden` points out."""
+    """BM25 weighs a word by its rarity on these shelves, leaving the `hidden` points out."""
 
-    shelf: str
+    shelves: list[str]
     question: Vector
     hidden: list[int]
 

@@ -45,7 +45,7 @@ class EdgePoints:
     def payloads(self, shelf: str) -> Iterator[dict[str, Any]]:
         offset = None
         while True:
-            request = edge.ScrollRequest(offset, PAGE, _on(shelf, []), with_payload=True)
+            request = edge.ScrollRequest(offset, PAGE, _on([shelf], []), with_payload=True)
             with self._failures():
                 records, offset = self._shard.scroll(request)
             yield from (record.payload or {} for record in records)
@@ -53,7 +53,7 @@ class EdgePoints:
                 return
 
     def similarities(self, search: Search, limit: int, among: list[int] | None) -> dict[int, float]:
-        visible = _on(search.shelf, search.hidden)
+        visible = _on(search.shelves, search.hidden)
         rarity = edge.IdfParams(visible) if isinstance(search.question, Sparse) else None
         request = edge.QueryRequest(
             limit,
@@ -114,8 +114,8 @@ def _vector(vector: Vector) -> Any:
     return edge.SparseVector(*vector) if isinstance(vector, Sparse) else vector
 
 
-def _on(shelf: str, hidden: list[int]) -> edge.Filter:
+def _on(shelves: list[str], hidden: list[int]) -> edge.Filter:
     return edge.Filter(
-        must=[edge.FieldCondition(SHELF, match=edge.MatchValue(shelf))],
+        must=[edge.FieldCondition(SHELF, match=edge.MatchAny(shelves))],
         must_not=[edge.HasIdCondition({*hidden})] if hidden else None,
     )

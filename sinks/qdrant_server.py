@@ -56,14 +56,14 @@ class ServerPoints:
         while True:
             with _failures():
                 records, offset = self._client.scroll(
-                    self._collection, _on(shelf, []), limit=PAGE, offset=offset
+                    self._collection, _on([shelf], []), limit=PAGE, offset=offset
                 )
             yield from (record.payload or {} for record in records)
             if offset is None:
                 return
 
     def similarities(self, search: Search, limit: int, among: list[int] | None) -> dict[int, float]:
-        visible = _on(search.shelf, search.hidden)
+        visible = _on(search.shelves, search.hidden)
         sparse = isinstance(search.question, Sparse)
         rarity = models.IdfCorpusParams(corpus=visible) if sparse else None
         with _failures():
@@ -117,8 +117,8 @@ def _among(ids: list[int]) -> models.Filter:
     return models.Filter(must=[models.HasIdCondition(has_id=[*ids])])
 
 
-def _on(shelf: str, hidden: list[int]) -> models.Filter:
+def _on(shelves: list[str], hidden: list[int]) -> models.Filter:
     return models.Filter(
-        must=[models.FieldCondition(key=SHELF, match=models.MatchValue(value=shelf))],
+        must=[models.FieldCondition(key=SHELF, match=models.MatchAny(any=shelves))],
         must_not=[models.HasIdCondition(has_id=[*hidden])] if hidden else None,
     )

@@ -454,7 +454,8 @@ CREATE TABLE IF NOT EXISTS stored_knowledge (
     confidence Float64,
     pinned Bool,
     known_at DateTime64(6, 'UTC'),
-    expires_at Nullable(DateTime64(6, 'UTC'))
+    expires_at Nullable(DateTime64(6, 'UTC')),
+    agent Nullable(String)
 ) ENGINE = ReplacingMergeTree ORDER BY (desk, seq);
 
 CREATE TABLE IF NOT EXISTS stored_rejections (

@@ -138,5 +138,5 @@ UNION ALL SELECT desk, time, 'agent_state', position, seq, NULL, agent, NULL, NU
 UNION ALL SELECT desk, time, 'memory', position, seq, NULL, agent, NULL, NULL FROM memories
 UNION ALL SELECT desk, time, 'fact_check', position, seq, NULL, agent, symbol, NULL FROM fact_checks
 UNION ALL SELECT desk, time, 'reputation', position, seq, NULL, agent, NULL, NULL FROM reputations
-UNION ALL SELECT desk, time, 'knowledge', position, seq, NULL, NULL, NULL, NULL FROM knowledge
+UNION ALL SELECT desk, time, 'knowledge', position, seq, NULL, agent, NULL, NULL FROM knowledge
 UNION ALL SELECT desk, time, 'rejected', position, seq, NULL, NULL, NULL, NULL FROM rejections;

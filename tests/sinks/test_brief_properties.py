@@ -27,6 +27,7 @@ chunks = st.builds(
     tags=st.lists(st.sampled_from(["wbtc", "BTC", "usdt", "Base"]), max_size=2),
     confidence=st.sampled_from([0, 50, 70]),
     pinned=st.sampled_from([False, False, False, True]),
+    agent=st.sampled_from([None, None, "ann", "bob"]),
     known_at=moments,
     expires_at=st.none() | moments,
 )
@@ -51,12 +52,15 @@ def test_a_brief_holds_only_live_chunks_and_ranks_like_a_full_scan(history):
             held |= {(event.source, event.key): event for event in events}
             policy = Policy().changed({"knowledge.brief_max_chars": max_chars})
 
-            brief = store.brief("d", "BTC/USDT", "base", clock, policy, text, seq - later)
+            brief = store.brief(
+                "d", "BTC/USDT", "base", clock, policy, text, seq - later, agent="ann"
+            )
 
             assert len(brief.text) <= max_chars
             for served, _ in brief.chunks:
                 assert served.known_at <= clock <= (served.expires_at or clock)
             known = [c for c in held.values() if c.action == "write" and c.seq <= seq - later]
+            known = [c for c in known if c.agent != "bob"]
             assert list(brief.chunks) == full_scan(
                 known, "BTC/USDT", "base", text, clock, max_chars
             )

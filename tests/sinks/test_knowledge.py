@@ -153,6 +153,17 @@ def test_other_desks_and_hidden_chunks_sway_no_score(store):
     assert scores(store, text="miners rates", up_to_seq=5) == alone
 
 
+def test_an_agent_sees_public_chunks_and_its_own_and_no_trace_of_the_rest(store):
+    write(store, chunk("public", "rates rise"), chunk("own", "miners rates", agent="ann"))
+    alone = scores(store, text="miners rates", agent="ann")
+    write(store, chunk("other", "miners", agent="ANN", pinned=True))
+
+    assert scores(store, text="miners rates", agent="ann") == alone
+    assert keys(store, agent="ann") == ["own", "public"]
+    assert keys(store, agent="None") == ["public"]
+    assert keys(store) == ["other", "own", "public"]
+
+
 def test_a_brief_waits_for_its_signal(store):
     with pytest.raises(Unavailable, match="up to event 0, and a brief needs 1"):
         brief(store, up_to_seq=1, timeout_s=0)
