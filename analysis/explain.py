@@ -81,12 +81,20 @@ def explain(audit: Audit, desk: str, id: str) -> SignalExplanation | ClaimExplan
         return _signal(audit, desk, id, named)
     if not isinstance(named, Fill | PaperFill | Outcome):
         return None
-    if named.signal and (signal := _first(audit.events(desk, ["signal"], id=[named.signal]))):
-        assert isinstance(signal, Signal | PaperSignal)
-        return _signal(audit, desk, named.signal, signal)
-    advised = named.signal if isinstance(named, Outcome) and named.signal else id
-    explanation = _signal(audit, desk, advised, None)
-    return explanation if explanation.decision else None
+    story = _decided(audit, desk, named.signal) or _decided(audit, desk, id)
+    # An exit that named no signal has no decision of its own, but its round trip has.
+    trip = None if story else _first(_all(audit.events(desk, ["outcome"], fills=[id]), Outcome))
+    return _decided(audit, desk, trip.signal) if trip else story
+
+
+def _decided(audit: Audit, desk: str, id: str | None) -> SignalExplanation | None:
+    """The story of a signal, or of the fill with this id if that got an advisory decision."""
+    if id is None:
+        return None
+    signal = _first(audit.events(desk, ["signal"], id=[id]))
+    if isinstance(signal, Signal | PaperSignal):
+        return _signal(audit, desk, id, signal)
+    return _signal(audit, desk, id, None) if audit.events(desk, ["decision"], signal=id) else None
 
 
 def _signal(

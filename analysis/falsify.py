@@ -48,7 +48,8 @@ def verdict(chance: Chance, time_order: TimeOrder | None) -> str:
         return f"{_NO_EVIDENCE}: it refused none of {counted(chance.trades, 'closed trade')}."
     p = f"(p = {chance.placings.p_value:.2g})"
     amount = money(abs(chance.gain), chance.unit, sign="")
-    refused = f"the {counted(chance.vetoed, 'trade')} that it refused"
+    trades = "one trade" if chance.vetoed == 1 else f"{chance.vetoed:,} trades"
+    refused = f"the {trades} that it refused"
     if chance.gain <= 0:
         return f"{_NO_EVIDENCE}: {refused} would have made {amount} {p}."
     lost = f"{refused} would have lost {amount}"

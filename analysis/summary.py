@@ -72,7 +72,11 @@ def forgone_table(result: Result) -> Table:
 
 
 def gain_text(summary: Summary) -> str:
-    return f"The veto changed the P&L of closed trades by {monies(summary.veto_gain)}."
+    text = f"The veto changed the P&L of closed trades by {monies(summary.veto_gain)}."
+    unvetoed = summary.without_veto.performance
+    if any(unvetoed(name).net_pnl < 0 < gained for name, gained in summary.veto_gain.items()):
+        text += " Without it they lose, so refusing trades at random would gain too."
+    return text
 
 
 def caveats(columns: dict[str, Result]) -> list[str]:
@@ -81,8 +85,8 @@ def caveats(columns: dict[str, Result]) -> list[str]:
     first = next(iter(columns.values()))
     if first.blind:
         said.append(
-            f"The veto could not judge {first.blind:,} of {counted(first.signals, 'entry signal')}: "
-            "it had too few bars from just before them. Give bars and trades in one command."
+            f"The veto could not judge {first.blind:,} of {counted(first.signals, 'entry signal')}"
+            ": it had too few bars from just before them. Give bars and trades in one command."
         )
     for title, result in columns.items():
         if estimated := sum(each.estimated for each in result.currencies.values()):

@@ -13,7 +13,7 @@ from .cores import Advance, on_all_cores, unwatched
 from .results import Result, gain, result_of
 from .runs import Ruling, Run, refold
 from .spool import Spool
-from .wording import Table, moment, money, monies, number, one_line
+from .wording import Table, moment, money, monies, number, spelled_policy
 
 MAX_POLICIES = 64
 PICKING_WARNING = (
@@ -138,14 +138,6 @@ def _answer(ruling: Ruling) -> Answer:
     )
 
 
-def title_of(variant: Variant) -> str:
-    spelled = {True: "true", False: "false", None: "null"}
-    return " ".join(
-        f"{key}={spelled[value] if value is None or isinstance(value, bool) else value}"
-        for key, value in variant.set.items()
-    )
-
-
 def changes_table(changes: Sequence[Change]) -> Table:
     return Table(
         ["Time (UTC)", "Signal", "Trade", "Was", "Would be", "Its P&L"],
@@ -167,7 +159,7 @@ def changes_table(changes: Sequence[Change]) -> Table:
 def _in_brief(answer: Answer, other: Answer) -> str:
     if answer.reason == other.reason and answer.size is not None:
         return f"size {number(answer.size)}"
-    return one_line(answer.reason)
+    return answer.reason
 
 
 def variants_table(outcome: WhatIf) -> Table:
@@ -186,7 +178,12 @@ def variants_table(outcome: WhatIf) -> Table:
         ["Policy", "Refused", "Decisions changed", "Closed trades", "Net P&L", "Change"],
         [row("as it is", outcome.actual, "", "")]
         + [
-            row(title_of(each), each.result, f"{len(each.changed):,}", monies(each.pnl_change))
+            row(
+                spelled_policy(each.set),
+                each.result,
+                f"{len(each.changed):,}",
+                monies(each.pnl_change),
+            )
             for each in outcome.variants
         ],
     )

@@ -1,5 +1,6 @@
 """How amounts, times and tables read, alike in the terminal and in the report."""
 
+import json
 from collections.abc import Mapping
 from decimal import Decimal
 from typing import NamedTuple
@@ -42,6 +43,14 @@ def moment(micros: int) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def spelled_policy(pinned: Mapping[str, object]) -> str:
+    """Policy keys as they are written after `--set`."""
+    return " ".join(
+        f"{key}={value if isinstance(value, str) else json.dumps(value)}"
+        for key, value in pinned.items()
+    )
 
 
 def one_line(text: str) -> str:

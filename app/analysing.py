@@ -1,4 +1,4 @@
-"""What the analysis commands share: a desk's facts, and its latest falsify result."""
+"""What the analysis commands share: the facts to analyse, and a desk's latest falsify result."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -9,10 +9,13 @@ from pydantic import ValidationError
 
 from ..analysis.falsify import Falsification
 from ..analysis.spool import Spool, spooled
+from ..processors.state import DeskState
 from ..schemas.base import Fact
 from ..schemas.errors import BadInput
+from ..sources.files.options import Options
 from . import terminal
-from .pipeline import open_pipeline
+from .history import history_warnings, staging, understood
+from .pipeline import now, open_pipeline
 from .settings import Settings
 
 
@@ -29,6 +32,21 @@ def desk_facts(settings: Settings) -> Iterator[Spool]:
                 f"desk {settings.desk!r} is empty; fill it with `hotstove ingest` or "
                 "`hotstove backtest`, or select another with --desk"
             )
+        yield facts
+
+
+@contextmanager
+def file_facts(paths: list[str], options: Options) -> Iterator[Spool]:
+    """The facts that these files would put on an empty desk."""
+    with ExitStack() as stack:
+        with terminal.stages() as report, staging(paths, options, report) as staged:
+            for file in staged.files:
+                terminal.note(understood(file))
+            for warning in staged.warnings + history_warnings(staged, DeskState()):
+                terminal.warn(warning)
+            stamp = {"received": now()}
+            stamped = (fact if fact.received else fact.model_copy(update=stamp) for fact in staged)
+            facts = stack.enter_context(spooled(stamped))
         yield facts
 
 

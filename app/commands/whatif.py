@@ -6,7 +6,7 @@ import typer
 
 from ...analysis import whatif
 from ...analysis.summary import caveats, results_table
-from ...analysis.wording import counted, monies
+from ...analysis.wording import counted, monies, spelled_policy
 from ...schemas.errors import BadInput
 from ...schemas.policy import Setting
 from .. import terminal
@@ -59,7 +59,7 @@ def _choices(assignments: list[str]) -> dict[str, list[Setting]]:
 
 def _print(outcome: whatif.WhatIf) -> None:
     columns = {"As it is": outcome.actual}
-    columns |= {whatif.title_of(variant): variant.result for variant in outcome.variants}
+    columns |= {spelled_policy(variant.set): variant.result for variant in outcome.variants}
     if len(outcome.variants) > 1:
         print_table(whatif.variants_table(outcome))
     else:

@@ -93,6 +93,7 @@ def test_an_exit_and_its_fill_lead_to_the_round_trip_that_they_closed(audit):
     story = explain(audit, "vetoed", "leave")
     assert [fill.id for fill in story.fills] == story.outcome.fills == ["unasked", "left"]
     assert explain(audit, "vetoed", "left") == story
+    assert explain(audit, "vetoed", "loss-1-out").id == "loss-1"
 
 
 def test_a_paper_trade_is_explained_like_any_other(audit):

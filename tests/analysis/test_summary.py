@@ -3,7 +3,7 @@ from decimal import Decimal
 import pytest
 
 from hotstove.analysis.runs import refold
-from hotstove.analysis.summary import caveats, columns_of, summarize, without_veto
+from hotstove.analysis.summary import caveats, columns_of, gain_text, summarize, without_veto
 from hotstove.analysis.wording import number
 from hotstove.processors.fold import Fold
 from hotstove.processors.views import desk_view
@@ -24,6 +24,7 @@ def test_a_bot_that_trades_despite_refusals_is_judged_by_its_real_results():
     assert (without_it.trades, without_it.net_pnl, without_it.max_drawdown) == (6, -10, 37)
     assert (with_it.win_rate, without_it.estimated) == (0.25, 0)
     assert summary.veto_gain == {"USDT": 5}
+    assert "at random would gain too" in gain_text(summary)
     assert (summary.with_veto.signals, summary.with_veto.refused) == (6, {"memory_veto": 2})
     (forgone,) = summary.with_veto.forgone
     assert (forgone.trades, forgone.losses_avoided, forgone.wins_missed) == (2, 7, 2)

@@ -1,0 +1,67 @@
+from decimal import Decimal
+
+import pytest
+
+from support.cli import Cli
+from support.simulated import dip_buyer
+
+
+@pytest.fixture(params=["embedded", "kafka"])
+def cli(request, tmp_path, topic_prefix):
+    if request.param == "embedded":
+        return Cli(tmp_path)
+    return Cli(tmp_path, kafka=request.getfixturevalue("kafka"), kafka_prefix=topic_prefix)
+
+
+def test_a_desk_is_analysed_and_its_log_left_as_it_was(cli):
+    facts = dip_buyer(bars=400).burned().trade("vetoed", -7).objects()
+    cli.ingest(facts)
+
+    assert "refused: 3 of 3 similar trades lost" in cli.run("explain", "vetoed").stdout
+    table = cli.run("whatif", "--set", "veto.losses=1,4")
+    assert "veto.losses=1" in table.stdout and "veto.losses=4" in table.stdout
+    assert "best of several values" in table.stderr
+    tested = cli.json("falsify", "--shuffles", "2")
+    assert 0 < tested["p_value"] <= 1 and tested["time_order"]["shuffles"] == 2
+    report = cli.json("report", "--output", "out.html")
+    assert report["falsify"] == tested
+    assert "vetoed" in [trade["signal"] for trade in report["vetoed_trades"]]
+    assert "Median shuffle" in (cli.folder / "out.html").read_text(encoding="utf-8")
+
+    assert len(cli.lines("export")) == len(facts)
+
+
+def test_results_read_as_text_and_a_damaged_kept_one_is_passed_over(tmp_path):
+    cli = Cli(tmp_path)
+    cli.ingest(dip_buyer(bars=400).objects())
+    assert "would change" in cli.run("whatif", "--set", "veto.enabled=false").stdout
+    tested = cli.run("falsify", "--shuffles", "1", "--shuffle", "levels")
+    assert "absurd profits" in tested.stderr and "Plain criterion" in tested.stdout
+    assert "veto help" in tested.stdout.splitlines()[-1]
+    (kept,) = (cli.data / "falsify").iterdir()
+    kept.write_text("{")
+    assert "cannot be read" in cli.run("report").stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["falsify"], "is empty"),
+        (["whatif"], "say what to change"),
+        (["report", "--output", "nowhere/report.html"], "no folder"),
+        (["explain", "nothing"], "no decision or claim"),
+    ],
+)
+def test_bad_input_names_its_cause(tmp_path, arguments, cause):
+    assert cause in Cli(tmp_path).run(*arguments, exits=2).stderr
+
+
+def test_a_real_freqtrade_backtest_is_audited_from_its_files(tmp_path, shared_data):
+    report = Cli(tmp_path).json("report", shared_data / "backtest")
+    traded = report["without_veto"]["currencies"]["USDT"]
+    assert (traded["trades"], traded["wins"]) == (197, 118)
+    assert round(Decimal(traded["net_pnl"]), 6) == Decimal("244.832322")
+    vetoed = report["vetoed_trades"]
+    assert len(vetoed) == 197 - report["with_veto"]["currencies"]["USDT"]["trades"] > 0
+    assert Decimal(report["veto_gain"]["USDT"]) == -sum(Decimal(trade["pnl"]) for trade in vetoed)
+    assert not (tmp_path / ".hotstove").exists()
