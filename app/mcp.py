@@ -21,6 +21,7 @@ from ..schemas.jsonl import to_object
 from ..schemas.trading import Intent
 from .gateway import access
 from .gateway.desks import Gateway, Receipt
+from .service import Service
 from .tokens import Caller, named_caller
 
 _INSTRUCTIONS = """\
@@ -41,9 +42,10 @@ Key = Annotated[float | None, Field(description="From 0 to 1. A low value is ref
 
 
 class _Tools:
-    def __init__(self, gateway: Gateway, desk: str, agent: str | None) -> None:
-        self._gateway = gateway
-        self._desk = desk
+    def __init__(self, service: Service, agent: str | None) -> None:
+        self._service = service
+        self._gateway = Gateway(service.pipeline)
+        self._desk = service.settings.desk
         self._agent = agent
 
     async def check_trade(
@@ -126,6 +128,8 @@ class _Tools:
     def _acting_as(self, agent: str | None) -> Iterator[Caller]:
         """The SDK hides the message of any failure but a `ToolError` from the model."""
         try:
+            if failure := self._service.failure:
+                raise HotstoveError(f"hotstove has stopped, and needs a restart: {failure}")
             name = self._agent or agent
             if name is None:
                 raise BadInput("give your name as `agent`")
@@ -136,12 +140,12 @@ class _Tools:
             raise ToolError(str(error)) from None
 
 
-def create_server(gateway: Gateway, desk: str, agent: str | None) -> MCPServer:
+def create_server(service: Service, agent: str | None) -> MCPServer:
     """With `agent`, the model can act as that agent only."""
     server = MCPServer(
         "hotstove", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING"
     )
-    tools = _Tools(gateway, desk, agent)
+    tools = _Tools(service, agent)
     for writes in (tools.check_trade, tools.report_fill, tools.post_claim):
         server.add_tool(writes, annotations=_APPENDS)
     for reads in (tools.read_context, tools.explain):

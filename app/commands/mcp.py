@@ -20,7 +20,6 @@ def run(
 
     It speaks the Model Context Protocol on standard input and output, and needs no server.
     """
-    from ..gateway.desks import Gateway
     from ..mcp import create_server
     from ..service import Service
 
@@ -28,4 +27,4 @@ def run(
     if agent is not None:
         named_caller("agent", agent, settings.desk)
     with suppress(KeyboardInterrupt), Service(settings) as service:
-        create_server(Gateway(service.pipeline), settings.desk, agent).run()
+        create_server(service, agent).run()

@@ -1,11 +1,11 @@
 """`hotstove token`"""
 
-import time
 from typing import Annotated, Any
 
 import typer
 
 from ...schemas import times
+from ...schemas.clock import now
 from ...schemas.errors import BadInput
 from ..options import AsJson, settings_of
 from ..terminal import note, print_json, print_table, say
@@ -43,7 +43,7 @@ def issue(
         caller = named_caller("feed", feed, settings.desk)
     else:
         raise BadInput("say whom the token is for, with either --agent NAME or --feed NAME")
-    token, grant = Tokens(settings).issue(caller, time.time_ns() // 1000)
+    token, grant = Tokens(settings).issue(caller, now())
     if as_json:
         print_json({"token": token, **_row(grant)})
     else:

@@ -7,7 +7,7 @@ from typing import Any
 from ...processors import signals
 from ...processors.state import DeskState
 from ...schemas.base import Derived, Fact
-from ...schemas.knowledge import Knowledge, Observation
+from ...schemas.knowledge import Observation
 from ...schemas.social import FactCheck, Reputation
 from ...schemas.trading import Fill, OrderFailed, Position
 from ...sources.posts import to_facts
@@ -22,7 +22,6 @@ _KINDS = {
     "feed": ("tick", "fill", "heartbeat", "observation"),
 }
 _MARKET_SOURCES = ("intel_feed", "macro_feed", "orderbook_feed", "whale_feed", "news_feed")
-_PRIVATE_SOURCES = ("wallet", "trade_outcome", "gate", "ai_learning")
 # The ids of paper trades, verdicts and digests can be foreseen, and so could be taken first.
 _OUR_IDS = re.compile(r"p-[0-9a-f]{16}(-fill)?|verdict-[0-9a-f]{32}|digest-\d+-\d+")
 
@@ -52,12 +51,6 @@ def may_see(caller: Caller, event: Derived) -> bool:
     if caller.role == "owner" or isinstance(event, FactCheck | Reputation):
         return True
     return getattr(event, "agent", None) == caller.name
-
-
-def may_know(caller: Caller, chunk: Knowledge) -> bool:
-    if caller.role == "owner" or chunk.source not in _PRIVATE_SOURCES:
-        return True
-    return (chunk.source, chunk.key) == ("wallet", caller.name)
 
 
 def admitted(caller: Caller, given: Any) -> list[Fact]:

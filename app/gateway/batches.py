@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 
 from ...schemas import codec, limits, times
 from ...schemas.base import Fact
+from ...schemas.clock import now
 from ...schemas.errors import BadInput
 from ...schemas.market import Tick
 from ...schemas.rejections import Rejected
 from ...streams.facts import read_facts
-from ..pipeline import Pipeline, now
+from ..pipeline import Pipeline
 from ..tokens import Caller
 from . import access
 from .refusals import BadFact, Conflict

@@ -14,9 +14,10 @@ from pydantic import BaseModel
 
 from ...analysis.explain import ClaimExplanation, SignalExplanation, explain
 from ...schemas import codec, times
+from ...schemas.clock import now
 from ...schemas.decisions import Decision
 from ...schemas.errors import BadInput
-from ..pipeline import Pipeline, now
+from ..pipeline import Pipeline
 from ..tokens import Caller
 from . import access
 from .batches import Appended, append_batch
@@ -94,7 +95,7 @@ class Gateway:
 
     def context(self, caller: Caller, desk: str, agent: str) -> dict[str, Any]:
         access.require_agent(caller, agent)
-        return self.pipeline.context(desk, agent, lambda chunk: access.may_know(caller, chunk))
+        return self.pipeline.context(desk, agent)
 
     def explain(self, caller: Caller, desk: str, id: str) -> SignalExplanation | ClaimExplanation:
         access.require_trader(caller)

@@ -1,0 +1,78 @@
+"""`hotstove mcp` as a process, driven by the SDK's own client."""
+
+import asyncio
+import sys
+from contextlib import asynccontextmanager
+
+from mcp import Client, StdioServerParameters
+
+from support.cli import Cli
+
+TRADE = {"symbol": "BTC/USDT", "side": "buy"}
+
+
+@asynccontextmanager
+async def connected(cli, *arguments, **options):
+    command = ["-m", "hotstove.app", "mcp", *arguments]
+    server = StdioServerParameters(
+        command=sys.executable, args=command, env=cli.env, cwd=cli.folder
+    )
+    async with Client(server, **options) as client:
+        yield client
+
+
+async def call(client, tool, **arguments):
+    result = await client.call_tool(tool, arguments)
+    assert not result.is_error, result.content
+    return result.structured_content or result.content[0].text
+
+
+async def failure(client, tool, **arguments):
+    result = await client.call_tool(tool, arguments)
+    assert result.is_error
+    return result.content[0].text
+
+
+def test_a_model_learns_not_to_touch_the_stove(tmp_path):
+    cli = Cli(tmp_path)
+
+    async def trade():
+        async with connected(cli, "--agent", "alice") as client:
+            for number in range(3):
+                decision = await call(client, "check_trade", **TRADE, size=100, regime=[1, 2])
+                assert decision["allowed"]
+                entry = {**TRADE, "id": f"in{number}", "quantity": 0.1, "price": "1000"}
+                await call(client, "report_fill", **entry, signal=decision["signal"])
+                closing = entry | {"id": f"out{number}", "side": "sell", "price": 900}
+                await call(client, "report_fill", **closing)
+            assert (await call(client, "report_fill", **closing))["duplicates"] == 1
+
+            veto = await call(client, "check_trade", **TRADE, size=100, regime=[1, 2])
+            assert veto["reason"] == "memory_veto"
+            assert veto["summary"] in await call(client, "explain", id=veto["signal"])
+            assert "3 lost in a row" in await call(client, "read_context")
+
+            (claim,) = (await call(client, "post_claim", text="I bought 0.1 BTC/USDT"))["ids"]
+            assert "self-reported" in await call(client, "explain", id=claim)
+
+            assert "only for agent 'alice'" in await failure(client, "read_context", agent="bob")
+            assert "quantity" in await failure(client, "report_fill", **entry | {"quantity": -1})
+            assert "other content" in await failure(client, "report_fill", **entry | {"price": 1})
+
+    asyncio.run(trade())
+
+    assert cli.json("state")["agents"]["alice"]["realized_pnl"] == {"USDT": "-30"}
+
+
+def test_on_kafka_with_an_older_client_each_call_names_its_agent(tmp_path, kafka, topic_prefix):
+    cli = Cli(tmp_path, kafka=kafka, kafka_prefix=topic_prefix, kafka_partitions=1)
+
+    async def trade():
+        async with connected(cli, mode="legacy") as client:
+            assert "give your name" in await failure(client, "check_trade", **TRADE)
+            decision = await call(client, "check_trade", **TRADE, agent="bob", goal=0.1)
+            assert (decision["agent"], decision["reason"]) == ("bob", "two_key")
+            told = await call(client, "explain", id=decision["signal"], agent="bob")
+            assert decision["summary"] in told
+
+    asyncio.run(trade())
