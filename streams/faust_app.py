@@ -8,6 +8,7 @@ import asyncio
 import contextlib
 import logging
 import queue
+import sys
 import tempfile
 import threading
 import uuid
@@ -26,6 +27,7 @@ from faust.types import TP
 from mode.threads import WorkerThread
 
 from .kafka_config import KafkaConfig
+from .kafka_wire import quieten
 
 _BATCH_RECORDS = 2000
 _BATCHES_IN_QUEUE = 2
@@ -80,11 +82,13 @@ class FaustApp:
             self.failure = self.failure or error
 
     async def _serve(self, folder: str) -> None:
+        quieten(asyncio.get_running_loop())
         app = self._build(folder)
         starting = asyncio.create_task(app.start())
-        while not self._stopping.is_set() and self.failure is None:
+        while not (self._stopping.is_set() or self.failure):
             await asyncio.sleep(_POLL_S)
-            self.failure = app.crash_reason or (starting.exception() if starting.done() else None)
+            if crash := app.crash_reason or (starting.done() and starting.exception()):
+                self.failure = crash
         await app.stop()
 
     def _build(self, folder: str) -> faust.App:
@@ -133,9 +137,20 @@ class _DaemonThread(WorkerThread):
         self.daemon = True  # or a client that waits for an absent broker keeps the process alive
         super().start()
 
+    def run(self) -> None:
+        with contextlib.suppress(Exception):  # `on_crash` has been told
+            super().run()
+
 
 class _ConsumerThread(driver.AIOKafkaConsumerThread):
     Worker = _DaemonThread
+
+    async def on_start(self) -> None:
+        quieten(self.thread_loop)
+        await super().on_start()
+
+    def on_crash(self, *_: object, **__: object) -> None:
+        _owner(self.app).failure = sys.exception()  # faust would print it, and then idle
 
     def _create_worker_consumer(self, transport: object) -> AIOKafkaConsumer:
         # faust's own waits 1.5 s in each fetch, and reads uncommitted records.

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from ..schemas import codec
 from ..schemas.base import Derived, Fact
 from .facts import fact_in
 from .log import STRAY_DESK, Log, Page, Partition, Shard
@@ -71,7 +70,7 @@ class Feed:
         batch = Batch([], [])
         for (topic, _), page in pages.items():
             if topic == "derived":
-                batch.derived.extend(map(codec.decode_derived, self._sequencer.admit(page.records)))
+                batch.derived.extend(self._sequencer.events(page.records))
                 continue
             for position, desk, payload in page.records:
                 if self._wants(desk, position) and (fact := fact_in(desk, payload)) is not None:

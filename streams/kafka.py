@@ -1,7 +1,6 @@
 """The log on Apache Kafka."""
 
 import asyncio
-import logging
 import threading
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from concurrent.futures import CancelledError
@@ -15,7 +14,7 @@ from ..schemas import codec
 from ..schemas.errors import HotstoveError, Unavailable
 from .kafka_config import KafkaConfig
 from .kafka_topics import prepare_topics
-from .kafka_wire import Wire
+from .kafka_wire import Wire, quieten
 from .log import CACHES, STRAY_DESK, Log, Page, Partition, Record, Shard, is_desk_name
 
 _T = TypeVar("_T")
@@ -24,9 +23,6 @@ _RETRY_PAUSE_S = 0.05
 _LONGEST_WAIT_S = 1.0
 _RECORDS_PER_DEADLINE = 10_000
 
-# We report each failure once, as an exception. Without a handler, Python would print every retry.
-logging.getLogger("aiokafka").addHandler(logging.NullHandler())
-
 
 class KafkaLog(Log):
     """Opening it creates the topics that are missing, and checks those that are there."""
@@ -34,6 +30,7 @@ class KafkaLog(Log):
     def __init__(self, config: KafkaConfig) -> None:
         self.config = config
         self._loop = asyncio.new_event_loop()
+        quieten(self._loop)
         self._thread = threading.Thread(target=self._loop.run_forever, name="kafka", daemon=True)
         self._thread.start()
         self._open = True

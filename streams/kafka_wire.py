@@ -5,6 +5,7 @@ behind a long poll that nobody wants any more.
 """
 
 import asyncio
+import logging
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -26,6 +27,15 @@ _BATCH_BYTES = 256 * 1024
 _FETCH_BYTES = 4 * 1024 * 1024
 _SEVERAL_LEADERS_WAIT_MS = 20  # a quiet broker must not hold back a busy one's records
 _LATEST = -1
+
+# We report each failure once, as an exception. Without a handler, Python would print every retry.
+_library_logger = logging.getLogger("aiokafka")
+_library_logger.addHandler(logging.NullHandler())
+
+
+def quieten(loop: asyncio.AbstractEventLoop) -> None:
+    """aiokafka abandons requests that time out, and asyncio would print each one's traceback."""
+    loop.set_exception_handler(lambda _, context: _library_logger.warning("%s", context))
 
 
 def check(error_code: int) -> None:

@@ -21,7 +21,7 @@ _REMEMBERED = 1_000_000  # a desk's latest events, against which its duplicates 
 
 
 class BrokenSequence(HotstoveError):
-    """An event is missing, or the log holds two different events under one `seq`."""
+    """An event is missing or damaged, or the log holds two different events under one `seq`."""
 
 
 class Sequencer:
@@ -58,6 +58,16 @@ class Sequencer:
                 raise other_version(desk, version)
             if version == FOLD_VERSION and self._is_next(desk, seq, hash(payload)):
                 yield payload
+
+    def events(self, records: Iterable[Record]) -> Iterator[Derived]:
+        for payload in self.admit(records):
+            try:
+                yield codec.decode_derived(payload)
+            except codec.Undecodable as error:
+                raise BrokenSequence(
+                    f"event {codec.stamp_of(payload)[0]} is damaged in the log ({error}); "
+                    "`hotstove replay --verify` says what it should be"
+                ) from None
 
     def _is_next(self, desk: str, seq: int, content: int) -> bool:
         last = self.seqs.get(desk, 0)
@@ -122,7 +132,7 @@ class Reader:
 
     def _decoded(self, pages: dict[Shard, Page]) -> Iterator[Derived]:
         for page in pages.values():
-            yield from map(codec.decode_derived, self._sequencer.admit(page.records))
+            yield from self._sequencer.events(page.records)
 
 
 def last_seq(log: Log, desk: str) -> int:

@@ -59,6 +59,13 @@ def test_a_duplicate_that_differs_stops_the_reader(log, events):
         Reader(log, "a").poll()
 
 
+def test_a_damaged_event_stops_the_reader(log, events):
+    log.write(("derived", log.partition_of("a")), [("a", codec.encode(events[0])[:-3])])
+    with pytest.raises(BrokenSequence, match="event 1 is damaged"):
+        Reader(log, "a").poll()
+    assert "event 1 (" in replay(log, "a", verify=True).difference
+
+
 def test_a_reader_resumes_from_any_seq(log):
     fill_desks(log)
     for desk in "abc":

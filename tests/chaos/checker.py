@@ -1,0 +1,78 @@
+"""Holds what a run left behind against a clean fold. Each function yields the problems it finds."""
+
+from contextlib import suppress
+
+from hotstove.schemas import codec
+from hotstove.schemas.kinds import DERIVED, FACTS
+from hotstove.streams.desk import desk_now
+from support.logs import raw
+from support.traffic import digest_of
+
+
+def stored_facts(log, desk):
+    """The first fact with each id, in the log's order."""
+    facts = {}
+    for _, payload in raw(log, "facts", desk):
+        with suppress(codec.Undecodable):
+            fact = codec.decode_fact(payload)
+            facts.setdefault(fact.identity(), fact)
+    return list(facts.values())
+
+
+def check_facts(log, desk, acknowledged):
+    found = [fact.identity() for fact in stored_facts(log, desk)]
+    yield from _same("acknowledged fact", found[: len(acknowledged)], map(_identity, acknowledged))
+
+
+def check_events(log, desk, events):
+    """Reads the topic as it is, without the product's reader."""
+    wanted, last = [codec.encode(event) for event in events], 0
+    for offset, payload in raw(log, "derived", desk):
+        seq = codec.decode_derived(payload).seq
+        if seq > last + 1:
+            yield f"a gap: event {seq} follows {last}, at offset {offset}"
+            return
+        if seq > len(wanted) or payload != wanted[seq - 1]:
+            yield f"event {seq} at offset {offset} is not what a clean fold gives"
+            return
+        last = max(last, seq)
+    if last < len(wanted):
+        yield f"the log ends at event {last} of {len(wanted)}"
+    elif desk_now(log, desk).digest != digest_of(events):
+        yield "the state from the snapshot has another digest"
+
+
+def check_clickhouse(pipeline, desk, events):
+    rows = pipeline.audit.events(desk, [*FACTS, *DERIVED])
+    yield from _same("ClickHouse event", [row for row in rows if hasattr(row, "seq")], events)
+    rejected = {event.cause for event in events if event.kind == "rejected"}
+    facts = [fact for fact in stored_facts(pipeline.log, desk) if fact.identity() not in rejected]
+    found = [row for row in rows if not hasattr(row, "seq")]
+    yield from _same("ClickHouse fact", map(_content, found), map(_content, facts))
+
+
+def check_qdrant(pipeline, desk, events):
+    latest = {(event.source, event.key): event for event in events if event.kind == "knowledge"}
+    live = sorted((e.seq, e.text) for e in latest.values() if e.action == "write")
+    points = pipeline._knowledge._opened()._points.payloads(f"desk:{desk}")
+    yield from _same("Qdrant chunk", sorted((p["seq"], p["text"]) for p in points), live)
+
+
+def _identity(fact):
+    return fact.identity()
+
+
+def _content(fact):
+    return fact.identity(), fact.content_hash()
+
+
+def _same(what, found, wanted):
+    found, wanted = list(found), list(wanted)
+    if not wanted:
+        yield f"there is no {what} to check"
+    for number, (ours, theirs) in enumerate(zip(found, wanted, strict=False), 1):
+        if ours != theirs:
+            yield f"{what} {number} is {ours!r:.300} and should be {theirs!r:.300}"
+            return
+    if len(found) != len(wanted):
+        yield f"{len(found)} {what}s, where there should be {len(wanted)}"
