@@ -5,6 +5,7 @@ from collections import Counter
 from contextlib import suppress
 from itertools import pairwise
 
+from ...schemas import times
 from ...schemas.errors import BadInput
 from .moments import guess_moment
 from .numbers import looks_like_number, settle_decimal_mark, to_float
@@ -20,7 +21,9 @@ _LAYOUTS = {
     r"wwwtswn{5}.*": "txid,,pair,time,side,,price,cost,fee,vol",
     r"wnwstnwn{3}w": ",trade id,product,side,time,size,,price,fee,total,fee unit",
 }
-_TIMED = re.compile(r"(?P<symbol>w?)(?P<time>tc|[tn])(?P<named>w?)(?P<numbers>n+).*")
+_TIMED = re.compile(
+    r"(?P<symbol>w?)(?P<index>n(?=t))?(?P<time>tc|[tn])(?P<named>w?)(?P<numbers>n+).*"
+)
 # Most exports use the first order. Bitfinex and KuCoin use the second, and Coinbase the third.
 _BAR_ORDERS = (
     ("open", "high", "low", "close"),
@@ -65,8 +68,9 @@ def _market_header(shape: str, sample: list[list[str]]) -> list[str]:
     found = _TIMED.fullmatch(shape)
     if found is None or not _mostly([_is_time(row[found.start("time")]) for row in sample]):
         raise BadInput(_UNKNOWN)
-    header = ["symbol"] * len(found["symbol"]) + ["date", "time"][-len(found["time"]) :]
-    header += ["symbol"] * len(found["named"])
+    header = ["symbol"] * len(found["symbol"]) + [""] * len(found["index"] or "")
+    header += ["date", "time"][-len(found["time"]) :] + ["symbol"] * len(found["named"])
+    sample = sorted(sample, key=lambda row: _instant(" ".join(row[slice(*found.span("time"))])))
     rows = _numbers([row[slice(*found.span("numbers"))] for row in sample])
     count = len(found["numbers"])
     if rows and count >= 4:
@@ -84,6 +88,11 @@ def _market_header(shape: str, sample: list[list[str]]) -> list[str]:
 def _is_time(cell: str) -> bool:
     """Five digits would be a spreadsheet's day, but with no heading they are as likely a price."""
     return guess_moment(cell) is not None and not re.fullmatch(r"\d{5}(?:[.,]\d+)?", cell)
+
+
+def _instant(text: str) -> int:
+    moment = guess_moment(text) or 0
+    return moment if isinstance(moment, int) else times.from_datetime(moment)
 
 
 def _mostly(checks: list[bool]) -> bool:
@@ -117,18 +126,39 @@ def _bar_header(rows: list[list[float]]) -> list[str]:
         order: [_is_bar(**dict(zip(order, row, strict=False))) for row in rows]
         for order in _BAR_ORDERS
     }
-    order = max(fits, key=lambda order: sum(fits[order]))
-    if not _mostly(fits[order]):
+    order = list(max(fits, key=lambda order: sum(fits[order])))
+    if not _mostly(fits[tuple(order)]):
         raise BadInput(_UNKNOWN)
-    if len(rows[0]) == 4:
-        return [*order]
-    # Kraken's API puts the average price before the volume. Binance puts the end after it.
-    if len(rows[0]) == 7 and all(
-        min(row[:4]) <= row[4] <= max(row[:4]) or not row[4] for row in rows
-    ):
-        return [*order, "", "volume"]
-    ends = len(rows[0]) >= 10 and all(row[5] > 10**11 and row[5] % 1000 == 999 for row in rows[:3])
-    return [*order, "volume", "close time"] if ends else [*order, "volume"]
+    open_, close = order.index("open"), order.index("close")
+    if _closes_first([(row[open_], row[close]) for row in rows]):
+        order[open_], order[close] = "close", "open"
+    count = len(rows[0])
+    if count >= 10 and all(row[5] > 10**11 and row[5] % 1000 == 999 for row in rows[:3]):
+        return [*order, "volume", "close time"]
+    if count > 5 and _fifth_is_a_price(rows):
+        # More columns than theirs are a chart's indicators, with the volume anywhere among them.
+        return [*order, "", "volume"] if count <= 7 else [*order]
+    return [*order, "volume"][:count]
+
+
+def _closes_first(pairs: list[tuple[float, float]]) -> bool:
+    """Open and close both lie within a bar's range. But a bar opens near the last close."""
+    as_given = sum(abs(late[0] - early[1]) for early, late in pairwise(pairs))
+    swapped = sum(abs(late[1] - early[0]) for early, late in pairwise(pairs))
+    varied = len({round(one - other, 9) for one, other in pairs}) >= 5
+    return varied and 3 * swapped < 2 * as_given
+
+
+def _fifth_is_a_price(rows: list[list[float]]) -> bool:
+    """Yahoo's adjusted close and Kraken's average price stand before the volume."""
+    shares = [row[4] / row[3] for row in rows if row[3] > 0 and row[4] > 0]
+    varied = len({row[4] for row in rows}) > 1
+    return (
+        varied
+        and len(shares) > 1
+        and min(shares) > 0.3
+        and max(shares) < min(1.2, 1.25 * min(shares))
+    )
 
 
 def _is_bar(open: float, high: float, low: float, close: float) -> bool:

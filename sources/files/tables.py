@@ -21,6 +21,8 @@ def read_table(
     summary.line_word = table.line_word
     sheet = find_sheet(table)
     summary.format = table.format + (", no header" if sheet.guessed else "")
+    if above := len(sheet.preamble) - (not sheet.guessed):
+        summary.format += f", {above} title row{'s' * (above > 1)}"
     if next(sheet.rows(), None) is None:
         raise BadInput("it has a header but no rows; export a span of time that has some")
     start, time, end = (find_timing(sheet, role) for role in ("start", "time", "end"))

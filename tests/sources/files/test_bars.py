@@ -3,6 +3,7 @@ import io
 import json
 import zipfile
 from datetime import UTC, datetime, timedelta
+from itertools import pairwise
 
 import pyarrow as pa
 import pyarrow.feather
@@ -156,6 +157,22 @@ def test_a_bad_row_is_refused_with_its_line_and_cause(folder, row, cause):
 )
 def test_a_file_that_cannot_be_understood_is_refused(folder, content, cause):
     assert cause in folder.refusal(content)
+
+
+@pytest.mark.parametrize("step", [1, -1])
+@pytest.mark.parametrize(
+    "layout", ["{open},{high},{low},{close},{adjusted},500", "{close},{high},{low},{open},500"]
+)
+def test_with_no_header_the_run_of_prices_tells_open_close_and_volume(folder, layout, step):
+    prices = [100, 103, 101, 106, 102, 109, 108, 114, 105]
+    rows = [
+        f"2024-03-{day},"
+        + layout.format(open=open_, high=120, low=90, close=close, adjusted=close * 0.9)
+        for day, (open_, close) in enumerate(pairwise(prices), 10)
+    ]
+    bars = folder.read("\n".join(rows[::step])).facts
+    assert [(bar.open, bar.price) for bar in bars] == list(pairwise(prices))
+    assert {bar.volume for bar in bars} == {500}
 
 
 def test_a_day_without_prices_is_left_out_and_told(folder):
