@@ -16,7 +16,7 @@ from ..schemas import codec
 from ..schemas.agents import Agent
 from ..schemas.base import Derived, Fact
 from ..schemas.decisions import Decision, Override
-from ..schemas.errors import BadInput, Unavailable
+from ..schemas.errors import BadInput, HotstoveError, Unavailable
 from ..schemas.jsonl import to_fact
 from ..schemas.knowledge import Observation
 from ..schemas.market import Tick
@@ -75,8 +75,8 @@ class Pipeline:
         self.settings = settings
         self.log = log
         self._report = report
-        self._audit = AuditModel(settings, log, settings.clickhouse_url)
-        self._knowledge = KnowledgeModel(settings, log, settings.qdrant_url)
+        self._audit = AuditModel(settings, log, settings.clickhouse_url, report)
+        self._knowledge = KnowledgeModel(settings, log, settings.qdrant_url, report)
         self.read_models = (self._audit, self._knowledge)
         self._replicas: dict[str, tuple[Replica, threading.RLock]] = {}
         self._replicas_lock = threading.Lock()
@@ -108,7 +108,7 @@ class Pipeline:
         written, spans = self.write(desk, facts)
         try:
             self.settle(desk)
-        except Unavailable as error:
+        except HotstoveError as error:
             raise Unavailable(f"the facts are safe in the log, but {error}") from error
         rejected, first = 0, list[Rejected]()
         for event in news.backlog():
@@ -170,14 +170,12 @@ class Pipeline:
         """Returns once a desk, or every desk, is folded and in both read models."""
         self.fold(desk)
         for model in self.read_models:
-            self._report(f"Filling {model.name}", 0, None)
             model.catch_up(desk)
 
     def rebuild(self) -> None:
         """Brings the derived events to this version of the rules, and refills the read models."""
         replay.rebuild(self.log, partial(self._report, "Folding"))
         for model in self.read_models:
-            self._report(f"Filling {model.name}", 0, None)
             model.rebuild()
 
     # Reading
@@ -224,7 +222,6 @@ class Pipeline:
     def audited(self, desk: str | None = None) -> "ClickHouse":
         """The audit trail, once it holds all that the log has of a desk, or of every desk."""
         self.fold(desk)
-        self._report(f"Filling {self._audit.name}", 0, None)
         self._audit.catch_up(desk)
         return self.audit
 
@@ -235,15 +232,21 @@ class Pipeline:
         chain: str | None = None,
         text: str | None = None,
         at: Derived | None = None,
+        agent: str | None = None,
     ) -> "Brief":
-        """The knowledge brief now, or with nothing that was written after the event `at`."""
+        """The knowledge brief now, or with nothing that was written after the event `at`.
+
+        For an agent, it leaves out what is private to the others.
+        """
         with self.reading(desk) as view:
             state = view.fold.state
             clock, seq = (state.clock, state.seq) if at is None else (at.time, at.seq)
             policy = state.policy
         self.fold(desk)
         self._knowledge.catch_up(desk)
-        return self._knowledge.store.brief(desk, symbol, chain, clock, policy, text, seq)
+        return self._knowledge.store.brief(
+            desk, symbol, chain, clock, policy, text, seq, agent=agent
+        )
 
     def context(self, desk: str, agent: str) -> dict[str, Any]:
         with self.reading(desk) as view:
@@ -251,7 +254,7 @@ class Pipeline:
                 raise NotFound(
                     f"desk {desk!r} has no agent {agent[:140]!r}; `hotstove state` lists them"
                 )
-        knowledge = self.brief(desk, None).text
+        knowledge = self.brief(desk, None, agent=agent).text
         with self.reading(desk) as view:
             return agent_context(view.fold.state, agent, knowledge)
 

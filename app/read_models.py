@@ -3,6 +3,7 @@
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
 from hashlib import sha256
 from itertools import islice
 from pathlib import Path
@@ -14,9 +15,11 @@ from ..schemas.errors import HotstoveError
 from ..streams.feed import Batch, Feed
 from ..streams.log import Log, Topic
 from ..streams.reader import last_seq
+from .anchors import Anchors
 from .logs import named_for_log
-from .ownership import Ownership
+from .ownership import Ownership, run_folder
 from .settings import Settings
+from .terminal import Report
 
 if TYPE_CHECKING:
     from ..sinks.clickhouse import ClickHouse
@@ -35,14 +38,16 @@ class ReadModel(ABC, Generic[Store]):
     name: str
     topics: tuple[Topic, ...]
 
-    def __init__(self, settings: Settings, log: Log, url: SecretStr | None) -> None:
+    def __init__(self, settings: Settings, log: Log, url: SecretStr | None, report: Report) -> None:
         self._settings = settings
         self._log = log
+        self._report = report
         name = named_for_log(settings, self.name)
         self._location: Path | str = settings.data / name
         if url is not None:
             self._location = url.get_secret_value()
             name += f"-{sha256(self._location.encode()).hexdigest()[:8]}"
+        self._anchors_name = f"{name}.anchors"
         self.ownership = Ownership(settings.data, name, self._answer, self._release)
         self._store: Store | None = None
         self._opening = threading.Lock()
@@ -70,7 +75,7 @@ class ReadModel(ABC, Generic[Store]):
         with self._filling:
             self._stored_to = self._stored_to or 0
             size = self._log_size()
-            if size == self._stored_to:
+            if self._feed and size == self._stored_to:
                 return False
             feed = self._fill(None, writes=1)
             left = feed.lag()
@@ -120,14 +125,24 @@ class ReadModel(ABC, Generic[Store]):
             self._fill(None)
 
     def _fill(self, desk: str | None, writes: int | None = None) -> Feed:
+        self._report(f"Filling {self.name}", 0, None)
         # A feed gives each batch once, so it is kept only if what it gave was stored.
         feed, self._feed = self._feed, None
         if feed is None or self._feed_desk not in (None, desk):
             feed, self._feed_desk = self._resume(desk), desk
+        stored = 0
         for batch in islice(_joined(feed.backlog()), writes):
             self._write(batch)
+            reached = {event.desk: event.position for event in batch.derived}
+            self._anchors.note(reached | {desk: position for desk, position, _ in batch.facts})
+            stored += len(batch.facts) + len(batch.derived)
+            self._report(f"Filling {self.name}", stored, None)
         self._feed = feed
         return feed
+
+    @cached_property
+    def _anchors(self) -> Anchors:
+        return Anchors(run_folder(self._settings.data) / self._anchors_name, self._log)
 
     def _log_size(self) -> int:
         log = self._log
@@ -136,11 +151,10 @@ class ReadModel(ABC, Generic[Store]):
     def _resume(self, desk: str | None) -> Feed:
         seqs, positions = self._progress()
         for name in seqs if desk is None else seqs.keys() & {desk}:
-            end = self._log.end(("facts", self._log.partition_of(name)))
-            if seqs[name] > last_seq(self._log, name) or (positions and positions[name] >= end):
+            if not self._anchors.holds(name) or seqs[name] > last_seq(self._log, name):
                 raise HotstoveError(
-                    f"{self.name} holds more of desk {name!r} than the log does, so it was filled "
-                    "from another log; run `hotstove replay --rebuild`"
+                    f"{self.name} holds a history of desk {name!r} that the log does not; if the "
+                    "log was emptied or restored, run `hotstove replay --rebuild`"
                 )
         return Feed(self._log, seqs, positions, desk)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import (
+    AfterValidator,
     AliasChoices,
     Field,
     SecretStr,
@@ -44,7 +45,7 @@ class Settings(BaseSettings, ModelSettings, FeedSettings):
         env_prefix="HOTSTOVE_", env_ignore_empty=True, enable_decoding=False, frozen=True
     )
 
-    data: Path = Path(".hotstove")
+    data: Annotated[Path, AfterValidator(Path.expanduser)] = Path(".hotstove")
     desk: Name = "default"
     token: SecretStr | None = None
     heartbeat_s: Annotated[float, Field(ge=0.1, le=86_400)] = 10

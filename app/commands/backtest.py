@@ -152,9 +152,7 @@ def _summarize(settings: Settings, desk: str) -> tuple[Summary, int]:
 
 
 def _print(desk: str, is_new: bool, facts: int, state: dict[str, Any], summary: Summary) -> None:
-    say(
-        f"Paper trading over {facts:,} facts, on desk {desk!r}. It promises nothing of the future.\n"
-    )
+    say(f"Desk {desk!r}: paper trading over {facts:,} facts. The past promises nothing.\n")
     print_leaderboard(state)
     say()
     print_summary(summary)
