@@ -26,8 +26,9 @@ class History(NamedTuple):
     until: int
 
     def latest(self, kind: str, count: int, **filters: Any) -> list[Any]:
-        bounds = {"until": self.until, "up_to_seq": self.seq, "latest": count}
-        return self.audit.events(self.desk, [kind], **bounds, **filters)
+        return self.audit.events(
+            self.desk, [kind], until=self.until, up_to_seq=self.seq, latest=count, **filters
+        )
 
 
 def _shown(events: Iterable[Event], fields: str) -> list[dict[str, Any]]:

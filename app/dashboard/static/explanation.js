@@ -7,7 +7,7 @@ import { money, number, second, signed, spaced, tone, when } from "./words.js";
 const GATE_TONES = { passed: "gain", refused: "loss", cut: "accent" };
 const dialog = byId("explanation");
 let shown; // the desk on the page: {desk, isPast, seq, time}
-let opened; // {id, openerKey}, and {decision, overrideId} once it is loaded
+let opened; // {id, openerKey}, and its `decision` once it is loaded
 
 export function explainFrom(moment) {
   shown = moment;
@@ -35,7 +35,6 @@ async function load(wanted) {
     const found = shown.isPast ? asItWas(whole) : whole;
     content = found.claim ? claimView(found) : decisionView(found);
     wanted.decision = found.decision;
-    wanted.overrideId = `override-${crypto.getRandomValues(new Uint32Array(3)).join("-")}`;
   } catch (failure) {
     content = html("p.loss", failure.message);
   }
@@ -153,13 +152,15 @@ byId("override").addEventListener("submit", async (event) => {
   event.preventDefault();
   const wanted = opened;
   const { signal, allowed } = wanted.decision;
-  const body = { id: wanted.overrideId, signal, allow: !allowed, reason: byId("override-reason").value };
+  const body = { signal, allow: !allowed, reason: byId("override-reason").value };
+  byId("override-send").disabled = true;
   try {
     await ofDesk(shown.desk, "override", { body });
     await load(wanted);
   } catch (failure) {
     byId("override-error").textContent = failure.message;
   }
+  byId("override-send").disabled = false;
 });
 
 dialog.addEventListener("click", ({ offsetX, offsetY, target }) => {
