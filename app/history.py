@@ -29,7 +29,8 @@ def understood(file: FileSummary, with_columns: bool = False) -> str:
     symbols = sorted(file.symbols)
     named = ", ".join(symbols) if len(symbols) <= _SYMBOLS_SHOWN else f"{len(symbols):,} symbols"
     interval = f"{spelled(file.interval_s)} " if file.interval_s and file.kind == "bars" else ""
-    text = f"{file.path}: {file.rows:,} {interval}{file.kind}" + (f" of {named}" if named else "")
+    kind = file.kind.removesuffix("s") if file.rows == 1 else file.kind
+    text = f"{file.path}: {file.rows:,} {interval}{kind}" + (f" of {named}" if named else "")
     if file.first is not None and file.last is not None:
         text += f", {to_iso(file.first)} to {to_iso(file.last)}"
     text += f" ({file.format}; zone {file.zone})"

@@ -18,8 +18,7 @@ from .sheet import Sheet
 from .sides import is_leveraged, side_of
 from .summary import BadLine, shown
 
-DEFAULT_AGENT = "me"
-
+_DEFAULT_AGENT = "me"
 _TOTAL_TOLERANCE = Decimal("0.02")
 _UNIT = re.compile(r"(?<=[\d\s])[A-Za-z]{2,12}$")
 _ASSET = re.compile(r"[A-Z][A-Z0-9]{1,11}")
@@ -101,14 +100,7 @@ class _FillRows:
     def to_fill(self, line: int, time: int, cells: list[str]) -> Fill:
         self._check_is_trade(cells)
         symbol = normal_symbol(self._symbol_of(cells))
-        quantity, unit = self._amount(cells, self._quantity, symbol)
-        unit = unit or _asset(_cell(cells, self._unit))
-        if unit and not symbol.upper().startswith(unit):
-            raise ValueError(
-                f"the quantity is in {shown(unit)} and not in the asset traded; convert it"
-            )
-        if not quantity and self._status is not None:
-            raise PassOver("nothing of this order was filled")
+        quantity = self._quantity_of(cells, symbol)
         price, _ = self._amount(cells, self._price, symbol)
         side = self._side_of(cells, quantity)
         fee, fee_asset = self._fee_of(line, cells, symbol)
@@ -119,7 +111,7 @@ class _FillRows:
             self._reading.summary.spot = False
         return Fill(
             time=time,
-            agent=self._reading.options.agent or _cell(cells, self._agent) or DEFAULT_AGENT,
+            agent=self._reading.options.agent or _cell(cells, self._agent) or _DEFAULT_AGENT,
             symbol=symbol,
             side=side,
             quantity=quantity.copy_abs(),
@@ -141,6 +133,22 @@ class _FillRows:
             f"the status {shown(status)} does not say how much was filled; "
             "export the trade history instead of the orders"
         )
+
+    def _quantity_of(self, cells: list[str], symbol: str) -> Decimal:
+        quantity, unit = self._amount(cells, self._quantity, symbol)
+        unit = unit or _asset(_cell(cells, self._unit) or self._headed_asset(self._quantity))
+        base = base_of(symbol).upper()
+        if unit and not (unit == base if "/" in symbol else base.startswith(unit)):
+            raise ValueError(
+                f"the quantity is in {shown(unit)} and not in the asset traded; convert it"
+            )
+        if not quantity and self._status is not None:
+            raise PassOver("nothing of this order was filled")
+        return quantity
+
+    def _headed_asset(self, column: int) -> str:
+        note = note_of(self._reading.sheet.header[column])
+        return note if _ASSET.fullmatch(note) else ""
 
     def _side_of(self, cells: list[str], quantity: Decimal) -> Side:
         if self._side is None:
@@ -171,8 +179,7 @@ class _FillRows:
             self._fee_signs[fee < 0] += 1
         if fee < 0 and self._first_negative_fee is None:
             self._first_negative_fee = line
-        note = note_of(self._reading.sheet.header[self._fee])
-        asset = unit or _cell(cells, self._fee_asset) or (note if _ASSET.fullmatch(note) else "")
+        asset = unit or _cell(cells, self._fee_asset) or self._headed_asset(self._fee)
         if self._reading.options.negative_fees == "cost":
             fee = fee.copy_negate()
         return fee, _asset(asset) or None

@@ -25,7 +25,7 @@ _TIMED = re.compile(
     r"(?P<symbol>w?)(?P<index>n(?=t))?(?P<time>tc|[tn])(?P<named>w?)(?P<numbers>n+).*"
 )
 # Most exports use the first order. Bitfinex and KuCoin use the second, and Coinbase the third.
-_BAR_ORDERS = (
+_BAR_ORDERS: tuple[tuple[str, ...], ...] = (
     ("open", "high", "low", "close"),
     ("open", "close", "high", "low"),
     ("low", "high", "open", "close"),

@@ -33,9 +33,8 @@ def read_table(
     reading = Reading(sheet, timing, names, options, summary)
     if summary.kind == "bars":
         return read_bars(reading, end)
-    return {"ticks": read_ticks, "fills": read_fills, "observations": _read_index}[summary.kind](
-        reading
-    )
+    readers = {"ticks": read_ticks, "fills": read_fills, "observations": _read_index}
+    return readers[summary.kind](reading)
 
 
 def _unreadable_timing(sheet: Sheet) -> Timing:

@@ -85,6 +85,7 @@ def test_amounts_keep_every_digit(folder):
         (f"{PLAIN}{NOON},,buy,1,100,0\n{NOON},BTCUSDT,buy,1,100,0", "the symbol is missing"),
         (f"time,side,size,price,total,fee\n{NOON},buy,10,100,10,0", "is 1000, but 'total' is 10"),
         (f"time,side,size,size unit,price,fee\n{NOON},buy,10,cont,100,0", "is in 'CONT'"),
+        (f"time,side,Amount (USDT),price,fee\n{NOON},buy,10,100,0", "is in 'USDT'"),
         (f"time,side,size,price,status\n{NOON},buy,1,100,partial", "how much was filled"),
         (f"time,side,size,entry price,exit price\n{NOON},buy,1,100,110", "whole positions"),
         (f"time,side,size,price,fee,balance change\n{NOON},buy,1,100,0,1", "an account's ledger"),
@@ -102,6 +103,12 @@ def test_negative_fees_need_the_flag_unless_they_are_the_exception(folder):
     assert folder.read(PLAIN + rebate, negative_fees="cost").facts[0].fee == Decimal("0.1")
     assert folder.read(PLAIN + rebate, negative_fees="rebate").facts[0].fee == Decimal("-0.1")
     assert folder.read(PLAIN + rebate + cost).facts[0].fee == Decimal("-0.1")
+
+
+def test_a_fee_rate_is_not_taken_for_a_fee(folder):
+    read = folder.read(f"time,symbol,side,size,price,Fee (%)\n{NOON},BTCUSDT,buy,1,100,0.1")
+    assert read.facts[0].fee == 0
+    assert "P&L leaves fees out" in read.warnings
 
 
 def test_payments_among_trades_are_left_out_and_told(folder):
