@@ -1,6 +1,7 @@
 PYTHON ?= python3
 UV := $(shell command -v uv || echo .tools/bin/uv)
 BIN := .venv/bin
+export UV
 
 # Tests start the command hundreds of times, and each start would compile it again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -35,10 +36,10 @@ test-llm: install-dev
 	bash tests/llm/run
 
 test-freqtrade: install-dev
-	UV=$(UV) bash tests/freqtrade/run
+	bash tests/freqtrade/run
 
 chaos: install-dev
 	$(BIN)/python tests/chaos/run.py $(ARGS)
 
 bench: install-dev
-	UV=$(UV) bash benchmarks/run $(ARGS)
+	bash benchmarks/run $(ARGS)
