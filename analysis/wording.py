@@ -20,7 +20,7 @@ def number(value: Decimal | float, sign: str = "") -> str:
     """Cents from 1 up. Below 1, four significant digits: 0.004 BTC must not read as 0.00."""
     if not value:
         return "0.00"
-    places = 2 if abs(value) >= 1 else 3 - Decimal(value).adjusted()
+    places = 3 - Decimal(value).adjusted() if -1 < value < 1 else 2
     whole, _, fraction = f"{value:{sign},.{places}f}".partition(".")
     return f"{whole}.{fraction.rstrip('0').ljust(2, '0')}"
 
