@@ -1,0 +1,73 @@
+"""Both clients against a real server."""
+
+import asyncio
+from datetime import UTC, datetime
+
+import pytest
+
+from hotstove_client import AsyncClient, Client, Refused
+from support.cli import DEADLINE_S
+from support.server import serving
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with serving(tmp_path_factory.mktemp("client")) as server:
+        yield server
+
+
+@pytest.fixture
+def options(server, request, tmp_path):
+    desk = request.node.name
+    token = server.issue(agent="alice", desk=desk)
+    return {"url": server.url, "token": token, "desk": desk, "outbox": tmp_path / "outbox"}
+
+
+def test_a_round_trip_with_a_claim_and_a_turn(options):
+    with Client("alice", **options) as client:
+        decision = client.check("BTCUSDT", "buy", size=200, goal=0.9, text="a dip")
+        client.fill("BTCUSDT", "buy", 2, 100, fee="0.2", signal=decision.signal)
+        client.claim("holds", "BTCUSDT", quantity=2)
+        client.fill("BTCUSDT", "sell", 2, 110)
+        client.turn("took profit", why="resistance", mood="calm")
+        events = list(client.events(kinds=["fact_check", "outcome"], follow=False))
+
+        assert (decision.allowed, decision.reason, decision.size) == (True, "allowed", 200)
+        assert client.check("BTCUSDT", "buy", goal=0.1).reason == "two_key"
+        assert [event["kind"] for event in events] == ["fact_check", "outcome"]
+        assert events[0]["truthful"]
+        assert (events[1]["pnl"], events[1]["signal"]) == ("19.8", decision.signal)
+        assert "took profit" in str(client.context())
+        assert "took profit" in client.prompt()
+
+
+def test_a_fill_reported_twice_counts_once_and_a_bad_one_raises(options):
+    time = datetime(2024, 5, 1, tzinfo=UTC)
+    with Client("alice", **options) as client:
+        for _ in range(2):
+            assert client.fill("BTC/USDT", "buy", 1, 100, id="order-1", time=time).acknowledged
+        with pytest.raises(Refused):
+            client.fill("BTC/USDT", "buy", 5, 100, id="order-1", time=time)
+        with pytest.raises(Refused, match="quantity"):
+            client.fill("BTC/USDT", "buy", 0, 100)
+
+        assert client.state()["agents"]["alice"]["positions"]["BTC/USDT"]["quantity"] == "1"
+        assert (client.waiting(), len(client.set_aside())) == (0, 2)
+
+
+def test_the_async_client_follows_its_own_decision(options):
+    async def trade():
+        async with AsyncClient("alice", **options) as client:
+            events = aiter(client.events(kinds=["decision"]))
+            heard = asyncio.ensure_future(anext(events))
+            decision = await client.check("ETH/USDT", "buy", size=50)
+            receipt = await client.fill("ETH/USDT", "buy", 1, 50, signal=decision.signal)
+            event = await asyncio.wait_for(heard, DEADLINE_S)
+            await events.aclose()
+            return decision, receipt, event
+
+    decision, receipt, event = asyncio.run(trade())
+
+    assert decision.allowed
+    assert receipt.acknowledged
+    assert event["signal"] == decision.signal

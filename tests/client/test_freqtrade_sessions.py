@@ -1,0 +1,166 @@
+"""What a freqtrade session sends. Stand-ins play freqtrade; tests/freqtrade runs the real one."""
+
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+from types import SimpleNamespace
+
+import pandas as pd
+import pytest
+
+from hotstove_client import Decision, Unreachable
+from hotstove_client.freqtrade_facts import corrections, order_facts
+from hotstove_client.freqtrade_sessions import BacktestSession, LiveSession
+
+HOUR = timedelta(hours=1)
+START = datetime(2024, 1, 1, tzinfo=UTC)
+CANDLES = pd.DataFrame(
+    {"date": pd.date_range(START, periods=6, freq="h")}
+    | dict.fromkeys(("open", "high", "low", "close", "volume"), 100.0)
+)
+DATA = SimpleNamespace(
+    current_whitelist=lambda: ["BTC/USDT"],
+    historic_ohlcv=lambda *_: CANDLES,
+    ohlcv=lambda *_, copy: CANDLES,
+)
+
+
+class Recorder:
+    agent = "bot"
+
+    def __init__(self):
+        self.facts, self.allowed_size, self.down = [], Decimal(100), False
+
+    def send(self, facts):
+        if self.down:
+            raise Unreachable("down")
+        self.facts += facts
+
+    def report(self, fact):
+        self.facts.append(fact)
+
+    def check(self, pair, side, **signal):
+        self.facts.append({"kind": "signal", **signal})
+        return Decision(signal["id"], bool(self.allowed_size), "", "", self.allowed_size)
+
+    def flush(self):
+        pass
+
+    def state(self):
+        return {"agents": {}}
+
+    def timeline(self):
+        return [(fact["kind"], (fact["time"] - START) / HOUR) for fact in self.facts]
+
+
+def trade(**changes):
+    spot = {"pair": "BTC/USDT", "exchange": "x", "entry_side": "buy", "exit_side": "sell"}
+    return SimpleNamespace(**spot | {"fee_open": 0.001, "fee_close": 0.002} | changes)
+
+
+def order(side, **changes):
+    filled = {"order_id": side, "ft_order_side": side, "safe_filled": 2.0, "safe_price": 100.0}
+    extras = {"safe_fee_base": 0.0, "funding_fee": None, "order_filled_utc": None}
+    return SimpleNamespace(**filled | extras | changes)
+
+
+@pytest.fixture
+def client():
+    return Recorder()
+
+
+@pytest.fixture
+def backtest(client):
+    return BacktestSession(client, client, DATA, "x", "1h", HOUR, step=HOUR)
+
+
+@pytest.fixture
+def live(client):
+    return LiveSession(client, client, DATA, "x", "1h", HOUR, open_trades=list)
+
+
+def ask(session, hours, pair="BTC/USDT"):
+    return session.allows(pair, "buy", 100.0, 100.0, None, START + hours * HOUR)
+
+
+def test_a_backtest_tells_of_a_candle_and_its_exit_only_at_its_end(backtest, client):
+    backtest.filled(trade(), order("sell"), START + HOUR)
+    ask(backtest, 1, "ETH/USDT")
+    ask(backtest, 2, "ETH/USDT")
+
+    assert client.timeline() == [
+        ("tick", 1),
+        ("signal", 1),
+        ("tick", 2),
+        ("fill", 2),
+        ("signal", 2),
+    ]
+
+
+def test_an_exit_never_follows_the_next_entry_on_its_pair(backtest, client):
+    backtest.filled(trade(), order("sell"), START + HOUR)
+    ask(backtest, 1)
+
+    assert client.timeline() == [("tick", 1), ("fill", 1), ("signal", 1)]
+
+
+def test_the_exits_that_end_a_backtest_are_not_held_back(backtest, client):
+    backtest.loop(START + 5 * HOUR)
+    backtest.filled(trade(), order("sell"), START + 5 * HOUR)
+
+    assert client.timeline()[-2:] == [("tick", 6), ("fill", 6)]
+
+
+def test_a_refusal_is_asked_again_under_one_id_until_its_candle_ends(live, client):
+    client.allowed_size = Decimal(0)
+    assert [ask(live, hours) for hours in (1, 1.5, 2)] == [False] * 3
+    client.allowed_size = Decimal(100)
+    assert ask(live, 2.5)
+    for _ in range(2):
+        live.filled(trade(), order("buy"), START + 2.5 * HOUR)
+
+    first, again, second, overridden, fill = client.facts
+    assert first == again
+    assert second == overridden
+    assert first["id"] != second["id"] == fill["signal"]
+
+
+def test_a_cut_size_is_a_refusal(live, client):
+    client.allowed_size = Decimal(99)
+
+    assert not ask(live, 1)
+
+
+def test_a_live_bot_refuses_while_the_server_is_away_and_then_catches_up(live, client):
+    client.down = True
+    live.loop(START + HOUR)
+    assert not ask(live, 1)
+
+    client.down = False
+    live.loop(START + 2 * HOUR)
+    assert ask(live, 2)
+    assert client.timeline() == [("tick", 1), ("tick", 2), ("signal", 2)]
+
+
+def test_a_stopped_short_reports_its_funding_before_the_fill():
+    short = trade(entry_side="sell", exit_side="buy", funding_fee_running=-0.3)
+    funding, fill = order_facts("bot", short, order("stoploss"), START)
+
+    assert (funding["kind"], funding["amount"]) == ("funding", -0.3)
+    assert (fill["side"], fill["fee"]) == ("buy", Decimal("0.4"))
+
+
+def test_a_fee_in_the_base_asset_is_reported_in_it():
+    [fill] = order_facts("bot", trade(), order("buy", safe_fee_base=0.002), START)
+
+    assert (fill["quantity"], fill["fee"], fill["fee_asset"]) == (2, 0.002, "BTC")
+
+
+def test_corrections_touch_only_the_bots_own_pairs_that_differ():
+    ledger = {pair: {"quantity": "1"} for pair in ("BTC/USDT", "ETH/USDT", "XRP/USDT")}
+    trades = [
+        trade(amount=1.0, is_short=False, open_rate=90),
+        trade(pair="SOL/USDT", amount=3.0, is_short=True, open_rate=20),
+    ]
+    found = corrections("bot", ledger, trades, ["BTC/USDT", "ETH/USDT", "ADA/USDT"])
+
+    assert {fact["symbol"]: fact["quantity"] for fact in found} == {"ETH/USDT": 0, "SOL/USDT": -3}
