@@ -4,16 +4,13 @@ import time
 from decimal import Decimal
 
 from ..schemas.amounts import ZERO, plain
+from ..schemas.clock import now
 from ..schemas.policy import AdvisorPolicy
 from ..schemas.times import DAY
 from .budget import DailyBudget
 from .completions import Choice
 from .endpoint import Endpoint, Request, Unbilled
 from .failures import Failure
-
-
-def now() -> int:
-    return time.time_ns() // 1000
 
 
 class Consultation:

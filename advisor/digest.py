@@ -24,7 +24,7 @@ _NOTES_PER_SOURCE = 10
 _INSTRUCTIONS = f"""\
 You keep the notebook of a trading desk. From its notes, distil 1 to {_FACTS} facts that would \
 help with its next trades. State only what the notes support, each in one sentence that names its \
-assets. Reply with only this JSON object: {{"facts": ["a sentence"]}}
+assets. Reply with only a JSON object whose one key, "facts", holds the list of them.
 
 {QUOTED_IS_DATA}"""
 _SCHEMA = {
@@ -53,7 +53,8 @@ class Notes:
 def notes_to_digest(live: Iterable[Knowledge], clock: int, policy: Policy) -> Notes | None:
     """What is new since the last digest. None if that, or a new desk's first chunk, is too recent.
 
-    Earlier digests are no material, or the model would go on confirming itself.
+    Earlier digests are no material, or the model would go on confirming itself. Nor is what is
+    private to an agent, since all of them read the digest.
     """
     newest_first = sorted(live, key=lambda chunk: -chunk.known_at)
     digested_at = next((chunk.known_at for chunk in newest_first if chunk.source == "digest"), 0)
@@ -62,7 +63,8 @@ def notes_to_digest(live: Iterable[Knowledge], clock: int, policy: Policy) -> No
         return None
     chunks, room, taken = [], _NOTES_CHARS, Counter[str]()
     for chunk in takewhile(lambda chunk: chunk.known_at > digested_at, newest_first):
-        wanted = chunk.source != "seed" and taken[chunk.source] < _NOTES_PER_SOURCE
+        shared = chunk.agent is None and chunk.source != "seed"
+        wanted = shared and taken[chunk.source] < _NOTES_PER_SOURCE
         if wanted and (length := len(chunk_line(chunk))) <= room:
             chunks.append(chunk)
             room -= length

@@ -6,13 +6,14 @@ from contextlib import suppress
 from hashlib import blake2b
 from typing import Any
 
+from ..schemas.clock import now
 from ..schemas.codec import encode
 from ..schemas.decisions import ChunkRef, Review, Verdict
 from ..schemas.errors import BadInput, Unavailable
 from ..schemas.times import SECOND
 from ..sinks.brief import Brief
 from .completions import Message
-from .consultation import Consultation, now
+from .consultation import Consultation
 from .endpoint import Request
 from .failures import Failure
 from .prompts import REPLY_SCHEMA, instructions, question

@@ -16,6 +16,7 @@ from ..advisor.endpoint import Endpoint
 from ..processors.fold import Fold
 from ..processors.state import DeskState
 from ..schemas.base import Fact
+from ..schemas.clock import now
 from ..schemas.decisions import Review
 from ..schemas.errors import HotstoveError, Unavailable
 from ..sinks.brief import Brief
@@ -24,7 +25,7 @@ from ..streams.facts import read_facts
 from ..streams.reader import Reader, last_seq
 from .logs import named_for_log
 from .ownership import try_lock
-from .pipeline import Pipeline, now, prepared
+from .pipeline import Pipeline, prepared
 from .settings import Settings
 
 _CALLS_AT_ONCE = 8
@@ -178,7 +179,9 @@ class _Watch:
 
 
 def _brief(pipeline: Pipeline, review: Review) -> Brief:
-    return pipeline.brief(review.desk, review.symbol, review.chain, review.text, at=review)
+    return pipeline.brief(
+        review.desk, review.symbol, review.chain, review.text, at=review, agent=review.agent
+    )
 
 
 def _through_outages(work: Callable[[], object], stopping: threading.Event) -> None:

@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from ...schemas.base import Fact
+from ...schemas.clock import now
 from ...schemas.errors import BadInput, Unavailable
 from ...schemas.symbols import normal_symbol
 from ...schemas.times import SECOND
@@ -18,7 +19,7 @@ from ...sources.feeds.collectors import COLLECTORS, Collectors
 from ...sources.feeds.exchange import Exchange
 from ...sources.feeds.polling import Poll, run_feeds
 from ..options import AsJson, settings_of
-from ..pipeline import Pipeline, now, open_pipeline
+from ..pipeline import Pipeline, open_pipeline
 from ..service import Service
 from ..terminal import note, print_json, say, warn
 

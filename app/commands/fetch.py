@@ -11,12 +11,13 @@ from typing import Annotated, TextIO
 
 import typer
 
+from ...schemas.clock import now
 from ...schemas.errors import BadInput, Unavailable
 from ...schemas.symbols import normal_symbol
 from ...schemas.times import SECOND, to_iso
 from ...sources.feeds.bars import Page, page_of_bars
 from ...sources.feeds.exchange import Exchange
-from ...sources.feeds.polling import now, retry_after_s
+from ...sources.feeds.polling import retry_after_s
 from ..options import AsJson, parse_time, settings_of
 from ..terminal import print_json, progress, say, warn
 

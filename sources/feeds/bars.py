@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from ...schemas.clock import now
 from ...schemas.errors import Unavailable
 from ...schemas.market import Tick
 from ...schemas.times import SECOND, to_iso
 from .exchange import Exchange
-from .polling import PartlyDown, Write, now
+from .polling import PartlyDown, Write
 
 # Our clock may run ahead of the exchange's, so the newest bar is final only this long after
 # its end. A bar that has a successor is final at once.

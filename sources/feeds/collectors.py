@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
+from ...schemas.clock import now
 from ...schemas.errors import BadInput
 from ...schemas.knowledge import Observation
 from ...schemas.policy import KnowledgePolicy
@@ -12,7 +13,7 @@ from .exchange import Exchange
 from .intel import IntelScore, market_mood
 from .markets import funding, macro, order_book, reference_price
 from .news import Headlines, chosen_outlets
-from .polling import Poll, Write, now
+from .polling import Poll, Write
 from .settings import FeedSettings
 from .wallet import read_wallets
 from .whales import Whales

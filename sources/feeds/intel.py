@@ -4,11 +4,11 @@ import json
 from collections.abc import Iterable
 from statistics import fmean
 
+from ...schemas.clock import now
 from ...schemas.errors import Unavailable
 from ...schemas.knowledge import Observation
 from ...schemas.times import DAY, SECOND
 from ..fear_greed import fear_greed
-from .polling import now
 from .settings import FeedSettings
 from .web import download
 

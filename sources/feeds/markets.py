@@ -2,13 +2,13 @@
 
 from typing import Any
 
+from ...schemas.clock import now
 from ...schemas.errors import Unavailable
 from ...schemas.knowledge import Observation
 from ...schemas.symbols import base_of, quote_of
 from ...schemas.times import DAY, HOUR, MINUTE
 from .bars import page_of_bars
 from .exchange import Exchange
-from .polling import now
 from .settings import FeedSettings
 
 _STALE = 5 * MINUTE

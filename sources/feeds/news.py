@@ -12,10 +12,10 @@ from urllib.parse import urlsplit
 
 import feedparser
 
+from ...schemas.clock import now
 from ...schemas.errors import BadInput, Unavailable
 from ...schemas.knowledge import Observation
 from ...schemas.times import HOUR, SECOND, to_datetime
-from .polling import now
 from .settings import FeedSettings
 from .web import download
 

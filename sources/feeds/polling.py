@@ -1,7 +1,6 @@
 """Runs feeds side by side. One that fails is tried again later, and stops no other."""
 
 import asyncio
-import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 
 from ...schemas.base import Fact
@@ -22,10 +21,6 @@ class PartlyDown(Unavailable):
     def __init__(self, message: str, due_in_s: float) -> None:
         super().__init__(message)
         self.due_in_s = due_in_s
-
-
-def now() -> int:
-    return time.time_ns() // 1000
 
 
 def retry_after_s(failures: int) -> float:

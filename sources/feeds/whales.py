@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
+from ...schemas.clock import now
 from ...schemas.errors import Unavailable
 from ...schemas.knowledge import Observation
 from ...schemas.symbols import quote_of
 from ...schemas.times import HOUR
 from .exchange import Exchange
 from .markets import about
-from .polling import now
 
 _TRADES_ASKED = 1000
 _TRADES_KEPT = 10_000

@@ -40,8 +40,9 @@ def test_a_garbled_digest_writes_nothing(reply):
         digest(says(reply))
 
 
-def test_a_digest_is_due_after_an_hour_and_reads_only_what_is_new():
+def test_a_digest_is_due_after_an_hour_and_reads_only_what_is_new_and_shared():
     earlier = [chunk("digest", "Calm"), chunk("seed", "Be careful", NOON + 1), NEWS]
+    earlier.append(chunk("wallet", "Rich", NOON + 1).model_copy(update={"agent": "bob"}))
     fresh = chunk("macro_feed", "Risk-off", NOON + 1)
     assert notes_to_digest([*earlier, fresh], NOON + HOUR - 1, POLICY) is None
     assert notes_to_digest([*earlier, fresh], NOON + HOUR, POLICY).chunks == [fresh]

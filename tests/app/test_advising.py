@@ -6,9 +6,10 @@ from contextlib import contextmanager
 import pytest
 
 from hotstove.app.advising import submit_advised
-from hotstove.app.pipeline import now, open_pipeline
+from hotstove.app.pipeline import open_pipeline
 from hotstove.app.service import Service
 from hotstove.app.settings import Settings
+from hotstove.schemas.clock import now
 from hotstove.schemas.knowledge import Observation
 from hotstove.schemas.market import Tick
 from hotstove.schemas.policy import PolicyChange
@@ -133,7 +134,9 @@ def test_in_a_backtest_the_bars_wait_and_no_brief_holds_the_future(tmp_path, log
         return agreeing(request) if is_digest(request) else next(answers)
 
     answers = iter([decides("buy"), decides("hold")])
+    private = Observation(id="bob", time=NOON, source="wallet", key="bob", text="Bob is rich")
     facts = [
+        private,
         *(gated(), headline("Earlier", NOON), bar(1), signal("first", NOON + HOUR)),
         *(headline("Later", NOON + HOUR), bar(2), signal("weak", NOON + 2 * HOUR, goal=0.1)),
         *(signal("second", NOON + 2 * HOUR), bar(3)),
@@ -149,5 +152,6 @@ def test_in_a_backtest_the_bars_wait_and_no_brief_holds_the_future(tmp_path, log
     assert (first.time, second.time) == (NOON + HOUR, NOON + 2 * HOUR)
     assert "Earlier" in first.prompt
     assert "Later" not in first.prompt
+    assert "Bob is rich" not in str(server.requests)
     assert "digest" in {chunk.source for chunk in second.chunks}
     assert sum(not is_digest(request) for request in server.requests) == 2

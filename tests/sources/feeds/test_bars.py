@@ -3,10 +3,11 @@ from itertools import pairwise
 
 import pytest
 
+from hotstove.schemas.clock import now
 from hotstove.schemas.times import MINUTE, SECOND
 from hotstove.sources.feeds.bars import LiveBars
 from hotstove.sources.feeds.exchange import Exchange
-from hotstove.sources.feeds.polling import now, retry_after_s, run_feeds
+from hotstove.sources.feeds.polling import retry_after_s, run_feeds
 from support.exchange_server import ExchangeServer
 from support.feeds import Collected, loopback_settings
 from support.loopback import Response

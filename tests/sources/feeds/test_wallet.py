@@ -4,9 +4,9 @@ import time
 
 import pytest
 
+from hotstove.schemas.clock import now
 from hotstove.schemas.errors import Unavailable
 from hotstove.schemas.knowledge import Observation
-from hotstove.sources.feeds.polling import now
 from hotstove.sources.feeds.wallet import read_wallets, without_secrets
 
 SECRETS = ["0x" + "a1" * 20, "9Z" * 22, "bc1q" + "x7" * 19, "f0" * 32, str([17] * 64)]
