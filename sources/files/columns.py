@@ -93,7 +93,7 @@ _NOTE = re.compile(r"[(\[]([^()\[\]]*)[)\]]")
 
 @lru_cache(maxsize=1024)
 def plain_name(heading: str) -> str:
-    """`<CLOSE>`, `4. close`, `AAPL.Close` and `Close (USD)` are all `close`. `Fee %` is no `fee`."""
+    """`<CLOSE>`, `4. close` and `AAPL.Close (USD)` are all `close`. `Fee %` is no `fee`."""
     text = _NOTE.sub("", unicodedata.normalize("NFKD", heading[:100]))
     text = re.sub(r"^(?:\d\w?\. |[A-Z]{2,}\.(?=[A-Z][a-z]))", "", text)
     return "".join(filter(str.isalnum, text.casefold())) + "percent" * ("%" in heading)

@@ -142,6 +142,7 @@ def stage_files(
             store.executescript(_SET_UP)
             for source in inputs.find(paths):
                 summary = FileSummary(source.path)
+                progress(source.path, 0)
                 with _located(source, summary):
                     facts = read_facts(source, options or Options(), summary)
                     _store_file(
