@@ -49,7 +49,7 @@ def _labels(chunk: Knowledge) -> set[Label]:
 
 
 class Catalogue:
-    """As large as the desk's knowledge, which the fold bounds by `knowledge.max_chunks`."""
+    """The fold bounds its size, by `knowledge.max_chunks` and `veto.memory`."""
 
     def __init__(self, seq: int) -> None:
         self.seq = seq

@@ -69,7 +69,7 @@ def test_the_worked_queries_answer_rightly(audit):
         ["d", "ann", 45, "Shaky"],
         ["d", "ann", "I bought", ["no fill"]],
         ["d", "ann", "tilted", 2, 2.5],
-        ["d", "ann", "profit_lock", [["1970-01-01T00:00:00Z", "0.65"]]],
+        ["d", "ann", "profit_lock", "1970-01-01T00:00:00Z", "0.65"],
         ["d", "ann"],
         ["m", 80, 1, 0.8, 1],
     ]
