@@ -1,6 +1,7 @@
 """Every signal gets one decision: the gates run in order, and the first refusal ends the run."""
 
 from decimal import Decimal
+from functools import lru_cache
 
 from ..schemas.amounts import ZERO, exact, rounded
 from ..schemas.decisions import GateResult
@@ -113,11 +114,18 @@ def _run_gates(step: Step, question: Question) -> str | None:
     for gate in _GATES:
         result, detail, values = gate(step, question)
         question.gates.append(
-            GateResult(gate=gate.__name__, result=result, detail=detail, values=values)
+            _abstention(gate.__name__, detail)
+            if result == "abstained"
+            else GateResult(gate=gate.__name__, result=result, detail=detail, values=values)
         )
         if result == "refused":
             return gate.__name__
     return None
+
+
+@lru_cache(maxsize=256)
+def _abstention(gate: str, detail: str) -> GateResult:
+    return GateResult(gate=gate, result="abstained", detail=detail)
 
 
 def advise(step: Step, fill: Fill) -> None:

@@ -57,9 +57,7 @@ class Fold:
     def standing(self, fact: Fact) -> Standing:
         """Whether the desk has seen this fact. Only the log knows if a late tick is a repeat."""
         if type(fact) is Tick:
-            known = self.state.markets.get(fact.symbol)
-            series = known.series.get(market.series_key(fact)) if known else None
-            return market.standing(series, fact)
+            return market.standing(self.state, fact)
         content = self.state.ids.get(fact.identity())
         if content is None:
             return "new"
@@ -78,22 +76,15 @@ class Fold:
         step.begin(fact, position, at)
 
         # 1. A fact counts once, and one that is turned down changes nothing.
-        standing = self.standing(fact)
-        if standing == "duplicate":
+        routine = type(fact) is Tick and 0 < at == fact.time and market.follows_on(state, fact)
+        if not routine and not self._admit(fact):
             return
-        if refusal := self._objection(fact, standing):
-            step.emit(Rejected(reason=refusal[0], fact_kind=fact.kind, message=refusal[1]))
-            return
-        if standing == "late":
-            return
-        if type(fact) is not Tick and type(fact) is not Heartbeat:
-            state.ids[step.cause] = fact.content_hash()
-            if len(state.ids) > MAX_IDS:
-                state.ids.popitem(last=False)
 
         # 2. The timers that the clock passes fire first, in time order.
+        queue = state.timer_queue
         if at > state.clock:
-            self._fire_timers(at)
+            if queue and queue[0][0] < at:
+                self._fire_timers(at)
             state.clock, state.live = at, received - at <= _FUTURE
 
         # 3. Then the fact. A late one may have set timers that are already past.
@@ -102,7 +93,21 @@ class Fold:
         step.offer(fact)
         if step.touched:
             states.settle(step)
-        self._fire_timers(state.clock)
+        if queue and queue[0][0] < state.clock:
+            self._fire_timers(state.clock)
+
+    def _admit(self, fact: Fact) -> bool:
+        step, standing = self._step, self.standing(fact)
+        if standing == "duplicate":
+            return False
+        if refusal := self._objection(fact, standing):
+            step.emit(Rejected(reason=refusal[0], fact_kind=fact.kind, message=refusal[1]))
+            return False
+        if type(fact) is not Tick and type(fact) is not Heartbeat:
+            self.state.ids[step.cause] = fact.content_hash()
+            if len(self.state.ids) > MAX_IDS:
+                self.state.ids.popitem(last=False)
+        return standing == "new"
 
     def _objection(self, fact: Fact, standing: Standing) -> _Objection | None:
         if fact.received is None:
@@ -111,17 +116,11 @@ class Fold:
             return "future", "it is dated over 5 minutes after it was received; check the clock"
         if standing == "conflict":
             return "conflict", "its id was used for other content; give a new fact a new id"
-        if type(fact) is Tick:
-            known = self.state.markets.get(fact.symbol)
-            if known is not None and market.series_key(fact) in known.series:
-                return None
         message = objection(self.state, fact)
         return None if message is None else ("senseless", message)
 
     def _fire_timers(self, before: int) -> None:
         step, state = self._step, self.state
-        if not state.timer_queue or state.timer_queue[0][0] >= before:
-            return
         at = step.at
         while timer := next_timer(state, before):
             due, (kind, *names) = timer

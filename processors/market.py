@@ -29,8 +29,20 @@ def series_key(tick: Tick) -> str:
     return f"{tick.interval_s}@{tick.venue or ''}"
 
 
-def standing(series: Series | None, tick: Tick) -> Standing:
+def series_of(state: DeskState, tick: Tick) -> Series | None:
+    market = state.markets.get(tick.symbol)
+    return market.series.get(series_key(tick)) if market else None
+
+
+def follows_on(state: DeskState, tick: Tick) -> bool:
+    """Whether the tick is the next of a known series, as nearly all facts are."""
+    series = series_of(state, tick)
+    return series is not None and tick.time > series.last.time
+
+
+def standing(state: DeskState, tick: Tick) -> Standing:
     """Market data is told apart by its place in its series."""
+    series = series_of(state, tick)
     if series is None or tick.time > series.last.time:
         return "new"
     if tick.time < series.last.time:

@@ -15,6 +15,7 @@ from ..schemas.times import SECOND
 from ..schemas.trading import Fill, Funding, OrderFailed, Position, Signal
 from . import ledger, signals
 from .claims import CHECKED
+from .market import series_of
 from .records.markets import MAX_SERIES
 from .state import MAX_AGENTS, MAX_MARKETS, MAX_SIGNALS, DeskState
 from .strategies import BUILT_IN
@@ -41,7 +42,7 @@ def _policy(state: DeskState, fact: PolicyChange) -> str | None:
 
 def _tick(state: DeskState, fact: Tick) -> str | None:
     market = state.markets.get(fact.symbol)
-    if market is not None and len(market.series) >= MAX_SERIES:
+    if market is not None and len(market.series) >= MAX_SERIES and not series_of(state, fact):
         return f"a symbol may have {MAX_SERIES} series of venue and interval; use another desk"
     return None
 

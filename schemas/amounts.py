@@ -12,7 +12,7 @@ _STEP = Decimal(1).scaleb(-PLACES)
 
 
 def rounded(value: Decimal) -> Decimal:
-    return value.quantize(_STEP, context=EXACT)
+    return EXACT.quantize(value, _STEP)
 
 
 def plain(value: Decimal) -> str:
@@ -22,7 +22,8 @@ def plain(value: Decimal) -> str:
 
 def canonical(value: Decimal) -> Decimal:
     """One representation for each amount, so that equal amounts print alike."""
-    return Decimal(plain(rounded(value)))
+    # Adding zero turns 1E+2 into 100, and -0 into 0.
+    return EXACT.add(EXACT.normalize(EXACT.quantize(value, _STEP)), ZERO)
 
 
 def exact(price: float) -> Decimal:
