@@ -4,9 +4,11 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
 from multiprocessing.connection import Connection, wait
 from typing import TypeVar
 
@@ -23,16 +25,18 @@ def unwatched(steps: int) -> None:
 
 def on_all_cores(
     work: Callable[[Job], Answer], jobs: Sequence[Job], advance: Advance = unwatched
-) -> Iterator[Answer]:
-    """`work(job)` for each job, in the order of the jobs. Both must pickle."""
+) -> Generator[Answer, None, None]:
+    """`work(job)` for each job, in the order of the jobs. Both must pickle. Closing ends them."""
     # A forked child would inherit the locks of ClickHouse's and Kafka's threads.
     context = multiprocessing.get_context("spawn")
     lifeline, held = context.Pipe(duplex=False)
     pool = ProcessPoolExecutor(min(len(jobs), _cores()), context, _end_with, (lifeline,))
     with lifeline, held:
         try:
-            for future in [pool.submit(work, job) for job in jobs]:
-                yield future.result()
+            with _children_ignore_ctrl_c():
+                futures = deque(pool.submit(work, job) for job in jobs)
+            while futures:
+                yield futures.popleft().result()
                 advance(1)
         except BrokenProcessPool:
             raise HotstoveError(
@@ -50,9 +54,18 @@ def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+@contextmanager
+def _children_ignore_ctrl_c() -> Iterator[None]:
+    """They inherit the mask, so it holds while they start up, before any code of ours runs."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
 def _end_with(lifeline: Connection) -> None:
-    """Leave Ctrl-C to the parent, and end at once when it lets go, even by being killed."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    """End at once when the parent lets go, even by being killed."""
 
     def watch() -> None:
         wait([lifeline])

@@ -1,13 +1,16 @@
 """Gathers what the audit trail holds on one signal or one claim."""
 
-from collections.abc import Collection, Sequence
-from typing import Protocol, TypeVar
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, TypeVar
 
 from ..schemas.agents import Instinct
 from ..schemas.base import Event, Record
 from ..schemas.decisions import Decision, Override, Review, Verdict
 from ..schemas.social import Claim, FactCheck, Reputation
 from ..schemas.trading import Fill, OrderFailed, Outcome, PaperFill, PaperSignal, Signal
+
+if TYPE_CHECKING:
+    from ..sinks.clickhouse import ClickHouse
 
 Found = TypeVar("Found", bound=Event)
 
@@ -21,23 +24,6 @@ _ABOUT_A_SIGNAL = (
     "outcome",
     "instinct",
 )
-
-
-class Audit(Protocol):
-    """The ClickHouse sink, in this process or in the one that owns it."""
-
-    def events(
-        self,
-        desk: str,
-        kinds: Collection[str],
-        *,
-        id: Collection[str] | None = None,
-        signal: str | None = None,
-        fills: Collection[str] | None = None,
-        claim: str | None = None,
-        target: str | None = None,
-        evidence: str | None = None,
-    ) -> list[Event]: ...
 
 
 class SignalExplanation(Record):
@@ -72,7 +58,7 @@ class ClaimExplanation(Record):
     reputation: list[Reputation]
 
 
-def explain(audit: Audit, desk: str, id: str) -> SignalExplanation | ClaimExplanation | None:
+def explain(audit: "ClickHouse", desk: str, id: str) -> SignalExplanation | ClaimExplanation | None:
     """The signal or claim with this id. The id of a fill or an outcome leads to its signal."""
     named = _first(audit.events(desk, ["signal", "claim", "fill", "outcome"], id=[id]))
     if isinstance(named, Claim):
@@ -87,7 +73,7 @@ def explain(audit: Audit, desk: str, id: str) -> SignalExplanation | ClaimExplan
     return _decided(audit, desk, trip.signal) if trip else story
 
 
-def _decided(audit: Audit, desk: str, id: str | None) -> SignalExplanation | None:
+def _decided(audit: "ClickHouse", desk: str, id: str | None) -> SignalExplanation | None:
     """The story of a signal, or of the fill with this id if that got an advisory decision."""
     if id is None:
         return None
@@ -98,7 +84,7 @@ def _decided(audit: Audit, desk: str, id: str | None) -> SignalExplanation | Non
 
 
 def _signal(
-    audit: Audit, desk: str, id: str, signal: Signal | PaperSignal | None
+    audit: "ClickHouse", desk: str, id: str, signal: Signal | PaperSignal | None
 ) -> SignalExplanation:
     events = audit.events(desk, _ABOUT_A_SIGNAL, signal=id)
     decisions = _all(events, Decision)
@@ -122,7 +108,7 @@ def _signal(
     )
 
 
-def _claim(audit: Audit, desk: str, id: str, claim: Claim) -> ClaimExplanation:
+def _claim(audit: "ClickHouse", desk: str, id: str, claim: Claim) -> ClaimExplanation:
     target = claim.target if claim.claim == "callout" else None
     disputed = audit.events(desk, ["claim"], id=[target]) if target else []
     check = _first(_all(audit.events(desk, ["fact_check"], claim=target or id), FactCheck))
@@ -139,7 +125,7 @@ def _claim(audit: Audit, desk: str, id: str, claim: Claim) -> ClaimExplanation:
     )
 
 
-def _fills(audit: Audit, desk: str, ids: list[str]) -> list[Fill | PaperFill]:
+def _fills(audit: "ClickHouse", desk: str, ids: list[str]) -> list[Fill | PaperFill]:
     return _only_fills(audit.events(desk, ["fill"], id=sorted(set(ids)))) if ids else []
 
 

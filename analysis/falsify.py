@@ -64,11 +64,13 @@ def verdict(chance: Chance, time_order: TimeOrder | None) -> str:
 
 
 def _doubt(chance: Chance, time_order: TimeOrder | None) -> str | None:
-    standings = time_order.currencies.values() if time_order else ()
-    if any(each.true_order.veto_gain < 0 for each in standings):
-        return "paper agents that trade again without it do better"
-    if standings and all(each.gain_p_value >= SIGNIFICANCE for each in standings):
-        return "its gain does not stand out from its gains on shuffled bars"
+    if time_order and (standings := time_order.currencies.values()):
+        if any(each.true_order.veto_gain < 0 for each in standings):
+            return "paper agents that trade again without it do better"
+        # Among too few shuffles nothing stands out, and shuffled levels are no market.
+        telling = time_order.shuffle == "returns" and time_order.shuffles * SIGNIFICANCE >= 1
+        if telling and all(each.gain_p_value >= SIGNIFICANCE for each in standings):
+            return "its gain does not stand out from its gains on shuffled bars"
     if chance.estimated:
         return "some of those are shadows, which do not use the bot's own exits"
     return None

@@ -1,6 +1,7 @@
 """The same facts under other policies: which decisions change, and what that does to P&L."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from functools import partial
 from itertools import product
 from math import prod
@@ -76,16 +77,14 @@ def policies_of(choices: Mapping[str, Sequence[Setting]]) -> list[dict[str, Sett
 def what_if(
     facts: Spool, policies: Sequence[dict[str, Setting]], advance: Advance = unwatched
 ) -> WhatIf:
-    runs = on_all_cores(partial(refold, facts), [{}, *policies], advance)
-    actual = next(runs)
-    result = result_of(actual, actual)
-    return WhatIf(
-        actual=result,
-        variants=[
+    with closing(on_all_cores(partial(refold, facts), [{}, *policies], advance)) as runs:
+        actual = next(runs)
+        result = result_of(actual, actual)
+        variants = [
             _variant(pinned, run, actual, result)
             for run, pinned in zip(runs, policies, strict=True)
-        ],
-    )
+        ]
+    return WhatIf(actual=result, variants=variants)
 
 
 def _variant(pinned: dict[str, Setting], run: Run, actual: Run, before: Result) -> Variant:

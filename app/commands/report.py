@@ -56,7 +56,8 @@ def run(
         unvetoed = without_veto(actual, again, pinned)
     if files and actual.rejected:
         terminal.warn(f"{counted(actual.rejected, 'fact')} rejected; `hotstove ingest` says why")
-    report = report_of(actual, unvetoed, None if files else latest_falsification(settings))
+    latest = None if files or pinned else latest_falsification(settings)
+    report = report_of(actual, unvetoed, latest)
     title = _named(files) if files else f"desk {settings.desk}"
     title += f", with {spelled_policy(pinned)}" if pinned else ""
     output.write_text(page(terminal.safe(title), report, actual, unvetoed), encoding="utf-8")
