@@ -4,12 +4,13 @@ A backend gives only these few operations. Everything else in this package is wr
 """
 
 import re
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple, Self
 
 from ..schemas import limits
-from ..schemas.errors import BadInput
+from ..schemas.errors import BadInput, Unavailable
 
 Topic = Literal["facts", "derived", "snapshots", "progress"]
 TOPICS: tuple[Topic, ...] = ("facts", "derived", "snapshots", "progress")
@@ -23,6 +24,7 @@ Record = tuple[int, str, bytes]  # offset, key, payload. A fact's key is its des
 # desk's order. Each partition rejects them on a desk of this name, followed by its number.
 STRAY_DESK = "_stray."
 
+_HELD_BACK_S = 30.0  # how long we wait for a record that is written but not yet committed
 _DESK_NAME = re.compile(rf"[^\x00-\x1f\x7f-\x9f\ud800-\udfff]{{1,{limits.NAME_CHARS}}}")
 
 
@@ -85,14 +87,21 @@ class Log(ABC):
         """The records from `start` to before `end`, which defaults to the shard's end just now."""
         end = self.end(shard) if end is None else end
         while start < end:
-            page = self.fetch({shard: start}, wait_s=0.1).get(shard)
-            if page is None:
-                end = min(end, self.end(shard))  # an open transaction may hold back the rest
-                continue
+            page = self._next_page(shard, start)
             if page.end > end:
                 page = Page([record for record in page.records if record[0] < end], end)
             yield page
             start = page.end
+
+    def _next_page(self, shard: Shard, start: int) -> Page:
+        deadline = time.monotonic() + _HELD_BACK_S
+        while not (pages := self.fetch({shard: start}, wait_s=0.1)):
+            if time.monotonic() > deadline:
+                raise Unavailable(
+                    f"offset {start} of the {shard[0]} in partition {shard[1]} cannot be read; "
+                    "if another producer has left a transaction open there, end it"
+                )
+        return pages[shard]
 
     def scan(self, shard: Shard, start: int, end: int | None = None) -> Iterator[Record]:
         for page in self.pages(shard, start, end):

@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from hotstove.schemas import codec
 from hotstove.schemas.kinds import DERIVED, FACTS
+from hotstove.sinks.knowledge import _shelf
 from hotstove.streams.desk import desk_now
 from support.logs import raw
 from support.traffic import digest_of
@@ -54,7 +55,7 @@ def check_clickhouse(pipeline, desk, events):
 def check_qdrant(pipeline, desk, events):
     latest = {(event.source, event.key): event for event in events if event.kind == "knowledge"}
     live = sorted((e.seq, e.text) for e in latest.values() if e.action == "write")
-    points = pipeline._knowledge._opened()._points.payloads(f"desk:{desk}")
+    points = pipeline._knowledge._opened()._points.payloads(_shelf(desk))
     yield from _same("Qdrant chunk", sorted((p["seq"], p["text"]) for p in points), live)
 
 

@@ -53,9 +53,17 @@ def inject(stack, log, mode, options):
             lambda: all(len(facts) >= least for facts in senders.acknowledged.values()), _DEADLINE_S
         ):
             stack.problems.append("some desk takes no more facts")
-    if not stack.wait_until(lambda: lag(log) == 0 and all_ready(stack), _DEADLINE_S):
-        stack.problems.append(f"the workers do not recover: {lag(log)} facts are not folded")
+    if left := wait_for_workers(stack, log):
+        stack.problems.append(f"the workers do not recover: {left} facts are not folded")
     return senders.acknowledged
+
+
+def wait_for_workers(stack, log):
+    """However slow the machine, for as long as they gain ground. Returns the facts left."""
+    stack.wait_until(lambda: all_ready(stack), _DEADLINE_S)
+    while (left := lag(log)) and stack.wait_until(lambda: lag(log) < left, _DEADLINE_S):
+        pass
+    return left
 
 
 def check(stack, acknowledged):

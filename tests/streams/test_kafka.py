@@ -55,7 +55,7 @@ def test_deleted_facts_are_not_passed_over(kafka_log, admin):
         list(kafka_log.scan(("facts", partition), 0))
 
 
-def test_only_committed_records_are_read(kafka_log, kafka, topic_prefix):
+def test_only_committed_records_are_read(kafka_log, kafka, topic_prefix, monkeypatch):
     producer = Producer(
         {"bootstrap.servers": kafka, "transactional.id": topic_prefix, "partitioner": "murmur2"}
     )
@@ -68,7 +68,14 @@ def test_only_committed_records_are_read(kafka_log, kafka, topic_prefix):
             producer.abort_transaction() if value == b"aborted" else producer.commit_transaction()
     shard = ("facts", kafka_log.partition_of("a"))
     assert list(kafka_log.scan(shard, 0)) == [(2, "a", b"committed")]
+
+    (behind_the_open_one,) = kafka_log.append("a", [b"plain"])
+    with monkeypatch.context() as patch, pytest.raises(Unavailable, match="transaction open"):
+        patch.setattr("hotstove.streams.log._HELD_BACK_S", 0)
+        list(kafka_log.scan(shard, 0, behind_the_open_one + 1))
     producer.abort_transaction()
+    records = kafka_log.scan(shard, 0, behind_the_open_one + 1)
+    assert [payload for _, _, payload in records] == [b"committed", b"plain"]
 
 
 def test_a_stock_producers_compressed_batches_are_read(kafka_log, kafka):

@@ -107,6 +107,16 @@ def test_a_feed_resumes_from_the_sinks_own_place(log):
         ]
 
 
+def test_a_stopped_sink_lags_and_then_gets_everything_in_bounded_batches(log):
+    feed = Feed(log, {}, {})
+    positions = log.append("a", FACTS[2:3] * 20_000)
+    settle(log, "a")
+    assert feed.lag() > 20_000
+    batches = [[position for _, position, _ in batch.facts] for batch in feed.backlog()]
+    assert max(map(len, batches)) < 5000
+    assert [position for batch in batches for position in batch] == positions
+
+
 def test_a_feed_can_keep_to_the_events_of_one_desk(log):
     fill_desks(log)
     batches = list(Feed(log, {}, desk="b").backlog())

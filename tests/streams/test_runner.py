@@ -4,6 +4,7 @@ import random
 from base64 import b64encode
 
 import pytest
+from confluent_kafka.admin import AdminClient
 
 from hotstove.processors.fold import Fold
 from hotstove.processors.state import dump_state
@@ -13,12 +14,14 @@ from hotstove.schemas.knowledge import Observation
 from hotstove.streams import desk as desk_module
 from hotstove.streams.desk import Replica, desk_at, desk_now
 from hotstove.streams.facts import desks, read_facts
-from hotstove.streams.log import Page
+from hotstove.streams.kafka import KafkaLog
+from hotstove.streams.log import CACHES, Page
 from hotstove.streams.progress import folded_end, lag, wait_folded
 from hotstove.streams.reader import Reader, last_seq
 from hotstove.streams.runner import Runner
 from hotstove.streams.snapshots import read_manifest
 from hotstove.streams.worker import settle
+from support.cli import eventually
 from support.logs import expected, raw, write_events
 from support.traffic import MINUTE, RECEIVED, START, clean_fold, digest_of, payloads
 
@@ -199,6 +202,21 @@ def test_a_snapshot_that_does_not_fit_is_ignored(sqlite_log, folded_positions, d
     settle(sqlite_log, "a")
     assert folded_positions == list(range(600))
     assert_clean(sqlite_log)
+
+
+def test_the_caches_can_be_deleted(kafka_log, kafka):
+    kafka_log.append("a", FACTS[:400])
+    fold_and_snapshot(kafka_log)
+    admin = AdminClient({"bootstrap.servers": kafka})
+    caches = {kafka_log.config.topic(topic) for topic in CACHES}
+    for deleted in admin.delete_topics([*caches]).values():
+        deleted.result()
+    eventually(lambda: caches.isdisjoint(admin.list_topics().topics))
+    with KafkaLog(kafka_log.config) as log:
+        log.append("a", FACTS[400:])
+        settle(log, "a")
+        assert_clean(log)
+        assert len(raw(log, "derived", "a")) == len(expected(log, "a"))
 
 
 def test_a_state_of_over_ten_megabytes_recovers(log, folded_positions):
