@@ -3,6 +3,7 @@
 A model acts as one agent in each call, with the rights of that agent's token.
 """
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated, Any, Literal
@@ -22,6 +23,7 @@ from ..schemas.trading import Intent
 from .gateway import access
 from .gateway.desks import Gateway, Receipt
 from .service import Service
+from .settings import Settings
 from .tokens import Caller, named_caller
 
 _INSTRUCTIONS = """\
@@ -43,8 +45,7 @@ Key = Annotated[float | None, Field(description="From 0 to 1. A low value is ref
 
 class _Tools:
     def __init__(self, service: Service, agent: str | None) -> None:
-        self._service = service
-        self._gateway = Gateway(service.pipeline)
+        self._gateway = Gateway(service)
         self._desk = service.settings.desk
         self._agent = agent
 
@@ -128,8 +129,6 @@ class _Tools:
     def _acting_as(self, agent: str | None) -> Iterator[Caller]:
         """The SDK hides the message of any failure but a `ToolError` from the model."""
         try:
-            if failure := self._service.failure:
-                raise HotstoveError(f"hotstove has stopped, and needs a restart: {failure}")
             name = self._agent or agent
             if name is None:
                 raise BadInput("give your name as `agent`")
@@ -140,8 +139,7 @@ class _Tools:
             raise ToolError(str(error)) from None
 
 
-def create_server(service: Service, agent: str | None) -> MCPServer:
-    """With `agent`, the model can act as that agent only."""
+def _server(service: Service, agent: str | None) -> MCPServer:
     server = MCPServer(
         "hotstove", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING"
     )
@@ -151,3 +149,18 @@ def create_server(service: Service, agent: str | None) -> MCPServer:
     for reads in (tools.read_context, tools.explain):
         server.add_tool(reads, annotations=_READS, structured_output=False)
     return server
+
+
+def serve(settings: Settings, agent: str | None) -> None:
+    """Serves until the client closes standard input. With `agent`, only as that agent."""
+    with Service(settings) as service:
+
+        def converse() -> None:
+            try:
+                _server(service, agent).run()
+            finally:
+                service.stopping.set()
+
+        # The SDK's read of standard input cannot be interrupted, so SIGTERM must not wait for it.
+        threading.Thread(target=converse, name="mcp", daemon=True).start()
+        service.wait()

@@ -20,11 +20,10 @@ def run(
 
     It speaks the Model Context Protocol on standard input and output, and needs no server.
     """
-    from ..mcp import create_server
-    from ..service import Service
+    from ..mcp import serve
 
     settings = settings_of(context)
     if agent is not None:
         named_caller("agent", agent, settings.desk)
-    with suppress(KeyboardInterrupt), Service(settings) as service:
-        create_server(service, agent).run()
+    with suppress(KeyboardInterrupt):
+        serve(settings, agent)

@@ -16,8 +16,8 @@ from ...analysis.explain import ClaimExplanation, SignalExplanation, explain
 from ...schemas import codec, times
 from ...schemas.clock import now
 from ...schemas.decisions import Decision
-from ...schemas.errors import BadInput
-from ..pipeline import Pipeline
+from ...schemas.errors import BadInput, Unavailable
+from ..service import Service
 from ..tokens import Caller
 from . import access
 from .batches import Appended, append_batch
@@ -48,8 +48,9 @@ class Receipt(BaseModel):
 
 
 class Gateway:
-    def __init__(self, pipeline: Pipeline) -> None:
-        self.pipeline = pipeline
+    def __init__(self, service: Service) -> None:
+        self.pipeline = service.pipeline
+        self.stopping = service.stopping
         # Threads of their own, so that reads which wait for a sink hold up no decision.
         self._writers = anyio.CapacityLimiter(_WRITERS)
 
@@ -75,6 +76,8 @@ class Gateway:
         give_up = time.monotonic() + wait_s
         signal, decision = await self._run(ask)
         while decision is None:
+            if self.stopping.is_set():
+                raise Unavailable("the server is stopping; ask again with the same id")
             if time.monotonic() >= give_up:
                 raise Undecided(
                     f"signal {signal!r} still waits for the advisor's verdict after {wait_s:g} s; "

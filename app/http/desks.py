@@ -11,7 +11,6 @@ from ...analysis.explain import ClaimExplanation, SignalExplanation
 from ...processors.context import prompt_text
 from ...schemas import limits
 from ...schemas.base import Record
-from ...schemas.decisions import Decision
 from ...schemas.fields import Name
 from ...schemas.jsonl import to_object
 from ..gateway import access
@@ -43,7 +42,7 @@ async def facts(request: Request, caller: Who, desk: DeskName, gateway: Gate) ->
     return await gateway.post(caller, desk, lambda: parse_batch(body, content_type))
 
 
-@router.post("/check", response_model=Decision, openapi_extra=openapi.CHECK_BODY)
+@router.post("/check", responses=openapi.DECIDED, openapi_extra=openapi.CHECK_BODY)
 async def check(
     request: Request,
     caller: Who,
@@ -59,7 +58,7 @@ async def check(
 
 @router.post(
     "/override",
-    response_model=Decision,
+    responses=openapi.DECIDED,
     dependencies=[Depends(owner_only)],
     openapi_extra=openapi.json_body(Ruling.model_json_schema()),
 )

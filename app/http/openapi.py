@@ -1,8 +1,9 @@
-"""The request bodies for the OpenAPI page. Routes parse their own, so FastAPI cannot see them."""
+"""Bodies for the OpenAPI page, where a route parses or writes its own and FastAPI sees none."""
 
 from typing import Any
 
-from ...schemas.base import Fact
+from ...schemas.base import Event
+from ...schemas.decisions import Decision
 from ...schemas.kinds import FACTS
 from ...schemas.social import Claim
 from ...schemas.trading import Signal
@@ -29,7 +30,7 @@ def _inlined(node: Any, definitions: Schema) -> Any:
     return {key: _inlined(value, definitions) for key, value in node.items()}
 
 
-def _fact(model: type[Fact], kind: str, optional: tuple[str, ...] = ()) -> Schema:
+def _event(model: type[Event], kind: str, optional: tuple[str, ...] = ()) -> Schema:
     generated = model.model_json_schema()
     definitions = generated.pop("$defs", {})
     schema: Schema = _inlined(generated, definitions)
@@ -39,14 +40,14 @@ def _fact(model: type[Fact], kind: str, optional: tuple[str, ...] = ()) -> Schem
 
 
 def _post() -> Schema:
-    schema = _fact(Claim, "post", optional=("claim",))
+    schema = _event(Claim, "post", optional=("claim",))
     del schema["properties"]["claim"]
     schema["required"].append("text")
     return schema | {"title": "Post", "description": "Plain text, which is turned into claims."}
 
 
 def _facts_body() -> Schema:
-    fact = {"anyOf": [*(_fact(model, kind) for kind, model in FACTS.items()), _post()]}
+    fact = {"anyOf": [*(_event(model, kind) for kind, model in FACTS.items()), _post()]}
     body = json_body({"type": "array", "items": fact, "maxItems": BODY_FACTS}, [_TICK])
     body["requestBody"]["description"] = (
         'A list of facts. One fact alone, `{"facts": [...]}`, and JSON Lines with the content '
@@ -55,5 +56,8 @@ def _facts_body() -> Schema:
     return body
 
 
+DECIDED: dict[int | str, Schema] = {
+    200: {"content": {"application/json": {"schema": _event(Decision, Decision.kind)}}}
+}
 FACTS_BODY = _facts_body()
-CHECK_BODY = json_body(_fact(Signal, Signal.kind, optional=("kind", "time")), _SIGNAL)
+CHECK_BODY = json_body(_event(Signal, Signal.kind, optional=("kind", "time")), _SIGNAL)

@@ -1,8 +1,8 @@
 """The read-only part of the Confluent Schema Registry API, so that stock tools read our topics."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Path
 from fastapi.responses import JSONResponse
 
 from ...schemas.avro import schema_text
@@ -23,6 +23,8 @@ def _ids_by_subject() -> dict[str, list[int]]:
 
 _SUBJECTS = _ids_by_subject()
 
+Subject = Annotated[str, Path(examples=["hotstove.Decision"])]
+
 
 def _missing(code: int, what: str) -> JSONResponse:
     message = f"no such {what}; /subjects lists what there is"
@@ -30,7 +32,7 @@ def _missing(code: int, what: str) -> JSONResponse:
 
 
 @router.get("/schemas/ids/{schema_id}")
-async def schema_by_id(schema_id: int) -> Any:
+async def schema_by_id(schema_id: Annotated[int, Path(examples=[1])]) -> Any:
     """The Avro schema that a message's four-byte id names."""
     if schema_id not in MODELS:
         return _missing(_NO_SCHEMA, "schema")
@@ -48,14 +50,16 @@ async def subjects() -> list[str]:
 
 
 @router.get("/subjects/{subject}/versions")
-async def versions(subject: str) -> Any:
+async def versions(subject: Subject) -> Any:
     if subject not in _SUBJECTS:
         return _missing(_NO_SUBJECT, "subject")
     return list(range(1, len(_SUBJECTS[subject]) + 1))
 
 
 @router.get("/subjects/{subject}/versions/{version}")
-async def schema_by_version(subject: str, version: str) -> Any:
+async def schema_by_version(
+    subject: Subject, version: Annotated[str, Path(examples=["latest"])]
+) -> Any:
     """One version of a subject, by its number or as `latest`."""
     if subject not in _SUBJECTS:
         return _missing(_NO_SUBJECT, "subject")

@@ -45,7 +45,7 @@ def create_app(service: Service, tokens: Tokens) -> FastAPI:
         swagger_ui_parameters={"validatorUrl": None},
     )
     metrics, bells = Metrics(service), events.Bells()
-    app.state.gateway, app.state.tokens = Gateway(service.pipeline), tokens
+    app.state.gateway, app.state.tokens = Gateway(service), tokens
     app.state.metrics, app.state.bells = metrics, bells
 
     def on_news(batch: Batch) -> None:
@@ -75,13 +75,12 @@ class _Server(uvicorn.Server):
             timeout_graceful_shutdown=_SHUTDOWN_S,
         )
         super().__init__(config)
-        self._bells: events.Bells = app.state.bells
-        self._service = service
+        self._stopping = service.stopping
 
     async def on_tick(self, counter: int) -> bool:
-        # An event stream never ends by itself, and uvicorn waits for every open response.
-        self._bells.closing = await super().on_tick(counter) or self._service.stopping.is_set()
-        return self._bells.closing
+        if await super().on_tick(counter):
+            self._stopping.set()  # This ends the streams and checks that uvicorn would wait for.
+        return self._stopping.is_set()
 
 
 def serve(

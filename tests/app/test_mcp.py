@@ -1,12 +1,14 @@
 """`hotstove mcp` as a process, driven by the SDK's own client."""
 
 import asyncio
+import json
+import subprocess
 import sys
 from contextlib import asynccontextmanager
 
 from mcp import Client, StdioServerParameters
 
-from support.cli import Cli
+from support.cli import DEADLINE_S, Cli
 
 TRADE = {"symbol": "BTC/USDT", "side": "buy"}
 
@@ -76,3 +78,17 @@ def test_on_kafka_with_an_older_client_each_call_names_its_agent(tmp_path, kafka
             assert decision["summary"] in told
 
     asyncio.run(trade())
+
+
+def test_sigterm_ends_it_while_the_client_keeps_its_input_open(tmp_path):
+    cli = Cli(tmp_path)
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    command = [sys.executable, "-m", "hotstove.app", "mcp"]
+    with subprocess.Popen(command, cwd=cli.folder, env=cli.env, text=True, **pipes) as process:
+        print('{"jsonrpc": "2.0", "id": 1, "method": "ping"}', file=process.stdin, flush=True)
+        assert json.loads(process.stdout.readline())["id"] == 1
+
+        process.terminate()
+
+        assert process.wait(DEADLINE_S) == 0
+        assert process.stderr.read() == ""

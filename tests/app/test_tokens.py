@@ -61,3 +61,10 @@ def test_the_command_issues_lists_and_revokes(tmp_path):
     assert tokens.caller(token) is None
     assert "token list" in cli.run("token", "revoke", "alice", exits=2).stderr
     assert "--feed NAME" in cli.run("token", "issue", exits=2).stderr
+
+
+def test_a_bots_token_in_the_environment_does_not_become_the_owners(tmp_path):
+    token, _ = Tokens(Settings(data=tmp_path)).issue(ALICE, now=0)
+
+    with pytest.raises(BadInput, match="unset it"):
+        Tokens(Settings(data=tmp_path, token=token)).owner_token()

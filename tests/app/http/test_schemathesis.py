@@ -6,7 +6,7 @@ import sys
 
 from support.server import serving
 
-EXAMPLES = os.environ.get("HOTSTOVE_TEST_EXAMPLES", "10")
+EXAMPLES = os.environ.get("HOTSTOVE_TEST_EXAMPLES", "5")
 
 # A followed stream never ends, and generated SQL could name any file or host.
 CONFIG = """

@@ -2,12 +2,18 @@
 
 import re
 import socket
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from signal import SIGINT
 
+import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from support.api import TIME, fill, ok, refused, signal, stored, streamed
 from support.cli import eventually
+from support.model_server import ModelServer, decides
 from support.server import serving
 
 REGIME = [1.0, 0.5]
@@ -112,3 +118,48 @@ def test_the_openapi_page_loads_nothing_from_elsewhere(server):
     links = re.findall(r'(?:src|href)="([^"]+)"', page)
     assert len(links) >= 2
     assert all(re.match("/[a-z]", link) and server.client().get(link).is_success for link in links)
+
+
+def test_a_check_is_put_to_the_advisor(tmp_path):
+    with (
+        ModelServer(decides("buy", 90), decides("hold")) as model,
+        serving(tmp_path, llm_url=model.url, llm_model="scripted", AI_GATE_BUY="true") as server,
+    ):
+        answers = [ok(server.http.post("/v1/desks/new/check", json=signal())) for _ in range(2)]
+
+    assert [answer["reason"] for answer in answers] == ["allowed", "advisor"]
+
+
+def test_stopping_answers_a_check_that_waits_for_its_verdict(tmp_path):
+    with serving(tmp_path, AI_GATE_BUY="true") as server, ThreadPoolExecutor(1) as pool:
+        url = "/v1/desks/default"
+        asking = pool.submit(server.http.post, f"{url}/check", json=signal(time=TIME))
+        with server.http.stream("GET", f"{url}/events?kind=review") as reviews:
+            next(streamed(reviews.iter_lines()))
+
+        server.process.send_signal(SIGINT)
+
+        assert "stopping" in refused(asking.result(), 503)
+        assert server.process.wait(60) == 0
+        assert "Traceback" not in server.process.output.read_text()
+
+
+def test_a_gap_in_the_log_breaks_a_stream_off(tmp_path):
+    with serving(tmp_path) as server:
+        url = "/v1/desks/default"
+        ok(server.http.post(f"{url}/check", json=signal(id="s", time=TIME)))
+        for path in ("/decisions/s", "/agents/alice/context"):  # Now both sinks are past the gap.
+            ok(server.http.get(url + path))
+        eventually(lambda: "hotstove_decisions_total{" in server.http.get("/metrics").text)
+        with closing(sqlite3.connect(server.cli.data / "log.sqlite")) as log, log:
+            log.execute("DELETE FROM derived WHERE offset = 1")
+
+        with pytest.raises(httpx.RemoteProtocolError):
+            server.http.get(f"{url}/events?follow=false")
+
+        assert "event 2 of desk 'default' is missing" in server.process.output.read_text()
+
+
+def test_bad_sql_is_bad_input(server):
+    for sql in ("SELEC 1", "DROP TABLE fills", "SELECT nothing FROM fills", ""):
+        assert refused(server.http.post("/v1/query", json={"sql": sql}), 422)
