@@ -8,7 +8,7 @@ from ..schemas.decisions import Decision, Neighbour, Verdict
 from ..schemas.social import Claim, FactCheck
 from ..schemas.trading import Fill, Outcome, PaperFill
 from .explain import ClaimExplanation, SignalExplanation
-from .wording import counted, moment, money, number, one_line
+from .wording import counted, moment, money, number, one_line, price
 
 Sections = Iterator[tuple[str, Iterable[str]]]
 
@@ -34,9 +34,9 @@ def _signal_head(story: SignalExplanation) -> Iterator[str]:
     signal, decision = story.signal, story.decision
     if signal:
         size = f" for {number(signal.size)}" if signal.size else ""
-        price = f" at {number(signal.price)}" if signal.price else ""
+        at = f" at {price(signal.price)}" if signal.price else ""
         yield f"Signal {story.id}, {moment(signal.time)} UTC"
-        yield f"{signal.agent} asked to {signal.side} {signal.symbol}{size}{price}"
+        yield f"{signal.agent} asked to {signal.side} {signal.symbol}{size}{at}"
         if signal.text:
             yield f"saying {_quoted(signal.text)}"
     elif decision:
@@ -120,7 +120,7 @@ def _fills(fills: list[Fill | PaperFill]) -> list[str]:
         [
             moment(fill.time),
             fill.agent,
-            f"{fill.side} {plain(fill.quantity)} {fill.symbol} at {number(fill.price)}",
+            f"{fill.side} {plain(fill.quantity)} {fill.symbol} at {price(fill.price)}",
             f"fee {money(fill.fee, getattr(fill, 'fee_asset', None) or '', sign='')}",
             "paper" if isinstance(fill, PaperFill) else "self-reported" * fill.self_reported,
             fill.id or "",
@@ -132,7 +132,7 @@ def _fills(fills: list[Fill | PaperFill]) -> list[str]:
 def _outcome(outcome: Outcome) -> Iterator[str]:
     yield (
         f"{money(outcome.pnl, outcome.currency)} ({outcome.return_pct:+.2f}%) after fees, "
-        f"from {number(outcome.entry_price)} to {number(outcome.exit_price)}, "
+        f"from {price(outcome.entry_price)} to {price(outcome.exit_price)}, "
         f"closed {moment(outcome.closed_at)}"
     )
     for asset, fee in outcome.unpriced_fees.items():

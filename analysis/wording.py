@@ -6,6 +6,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from ..schemas import times
+from ..schemas.amounts import plain
 
 
 class Table(NamedTuple):
@@ -23,6 +24,11 @@ def number(value: Decimal | float, sign: str = "") -> str:
     places = 3 - Decimal(value).adjusted() if -1 < value < 1 else 2
     whole, _, fraction = f"{value:{sign},.{places}f}".partition(".")
     return f"{whole}.{fraction.rstrip('0').ljust(2, '0')}"
+
+
+def price(value: Decimal | float) -> str:
+    """Eight significant digits: a rate of 1.0845 must not read as 1.08."""
+    return plain(Decimal(f"{value:.8g}"))
 
 
 def money(value: Decimal | float, currency: str, sign: str = "+") -> str:

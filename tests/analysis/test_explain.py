@@ -24,7 +24,7 @@ def vetoed():
     fill = {"agent": "importer", "quantity": 2, **BTC}
     history.add("fill", id="unasked", side="buy", price=90, **fill)
     history.ask("leave", side="sell", agent="importer")
-    return history.add("fill", id="left", side="sell", price=91, signal="leave", **fill)
+    return history.add("fill", id="left", side="sell", price=91.0625, signal="leave", **fill)
 
 
 def advised():
@@ -84,8 +84,9 @@ def test_an_override_supersedes_the_refusal_and_both_are_shown(audit):
 
 def test_an_entry_that_asked_nobody_has_an_advisory_decision(audit):
     story = explain(audit, "vetoed", "unasked")
-    assert (story.signal, story.decision.advisory, story.outcome.pnl) == (None, True, 2)
+    assert (story.signal, story.decision.advisory, story.outcome.pnl) == (None, True, 2.125)
     assert "what the gates would have said" in told(story)
+    assert "from 90 to 91.0625" in told(story)
     assert explain(audit, "vetoed", story.outcome.id) == story
 
 
