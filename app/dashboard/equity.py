@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections import Counter
 from functools import lru_cache
 from typing import Any
 
@@ -37,10 +38,14 @@ class Comparison:
                 by_currency(t for t in run.taken(self._actual) if t.closed_at <= until)
                 for run in (self._actual, self._unvetoed)
             )
+            left_out = Counter(
+                t.currency for t in self._actual.refused() if not t.shadow and t.closed_at <= until
+            )
         return {
             "ready": True,
             "currencies": {
                 currency: _pair(with_it.get(currency, []), without_it.get(currency, []), until)
+                | {"left_out": left_out[currency]}
                 for currency in with_it | without_it
             },
         }

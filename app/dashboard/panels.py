@@ -1,11 +1,13 @@
 """The data of each panel, as the desk stood at one moment."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from heapq import nlargest
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ...processors.views import desk_view, live_chunks
 from ...schemas.base import Event
+from ...schemas.knowledge import Knowledge
 from ...schemas.times import to_iso
 from ...streams.desk import Desk
 
@@ -15,6 +17,9 @@ if TYPE_CHECKING:
 _ROWS = 100
 _MARKS = 200
 _INSTINCT_CHANGES = 1000
+_SOURCES = 50
+_CHUNKS_PER_SOURCE = 20
+_OUR_OWN = ("ai_learning", "gate", "seed")
 
 
 class History(NamedTuple):
@@ -38,21 +43,35 @@ def _shown(events: Iterable[Event], fields: str) -> list[dict[str, Any]]:
 def moment(desk: Desk) -> dict[str, Any]:
     state = desk.fold.state
     chunks = live_chunks(state)
-    newest = nlargest(_ROWS, chunks, key=lambda chunk: (chunk.known_at, chunk.seq))
     return {
         "facts": desk.facts,
         "seq": state.seq,
         "state": desk_view(state),
         "knowledge": {
             "count": len(chunks),
-            "chunks": _shown(newest, "source text confidence pinned known_at expires_at"),
+            "chunks": _shown(
+                _newest_of_each_source(chunks), "source text confidence pinned known_at expires_at"
+            ),
         },
     }
 
 
+def _newest_of_each_source(chunks: list[Knowledge]) -> list[Knowledge]:
+    """News of the outside world comes first, and no busy source crowds out the others."""
+    by_source = defaultdict(list)
+    for chunk in chunks:
+        by_source[chunk.source].append(chunk)
+    sources = sorted(by_source, key=lambda source: (source in _OUR_OWN, source))[:_SOURCES]
+    return [
+        chunk
+        for source in sources
+        for chunk in nlargest(_CHUNKS_PER_SOURCE, by_source[source], key=lambda chunk: chunk.seq)
+    ]
+
+
 def decisions(history: History, agent: str | None, refused: bool) -> list[dict[str, Any]]:
     found = history.latest("decision", _ROWS, agent=agent, allowed=False if refused else None)
-    fields = "seq time signal agent symbol side allowed advisory reason refused_by summary"
+    fields = "seq time signal agent symbol side price allowed advisory reason refused_by summary"
     return _shown(found[::-1], fields)
 
 
@@ -67,7 +86,7 @@ def market(history: History, symbol: str, since: int | None) -> dict[str, Any]:
         "symbol": symbol,
         "prices": [(to_iso(candle.time), candle.close) for candle in candles],
         "fills": _shown([f for f in fills if f.time >= cut], "id time agent side quantity price"),
-        "refusals": _shown(refusals, "signal time agent price summary"),
+        "refusals": _shown(refusals, "signal time agent price reason summary"),
         "marked_since": to_iso(cut) if cut else None,
     }
 

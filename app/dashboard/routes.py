@@ -8,6 +8,7 @@ from fastapi.responses import FileResponse
 
 from ...schemas.fields import Count
 from ...schemas.times import HOUR, to_iso
+from ...sources.arena import arena
 from ...streams.desk import desk_at
 from ..http.dependencies import DeskName, Pipe
 from ..options import parse_time
@@ -56,9 +57,12 @@ def moment(desk: DeskName, pipeline: Pipe, at: str | None = None) -> dict[str, A
 
 
 @router.get("/start")
-def start(desk: DeskName, pipeline: Pipe) -> dict[str, str]:
+def start(desk: DeskName, pipeline: Pipe) -> dict[str, Any]:
     """Where the slider begins. A policy that was set on an empty desk has no date."""
-    return {"time": to_iso(next((fact.time for fact in pipeline.facts(desk) if fact.time), 0))}
+    first = next((fact for fact in pipeline.facts(desk) if fact.time), None)
+    if first is None:
+        raise HTTPException(404, "this desk has no dated fact yet")
+    return {"time": to_iso(first.time), "simulated": first.id == arena()[0].id}
 
 
 def _history(desk: DeskName, pipeline: Pipe, seq: Count, until: str) -> History:

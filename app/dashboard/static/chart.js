@@ -10,7 +10,8 @@ const DAY_MS = 86_400_000;
 const SHAPES = {
   buy: "M0 2 l5 9 h-10 z",
   sell: "M0 -2 l5 -9 h-10 z",
-  refusal: "M-4 -4 l8 8 M4 -4 l-8 8",
+  veto: "M-3.5 -3.5 l7 7 M3.5 -3.5 l-7 7",
+  refusal: "M-2.5 -2.5 l5 5 M2.5 -2.5 l-5 5",
 };
 
 /**
@@ -19,7 +20,10 @@ const SHAPES = {
  */
 export function chart({ label, width, height, lines, marks = [], range = [] }) {
   const points = [...lines.flatMap((line) => line.points), ...marks.map((m) => [m.time, m.value])];
-  const [first, last] = extent(points.map(([time]) => time), 30_000);
+  const [first, last] = extent(
+    points.map(([time]) => time),
+    30_000,
+  );
   const values = [...points.map(([, value]) => value), ...range];
   const [low, high] = extent(values, Math.abs(values[0]) / 100 || 1);
   const levels = roundLevels(low, high, height > 160 ? 5 : 3);
@@ -68,7 +72,8 @@ function roundLevels(low, high, about) {
 
 function timeLabels(first, last, width, y, x) {
   const gaps = Math.max(1, Math.floor(width / 150));
-  const [from, to] = last - first > 20 * DAY_MS ? [0, 10] : last - first > 600_000 ? [5, 16] : [11, 19];
+  const [from, to] =
+    last - first > 20 * DAY_MS ? [0, 10] : last - first > 600_000 ? [5, 16] : [11, 19];
   return Array.from({ length: gaps + 1 }, (_, index) => {
     const time = first + ((last - first) * index) / gaps;
     const anchor = index === 0 ? "start" : index === gaps ? "end" : "middle";

@@ -57,12 +57,22 @@ export const badge = (text, tone = "") => html(`span.badge.${tone}`, text);
 export const part = (title, ...content) => html("div.part", html("h3", title), content);
 
 export const list = (items, otherwise) =>
-  items.length ? html("ul", items.map((item) => html("li", item))) : note(otherwise);
+  items.length
+    ? html(
+        "ul",
+        items.map((item) => html("li", item)),
+      )
+    : note(otherwise);
 
 /** A heading that starts with ">" stands over a column of numbers. */
 export function table(headings, rows) {
   const aligned = (tag, column) => (headings[column].startsWith(">") ? `${tag}.number` : tag);
   const head = headings.map((text, column) => html(aligned("th", column), text.replace(">", "")));
-  const body = rows.map((row) => html("tr", row.map((cell, at) => html(aligned("td", at), cell))));
+  const body = rows.map((row) =>
+    html(
+      "tr",
+      row.map((cell, at) => html(aligned("td", at), cell)),
+    ),
+  );
   return html("table", html("thead", html("tr", head)), html("tbody", body));
 }

@@ -22,7 +22,8 @@ export function explain(id) {
 }
 
 export function ruling({ allowed, advisory, reason, refused_by }) {
-  if (reason === "override") return badge(allowed ? "overridden: allowed" : "overridden: refused", "accent");
+  if (reason === "override")
+    return badge(allowed ? "overridden: allowed" : "overridden: refused", "accent");
   if (advisory) return allowed ? badge("would allow") : badge("would refuse", "loss");
   if (allowed && refused_by) return badge("partly allowed", "accent");
   return allowed ? badge("allowed", "gain") : badge("refused", "loss");
@@ -54,7 +55,8 @@ function asItWas(found) {
   const then = { ...found };
   for (const [name, value] of Object.entries(found)) {
     if (Array.isArray(value)) then[name] = value.filter(known);
-    else if (value?.time && name !== "signal" && name !== "claim" && !known(value)) then[name] = null;
+    else if (value?.time && name !== "signal" && name !== "claim" && !known(value))
+      then[name] = null;
   }
   if (found.decision) {
     then.decision ??= then.superseded.pop();
@@ -63,29 +65,64 @@ function asItWas(found) {
   return then;
 }
 
-function decisionView({ id, signal, decision, superseded, overrides, verdict, fills, failed_orders, outcome }) {
+function decisionView({
+  id,
+  signal,
+  decision,
+  superseded,
+  overrides,
+  verdict,
+  fills,
+  failed_orders,
+  outcome,
+}) {
   const trade = decision ?? signal;
   const judged = superseded[0] ?? decision; // an override runs no gates
-  const asked = [signal?.size && `size ${number(signal.size)}`, trade.price && `at ${number(trade.price)}`];
+  const asked = [
+    signal?.size && `size ${number(signal.size)}`,
+    trade.price && `at ${number(trade.price)}`,
+  ];
   return html(
     "div",
     html("h2", `${trade.agent}: ${trade.side} ${trade.symbol} `, decision && ruling(decision)),
     note([`${second((judged ?? signal).time)} UTC`, ...asked, id].filter(Boolean).join(" · ")),
     html("p.summary", decision?.summary ?? "The advisor is still thinking."),
     signal?.text ? html("blockquote", signal.text) : null,
-    overrides.length > 0 && part("Overrides", note(`First decision: ${judged.summary}`), list(overrides.map(overrideLine))),
+    overrides.length > 0 &&
+      part(
+        "Overrides",
+        note(`First decision: ${judged.summary}`),
+        list(overrides.map(overrideLine)),
+      ),
     judged && part("Gates", table(["Gate", "Result", "Evidence"], judged.gates.map(gateRow))),
     judged?.neighbours.length > 0 && part("Similar past trades", neighboursView(judged.neighbours)),
-    part("The model's reasoning", verdict ? verdictView(verdict) : note("No model gave a verdict.")),
-    part("What came of it", list(
-      [...fills.map(fillLine), ...failed_orders.map(failureLine), ...(outcome ? [outcomeLine(outcome)] : [])],
-      "Nothing yet.",
-    )),
+    part(
+      "The model's reasoning",
+      verdict ? verdictView(verdict) : note("No model gave a verdict."),
+    ),
+    part(
+      "What came of it",
+      list(
+        [
+          ...fills.map(fillLine),
+          ...failed_orders.map(failureLine),
+          ...(outcome ? [outcomeLine(outcome)] : []),
+        ],
+        "Nothing yet.",
+      ),
+    ),
   );
 }
 
-const gateRow = ({ gate, result, detail }) => [spaced(gate), badge(result, GATE_TONES[result]), detail];
-const overrideLine = ({ time, by, allow, reason }) => [when(time), ` ${by} ${allow ? "allowed" : "refused"} it: ${reason}`];
+const gateRow = ({ gate, result, detail }) => [
+  spaced(gate),
+  badge(result, GATE_TONES[result]),
+  detail,
+];
+const overrideLine = ({ time, by, allow, reason }) => [
+  when(time),
+  ` ${by} ${allow ? "allowed" : "refused"} it: ${reason}`,
+];
 const failureLine = ({ time, reason }) => [when(time), ` the order failed: ${reason}`];
 const fillLine = ({ time, agent, side, quantity, symbol, price, self_reported }) => [
   when(time),
@@ -113,15 +150,26 @@ const neighboursView = (neighbours) =>
 
 function verdictView(verdict) {
   const steps = verdict.scratchpad.map(({ thought, action, observation }) =>
-    html("li", thought, action && html("pre", action), observation && html("pre.note", observation)),
+    html(
+      "li",
+      thought,
+      action && html("pre", action),
+      observation && html("pre.note", observation),
+    ),
   );
   return [
-    html("p", html("b", `${verdict.action}, confidence ${number(verdict.confidence)}. `), verdict.rationale),
+    html(
+      "p",
+      html("b", `${verdict.action}, confidence ${number(verdict.confidence)}. `),
+      verdict.rationale,
+    ),
     verdict.failure ? html("p.loss", verdict.failure) : null,
     verdict.risk_flags.length > 0 && html("p", `Risks: ${verdict.risk_flags.join("; ")}`),
     verdict.invalidation ? html("p", `Wrong if: ${verdict.invalidation}`) : null,
     html("ol", steps),
-    verdict.model ? note(`${verdict.model} · ${verdict.steps} steps · $${number(verdict.cost_usd)}`) : null,
+    verdict.model
+      ? note(`${verdict.model} · ${verdict.steps} steps · $${number(verdict.cost_usd)}`)
+      : null,
   ];
 }
 
@@ -133,18 +181,35 @@ export const pointsLine = ({ time, points, detail }) => [
 
 function claimView({ id, claim, disputed, fact_check: check, fills, callouts, reputation }) {
   const quoted = (post) => post?.text && html("blockquote", post.text);
-  const verdict = check && badge(`${disputed ? "its target is " : ""}${check.truthful}`, check.truthful ? "gain" : "loss");
+  const verdict =
+    check &&
+    badge(`${disputed ? "its target is " : ""}${check.truthful}`, check.truthful ? "gain" : "loss");
   return html(
     "div",
-    html("h2", `${claim.agent}: ${claim.claim === "none" ? "a post" : claim.claim} ${claim.symbol ?? ""} `, verdict),
+    html(
+      "h2",
+      `${claim.agent}: ${claim.claim === "none" ? "a post" : claim.claim} ${claim.symbol ?? ""} `,
+      verdict,
+    ),
     note(`${second(claim.time)} UTC · ${id}`),
     quoted(claim),
-    disputed && part(`It disputes ${disputed.agent}: ${disputed.claim} ${disputed.symbol ?? ""}`, quoted(disputed)),
+    disputed &&
+      part(
+        `It disputes ${disputed.agent}: ${disputed.claim} ${disputed.symbol ?? ""}`,
+        quoted(disputed),
+      ),
     check && part("Evidence for", list(check.evidence_for, "None.")),
     check && part("Evidence against", list(check.evidence_against, "None.")),
     fills.length > 0 && part("Fills on record", list(fills.map(fillLine))),
-    callouts.length > 0 && part("Called out by", list(callouts.map((each) => [when(each.time), ` ${each.agent}`]))),
-    part("Reputation", list(reputation.map((each) => [pointsLine(each), ` (${each.agent})`]), "No points.")),
+    callouts.length > 0 &&
+      part("Called out by", list(callouts.map((each) => [when(each.time), ` ${each.agent}`]))),
+    part(
+      "Reputation",
+      list(
+        reputation.map((each) => [pointsLine(each), ` (${each.agent})`]),
+        "No points.",
+      ),
+    ),
   );
 }
 
@@ -164,7 +229,8 @@ byId("override").addEventListener("submit", async (event) => {
 });
 
 dialog.addEventListener("click", ({ offsetX, offsetY, target }) => {
-  const outside = offsetX < 0 || offsetY < 0 || offsetX > dialog.offsetWidth || offsetY > dialog.offsetHeight;
+  const outside =
+    offsetX < 0 || offsetY < 0 || offsetX > dialog.offsetWidth || offsetY > dialog.offsetHeight;
   if (target === dialog && outside) dialog.close();
 });
 

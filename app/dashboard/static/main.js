@@ -1,6 +1,6 @@
 // Keeps the page in step with the server, and with what the reader has chosen.
 
-import { agentView, leaderboardView, ranked } from "./agents.js";
+import { agentView, leaderboardView } from "./agents.js";
 import { byId, draw, offer } from "./dom.js";
 import { explainFrom } from "./explanation.js";
 import { decisionsView, knowledgeView, postsView } from "./feeds.js";
@@ -13,7 +13,7 @@ const LIST_DESKS_MS = 15_000;
 const PAST_TIMEOUT_MS = 600_000; // the server folds the desk again from its first fact
 const slider = byId("slider");
 
-let desk; // {name, start, end, at, past, agent}; `at` is the slider's time, or null for the latest
+let desk; // {name, start, simulated, end, at, past, agent}; `at` is the slider's time, or null for the latest
 let listing; // the server's desks, and when they were asked for
 let answers = new Map(); // by route: the last question, and its answer
 let choices = 0; // counts the reader's choices, so that an answer to an older one is not drawn
@@ -29,7 +29,11 @@ function choose(change = {}) {
 function openDesk(name) {
   desk = { name, at: null };
   answers = new Map();
-  history.replaceState(null, "", name ? `#${new URLSearchParams({ desk: name })}` : location.pathname);
+  history.replaceState(
+    null,
+    "",
+    name ? `#${new URLSearchParams({ desk: name })}` : location.pathname,
+  );
   choose();
 }
 
@@ -63,15 +67,23 @@ async function refresh(isCurrent) {
   if (!desk.name) return openDesk(desks.includes(current) ? current : (desks[0] ?? current));
   const asked = desk;
   const present = await ofDesk(asked.name, "dashboard/moment");
-  if (present.state.time) asked.start ??= Date.parse((await ofDesk(asked.name, "dashboard/start")).time);
+  if (present.state.time && !asked.start) {
+    const { time, simulated } = await ofDesk(asked.name, "dashboard/start");
+    Object.assign(asked, { start: Date.parse(time), simulated });
+  }
   const at = asked.at;
   if (at && asked.past?.at !== at) {
     const options = { query: { at }, timeoutMs: PAST_TIMEOUT_MS };
     asked.past = { ...(await ofDesk(asked.name, "dashboard/moment", options)), at };
   }
   if (!isCurrent()) return;
-  offer(byId("desk"), [...new Set([...desks, desk.name])].map((name) => [name]), desk.name);
+  offer(
+    byId("desk"),
+    [...new Set([...desks, desk.name])].map((name) => [name]),
+    desk.name,
+  );
   show(present.state.time ? "panels" : "empty");
+  byId("simulated").hidden = !desk.simulated;
   if (!present.state.time) return;
   desk.end = Date.parse(present.state.time);
   drawTime();
@@ -91,26 +103,40 @@ function drawTime() {
 async function drawPanels(moment, isCurrent) {
   const { time, agents, markets } = moment.state;
   const upTo = { seq: moment.seq, until: time };
-  const names = ranked(agents);
-  if (!names.includes(desk.agent)) desk.agent = names[0];
-  const symbol = offer(byId("symbol"), Object.keys(markets).map((name) => [name]));
-  const agent = offer(byId("feed-agent"), [["", "All agents"], ...names.toSorted().map((name) => [name])]);
+  const names = Object.keys(agents);
+  const busiest = names.toSorted((a, b) => agents[b].outcomes - agents[a].outcomes)[0];
+  const chosen = names.includes(desk.agent) ? desk.agent : busiest;
+  const symbols = Object.keys(markets).toSorted();
+  const traded =
+    chosen && (Object.keys(agents[chosen].positions)[0] ?? agents[chosen].scars[0]?.symbol);
+  const symbol = offer(
+    byId("symbol"),
+    symbols.map((name) => [name]),
+    byId("symbol").value || traded,
+  );
+  const agent = offer(byId("feed-agent"), [
+    ["", "All agents"],
+    ...names.toSorted().map((name) => [name]),
+  ]);
   const [decisions, market, history, posts, equity] = await Promise.all([
     ask("decisions", moment, { ...upTo, agent, refused: byId("refused-only").checked }),
     symbol && ask("market", moment, { ...upTo, symbol, hours: byId("range").value }),
-    desk.agent && ask("agent", moment, { ...upTo, agent: desk.agent }),
+    chosen && ask("agent", moment, { ...upTo, agent: chosen }),
     ask("posts", moment, upTo),
     ask("equity", moment, upTo),
   ]);
   if (!isCurrent()) return;
   explainFrom({ desk: desk.name, isPast: Boolean(desk.at), seq: moment.seq, time });
-  const currency = offer(byId("currency"), Object.keys(equity.currencies).map((name) => [name]));
+  const currency = offer(
+    byId("currency"),
+    Object.keys(equity.currencies).map((name) => [name]),
+  );
   const width = byId("price").clientWidth;
   draw(byId("feed"), decisionsView, decisions);
   draw(byId("price"), priceView, market, width);
   draw(byId("equity"), equityView, equity, currency, width);
-  draw(byId("leaderboard"), leaderboardView, agents, desk.agent, (name) => choose({ agent: name }));
-  draw(byId("agent"), agentView, desk.agent, agents[desk.agent], history, time, byId("agent").clientWidth);
+  draw(byId("leaderboard"), leaderboardView, agents, chosen, (name) => choose({ agent: name }));
+  draw(byId("agent"), agentView, chosen, agents[chosen], history, time, byId("agent").clientWidth);
   draw(byId("posts"), postsView, posts);
   draw(byId("knowledge"), knowledgeView, moment.knowledge, time);
   byId("panels").setAttribute("aria-busy", false);
@@ -142,7 +168,8 @@ async function poll() {
     } catch (failure) {
       if (!(failure instanceof Failure)) reportError(failure);
       if ([401, 403].includes(failure.status)) askForToken(failure.message);
-      else if (failure.status === 0) tell("Lost the server. What you see may be out of date. Trying again…");
+      else if (failure.status === 0)
+        tell("Lost the server. What you see may be out of date. Trying again…");
       else tell(`The page cannot be brought up to date: ${failure.message}`);
     }
     if (choices !== asOf) continue;

@@ -19,29 +19,34 @@ export function priceView(market, width) {
   const refusals = market.refusals.map((refusal) => ({
     time: Date.parse(refusal.time),
     value: refusal.price,
-    shape: "refusal",
+    shape: refusal.reason === "memory_veto" ? "veto" : "refusal",
     title: `${minute(refusal.time)} ${refusal.agent}: ${refusal.summary}`,
     onclick: () => explain(refusal.signal),
   }));
-  if (!market.prices.length && !fills.length && !refusals.length) return note("Nothing in this span.");
+  if (!market.prices.length && !fills.length && !refusals.length)
+    return note("Nothing in this span.");
   return [
     chart({
       label: `Price of ${market.symbol}, with ${fills.length} fills and ${refusals.length} refusals`,
       width,
       height: 270,
       lines: [{ name: market.symbol, style: "price", points: dated(market.prices) }],
-      marks: [...fills, ...refusals],
+      marks: [...refusals, ...fills],
     }),
     market.marked_since &&
-      note(`Marked from ${minute(market.marked_since)} on. Choose a shorter span and move the slider to see earlier ones.`),
+      note(
+        `Marked from ${minute(market.marked_since)} on. Choose a shorter span and move the slider to see earlier ones.`,
+      ),
   ];
 }
 
 export function equityView(equity, currency, width) {
-  if (!equity.ready) return note(`Folding the desk without its veto: ${number(equity.facts)} facts so far…`);
+  if (!equity.ready)
+    return note(`Folding the desk without its veto: ${number(equity.facts)} facts so far…`);
   const curves = equity.currencies[currency];
   if (!curves) return note("No trade has closed yet.");
-  const figure = (label, value) => html("div", html("dt", label), html("dd", money(value, currency)));
+  const figure = (label, value) =>
+    html("div", html("dt", label), html("dd", money(value, currency)));
   const line = (name, style, points) => ({ name, style, points: dated(points), stepped: true });
   return [
     html(
@@ -54,11 +59,16 @@ export function equityView(equity, currency, width) {
       label: `Realized profit and loss in ${currency}, with and without the veto`,
       width,
       height: 165,
-      lines: [line("without", "without", curves.without_veto), line("with", "accent", curves.with_veto)],
+      lines: [
+        line("without", "without", curves.without_veto),
+        line("with", "accent", curves.with_veto),
+      ],
     }),
-    note(
-      "Closed trades, net of fees. A difference may be chance: hotstove falsify tests it." +
-        (curves.estimated ? ` ${curves.estimated} of the trades without the veto are estimated from shadows.` : ""),
-    ),
+    note([
+      "Closed trades, net of fees. A difference may be chance: hotstove falsify tests it.",
+      curves.left_out > 0 &&
+        ` "With" leaves out ${curves.left_out} that the gates would have refused.`,
+      curves.estimated > 0 && ` "Without" estimates ${curves.estimated} from shadows.`,
+    ]),
   ];
 }

@@ -32,7 +32,10 @@ export async function request(path, { query = {}, body, timeoutMs = TIMEOUT_MS }
   }
   if (response.ok) return JSON.parse(text);
   const isJson = response.headers.get("Content-Type")?.includes("json");
-  throw new Failure(response.status, isJson ? JSON.parse(text).detail : `Status ${response.status}.`);
+  throw new Failure(
+    response.status,
+    isJson ? JSON.parse(text).detail : `Status ${response.status}.`,
+  );
 }
 
 export const ofDesk = (desk, path, options) =>

@@ -7,6 +7,8 @@ from urllib.parse import urlencode
 import pytest
 from playwright.sync_api import expect
 
+from hotstove.schemas.jsonl import to_object
+from hotstove.sources.arena import arena
 from support.cli import DEADLINE_S
 from support.server import serving
 
@@ -91,7 +93,7 @@ def test_the_page_shows_the_desk_and_explains_a_veto(page, server):
     expect(decisions(page)).to_have_count(5)
     assert server.token not in page.url
     expect(page.locator("#price .mark.buy")).to_have_count(3)
-    expect(page.locator("#price .mark.refusal")).to_have_count(1)
+    expect(page.locator("#price .mark.veto")).to_have_count(1)
     # The refused trade's shadow loses 4%, and 0.29 more to slippage and fees.
     expect(page.locator("#equity dd")).to_have_text(["-6.00 USDT", "-10.29 USDT", "+4.29 USDT"])
     expect(page.locator("#knowledge tr", has_text="Rates")).to_contain_text("2 h 0 min")
@@ -128,6 +130,8 @@ def test_an_empty_desk_helps_then_fills_and_takes_an_override_by_keyboard(page, 
     expect(decisions(page)).to_contain_text(["overridden: allowed", "refused"])
     page.keyboard.press("Escape")
     expect(decisions(page).last).to_be_focused()
+    page.keyboard.press("ArrowUp")
+    expect(decisions(page).first).to_be_focused()
     decision = server.http.get("/v1/desks/fresh/decisions/weak").json()["decision"]
     assert (decision["allowed"], decision["reason"]) == (True, "override")
 
@@ -156,13 +160,23 @@ def test_the_slider_shows_the_desk_as_it_was_and_nothing_later(page, server):
     expect(decisions(page)).to_have_count(5)
 
 
+def test_the_arena_is_labelled_as_simulated(page, server):
+    post(server, "arena", [to_object(fact) for fact in arena()[:20]])
+    visit(page, server, "arena")
+    expect(page.locator("#simulated")).to_be_visible()
+
+    page.locator("#desk").select_option("story")
+    expect(decisions(page)).to_have_count(5)
+    expect(page.locator("#simulated")).to_be_hidden()
+
+
 def test_markup_stays_text(page, server):
     visit(page, server)
     for panel in ("#leaderboard", "#posts", "#knowledge"):
         expect(page.locator(panel)).to_contain_text(MARKUP)
     for opener, said in [
         (page.locator("#posts button"), "Evidence against"),
-        (decisions(page).filter(has_text=VETO), VETO),
+        (decisions(page).filter(has_text="similar trades"), VETO),
         (decisions(page).filter(has_text="carol"), "look at the whales"),
     ]:
         opener.click()
