@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ...processors import signals
+from ...processors.paper import ID_PREFIX
 from ...processors.state import DeskState
 from ...schemas.base import Derived, Fact
 from ...schemas.knowledge import Observation
@@ -23,7 +24,7 @@ _KINDS = {
 }
 _MARKET_SOURCES = ("intel_feed", "macro_feed", "orderbook_feed", "whale_feed", "news_feed")
 # The ids of paper trades, verdicts and digests can be foreseen, and so could be taken first.
-_OUR_IDS = re.compile(r"p-[0-9a-f]{16}(-fill)?|verdict-[0-9a-f]{32}|digest-\d+-\d+")
+_OUR_IDS = re.compile(ID_PREFIX + r"[0-9a-f]{16}(-fill)?|verdict-[0-9a-f]{32}|digest-\d+-\d+")
 
 
 def require_owner(caller: Caller) -> None:

@@ -7,12 +7,13 @@ pure, so a worker can only write the same events, and a decision need not wait f
 import time
 import uuid
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import anyio
 from pydantic import BaseModel
 
 from ...analysis.explain import ClaimExplanation, SignalExplanation, explain
+from ...processors import signals
 from ...schemas import codec, times
 from ...schemas.clock import now
 from ...schemas.decisions import Decision
@@ -126,30 +127,38 @@ class Gateway:
         try:
             appended = append_batch(self.pipeline, caller, desk, [given])
         except BadFact as error:
-            if undated and isinstance(error.cause, Conflict):
-                # A retry differs from its first try in just the time that we gave it.
-                kind = "claim" if given["kind"] == "post" else given["kind"]
-                for first in self.pipeline.audited(desk).events(desk, [kind], id=[given["id"]]):
-                    as_first = {**given, "time": times.to_iso(first.time)}
-                    return self._append_one(caller, desk, as_first)
+            # A retry differs from its first try in just the time that we gave it.
+            retry = undated and isinstance(error.cause, Conflict)
+            if retry and (first := self._first_time(desk, given["kind"], given["id"])) is not None:
+                return self._append_one(caller, desk, {**given, "time": times.to_iso(first)})
             raise error.cause from None
         for _, rejected in appended.rejections:
             refusal = Conflict if rejected.reason == "conflict" else BadInput
             raise refusal(f"the desk rejected this {rejected.fact_kind}: {rejected.message}")
         return appended
 
+    def _first_time(self, desk: str, kind: str, id: str) -> int | None:
+        if kind != "signal":
+            stored = self.pipeline.audited(desk).events(desk, [kind], id=[id])
+            return stored[0].time if stored else None
+        with self.pipeline.reading(desk) as view:
+            known = signals.find(view.fold.state, id)
+        return known.time if known else None
+
     def _decision(self, desk: str, signal: str, position: int | None = None) -> Decision | None:
         """The signal's latest decision, or None while its review is open."""
         with self.pipeline.reading(desk, position) as view:
-            if signal in view.fold.state.reviews:
+            known = signals.find(view.fold.state, signal)
+            if known is None:
+                raise Conflict(f"signal {signal!r} is too old to ask about again; use a new id")
+            seq = known.decision_seq
+            if seq is None:
                 return None
-            named = signal.encode()
-            for event in (codec.decode(raw) for raw in reversed(view.recent) if named in raw):
-                if type(event) is Decision and event.signal == signal:
-                    return event
-        (stored,) = self.pipeline.audited(desk).events(desk, ["decision"], signal=signal, latest=1)
-        assert isinstance(stored, Decision)
-        return stored
+            back = view.fold.state.seq - seq + 1
+            if back <= len(view.recent):
+                return cast(Decision, codec.decode(view.recent[-back]))
+        self.pipeline.fold(desk)
+        return cast(Decision, next(self.pipeline.derived(desk, seq - 1)))
 
 
 def _receipt(appended: Appended) -> Receipt:

@@ -108,7 +108,7 @@ def test_the_kinds_that_each_token_may_send(alice, feed):
         fill(agent="bob"),
         fill(received=TIME),
         fill(signal="bobs"),
-        fill(id="p-0123456789abcdef"),
+        fill(id="paper-0123456789abcdef"),
         fact("order_failed", {"signal": "bobs", "reason": "r"}),
         fact("post", {"agent": "bob", "text": "I bought 5 BTC"}),
         fact("observation", NOTE | {"source": "wallet", "key": "bob"}),

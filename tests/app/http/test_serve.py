@@ -108,7 +108,8 @@ def test_decisions_go_on_while_a_read_model_is_down(tmp_path):
         closed.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{closed.getsockname()[1]}"
         with serving(tmp_path, clickhouse_url=url) as server:
-            assert ok(server.http.post("/v1/desks/d/check", json=signal(id="s")))["allowed"]
+            for _ in ("first try", "retry"):
+                assert ok(server.http.post("/v1/desks/d/check", json=signal(id="s")))["allowed"]
             assert "ClickHouse" in refused(server.http.get("/v1/desks/d/decisions/s"), 503)
 
 
