@@ -7,7 +7,7 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from ...schemas import limits
 from ...schemas.errors import BadInput
-from ...streams.log import is_desk_name
+from ...streams.log import STRAY_DESK, is_desk_name
 from ..gateway import access
 from ..gateway.desks import Gateway
 from ..gateway.refusals import Unauthorized
@@ -35,7 +35,10 @@ async def owner_only(caller: Who) -> None:
 
 async def _desk(caller: Who, desk: Annotated[str, Path(examples=["default"])]) -> str:
     if not is_desk_name(desk):
-        raise BadInput(f"a desk's name has 1 to {limits.NAME_CHARS} printable characters")
+        raise BadInput(
+            f"a desk's name has 1 to {limits.NAME_CHARS} printable characters, "
+            f"and does not start with {STRAY_DESK!r}"
+        )
     access.require_desk(caller, desk)
     return desk
 
