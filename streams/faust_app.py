@@ -138,7 +138,7 @@ class _DaemonThread(WorkerThread):
         super().start()
 
     def run(self) -> None:
-        with contextlib.suppress(Exception):  # `on_crash` has been told
+        with contextlib.suppress(Exception, asyncio.CancelledError):  # `on_crash` has been told
             super().run()
 
 

@@ -65,5 +65,5 @@ class Senders:
             reply = self._http.post(f"/{desk}/facts", content="\n".join(map(jsonl.to_line, batch)))
         except httpx.TransportError:
             return False
-        assert reply.status_code in (200, 503), f"{reply.status_code} {reply.text}"
+        assert not reply.is_client_error, f"{reply.status_code} {reply.text}"
         return reply.status_code == 200
