@@ -48,7 +48,8 @@ Settings (before or after the command; also HOTSTOVE_* variables and keys in hot
 
 
 def main() -> None:
-    # SIGTERM unwinds like Ctrl-C, so that every store is closed.
+    # Both unwind, so that every store is closed. A shell starts `hotstove &` with SIGINT ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # Batches hold many thousands of events, which by default would be scanned again and again.
     gc.set_threshold(50_000)

@@ -3,7 +3,7 @@
 from decimal import Context, Decimal
 from typing import Any
 
-from ..analysis.wording import monies
+from ..analysis.wording import monies, one_line
 from .terminal import print_table, say
 
 _TEN_DIGITS = Context(prec=10)
@@ -32,7 +32,7 @@ def print_leaderboard(state: dict[str, Any]) -> None:
                 f"{agents[name]['outcomes']:,}",
                 f"{agents[name]['wins']:,}",
                 monies(profits[name]) if profits[name] else "",
-                agents[name]["mood"] or "",
+                one_line(agents[name]["mood"] or ""),
             ]
             for name in sorted(agents, key=standing)
         ],

@@ -120,10 +120,12 @@ class Pipeline:
     def change_policy(self, desk: str, changes: Mapping[str, Any]) -> None:
         """Appends a policy fact with those of the values that differ from the desk's."""
         with self.reading(desk) as view:
-            policy = view.fold.state.policy
-            before, after = policy.flat(), policy.changed(changes).flat()
+            policy, facts = view.fold.state.policy, view.facts
+        before, after = policy.flat(), policy.changed(changes).flat()
         if differing := {k: v for k, v in changes.items() if before.get(k, ...) != after[k]}:
-            self._submit_one(desk, PolicyChange(time=self._present(desk), set=differing))
+            fact = PolicyChange(time=self._present(desk), set=differing)
+            # Ids feed the digest, so this one is not random.
+            self._submit_one(desk, fact.model_copy(update={"id": f"{fact.identity()}-{facts}"}))
 
     def honour_variables(self, desk: str) -> None:
         """Brings the desk's policy into line with the KNOWLEDGE_* and AI_* variables."""
@@ -148,8 +150,6 @@ class Pipeline:
             return now() if view.fold.state.live else view.fold.state.clock
 
     def _submit_one(self, desk: str, fact: Fact) -> list[Derived]:
-        with self.reading(desk) as view:  # Ids feed the digest, so this one is not random.
-            fact = fact.model_copy(update={"id": f"{fact.identity()}-{view.facts}"})
         news = Reader.from_now(self.log, desk)
         (position,) = self.log.append(desk, [codec.encode(_stamped(fact, now()))])
         worker.settle(self.log, desk, position)

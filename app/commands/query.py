@@ -1,7 +1,9 @@
 """`hotstove query`"""
 
 import csv
+import signal
 import sys
+from contextlib import ExitStack
 from decimal import Decimal
 from enum import StrEnum
 from typing import Annotated, Any
@@ -32,8 +34,13 @@ def run(
 ) -> None:
     """Run read-only ClickHouse SQL over all desks. `SHOW TABLES` lists what there is."""
     statement = sys.stdin.read() if sql == "-" else sql
-    with stages() as report, open_pipeline(settings_of(context), report) as pipeline:
-        answer = pipeline.audited().query(statement)
+    with ExitStack() as opened:
+        with stages() as report:
+            audit = opened.enter_context(open_pipeline(settings_of(context), report)).audited()
+        # Python's handlers would wait for the embedded engine to finish. It only reads by now.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        answer = audit.query(statement)
     columns, rows = answer.columns, answer.rows
     if as_json or form is Format.json:
         print_json(answer.objects())

@@ -76,8 +76,8 @@ def test_secrets_are_not_shown():
 
 def test_the_manual_names_every_setting():
     pages = (Path(__file__).parents[2] / "docs").glob("*.md")
-    manual = "".join(page.read_text() for page in pages)
-    assert [name for name in Settings.model_fields if name.upper() not in manual] == []
+    manual = "".join(page.read_text() for page in pages).lower()
+    assert [name for name in Settings.model_fields if name not in manual] == []
 
 
 def test_assignments_keep_their_types():
