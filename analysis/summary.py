@@ -11,9 +11,12 @@ from .wording import Table, counted, money, monies, number, percent
 
 
 class Summary(Record):
+    """Not `comparable` if signals that the veto stopped now wait for verdicts never given."""
+
     with_veto: Result
     without_veto: Result
     veto_gain: dict[str, Amount]
+    comparable: bool
 
 
 def without_veto(
@@ -25,7 +28,12 @@ def without_veto(
 
 def summarize(actual: Run, unvetoed: Run) -> Summary:
     with_it, without_it = result_of(actual, actual), result_of(unvetoed, actual)
-    return Summary(with_veto=with_it, without_veto=without_it, veto_gain=gain(with_it, without_it))
+    return Summary(
+        with_veto=with_it,
+        without_veto=without_it,
+        veto_gain=gain(with_it, without_it),
+        comparable=unvetoed.unjudged <= actual.unjudged,
+    )
 
 
 def columns_of(summary: Summary) -> dict[str, Result]:
@@ -72,6 +80,11 @@ def forgone_table(result: Result) -> Table:
 
 
 def gain_text(summary: Summary) -> str:
+    if not summary.comparable:
+        return (
+            "The two runs cannot be compared, since a vetoed signal never got the advisor's "
+            "verdict. Judge the veto by what its refused trades would have made."
+        )
     text = f"The veto changed the P&L of closed trades by {monies(summary.veto_gain)}."
     unvetoed = summary.without_veto.performance
     if any(unvetoed(name).net_pnl < 0 < gained for name, gained in summary.veto_gain.items()):

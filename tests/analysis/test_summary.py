@@ -53,6 +53,14 @@ def test_a_refusal_that_the_owner_overruled_counts_as_taken():
     assert (summary.with_veto.forgone, summary.veto_gain) == ([], {"USDT": 0})
 
 
+def test_no_gain_is_claimed_where_the_advisor_never_judged_the_vetoed_signals():
+    history = History().burned().add("policy", set={"advisor.gate_buy": True})
+    assert summary_of(history.ask("timed-out", WILD).add("heartbeat")).comparable
+    summary = summary_of(history.ask("vetoed").add("heartbeat"))
+    assert "cannot be compared" in gain_text(summary)
+    assert "Without: 2 signals unjudged" in caveats(columns_of(summary))[-1]
+
+
 def test_currencies_are_never_summed():
     summary = summary_of(History().trade("a", 5).trade("b", -2, symbol="ETH/BTC"))
     net = {name: each.net_pnl for name, each in summary.with_veto.currencies.items()}
