@@ -1,11 +1,13 @@
 """Every expected failure as a status and `{"detail": ...}`."""
 
+import asyncio
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel
 from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ...schemas.errors import BadInput, HotstoveError
 from ..gateway import refusals
@@ -42,6 +44,28 @@ def handle_errors(app: FastAPI) -> None:
     app.exception_handler(HotstoveError)(_expected)
     app.exception_handler(RequestValidationError)(_bad_parameter)
     app.exception_handler(ClientDisconnect)(_cut_short)
+    app.add_middleware(_answering_when_cancelled)
+
+
+def _answering_when_cancelled(app: ASGIApp) -> ASGIApp:
+    """A stopping uvicorn cancels the requests that wait for an absent log. Those get a 503."""
+
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        answered = False
+
+        async def noting_send(message: Message) -> None:
+            nonlocal answered
+            answered = True
+            await send(message)
+
+        try:
+            await app(scope, receive, noting_send)
+        except asyncio.CancelledError:
+            if not answered:
+                problem = {"detail": "the server is stopping; send the request again"}
+                await reply(problem, 503, _HEADERS[503])(scope, receive, send)
+
+    return guarded
 
 
 async def _expected(_: Request, error: HotstoveError) -> Response:

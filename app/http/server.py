@@ -70,6 +70,7 @@ class _Server(uvicorn.Server):
             app,
             log_config=None,
             access_log=False,
+            lifespan="off",
             server_header=False,
             timeout_keep_alive=_KEEP_ALIVE_S,
             timeout_graceful_shutdown=_SHUTDOWN_S,

@@ -5,6 +5,7 @@ import socket
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from http.client import HTTPConnection
 from signal import SIGINT
 
 import httpx
@@ -164,3 +165,16 @@ def test_a_gap_in_the_log_breaks_a_stream_off(tmp_path):
 def test_bad_sql_is_bad_input(server):
     for sql in ("SELEC 1", "DROP TABLE fills", "SELECT nothing FROM fills", ""):
         assert refused(server.http.post("/v1/query", json={"sql": sql}), 422)
+
+
+def test_stopping_answers_a_request_that_cannot_finish(tmp_path):
+    with serving(tmp_path) as server, closing(HTTPConnection("127.0.0.1", server.port)) as stuck:
+        headers = {"Authorization": f"Bearer {server.token}", "Content-Length": "100"}
+        stuck.request("POST", "/v1/desks/default/facts", b"[", headers)
+        ok(server.http.get("/readyz"))  # By now the server has read the earlier request.
+
+        server.process.terminate()
+
+        assert stuck.getresponse().status == 503
+        assert server.process.wait(60) == 0
+        assert "Traceback" not in server.process.output.read_text()
