@@ -1,11 +1,14 @@
 """The arithmetic of one round trip: average cost, net of fees, exact to 18 places."""
 
 from decimal import Decimal
+from itertools import islice
 
 from ..schemas.amounts import ZERO, rounded
 from ..schemas.symbols import quote_of
 from ..schemas.trading import Outcome
 from .records.trades import Trade
+
+_LISTED_FEE_ASSETS = 100
 
 
 def add(trade: Trade, quantity: Decimal, price: Decimal, fee: Decimal) -> None:
@@ -66,7 +69,7 @@ def outcome_of(trade: Trade, agent: str, symbol: str, closed_at: int, *, shadow:
         exit_price=trade.closed_value / trade.closed_quantity,
         fees=trade.fees,
         funding=trade.funding,
-        unpriced_fees=trade.unpriced_fees,
+        unpriced_fees=dict(islice(trade.unpriced_fees.items(), _LISTED_FEE_ASSETS)),
         opened_at=trade.opened_at,
         closed_at=closed_at,
         regime=origin.regime,

@@ -57,7 +57,9 @@ def tool_answers(state: DeskState, symbol: str) -> dict[str, str]:
         "get_liquidity": chunks(order_book=("orderbook_feed", symbol)),
         "get_news": {"headlines": [_shown(chunk) for chunk in news]} if news else {},
     }
-    return {tool: json.dumps(answer) for tool, answer in answers.items() if answer}
+    return {
+        tool: json.dumps(answer, ensure_ascii=False) for tool, answer in answers.items() if answer
+    }
 
 
 def _shown(chunk: Knowledge) -> dict[str, Any]:

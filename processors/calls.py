@@ -35,8 +35,10 @@ def on_claim(step: Step, claim: Claim) -> None:
 
 
 def _called(step: Step, caller: str, said: str) -> Market:
-    """A bare asset means the pair that the caller holds, or else the desk's first."""
-    known = () if "/" in said else chain(step.agent(caller).trades, step.state.markets)
+    """A bare asset means the pair that the caller holds, or else the desk's first with a price."""
+    markets = step.state.markets
+    priced = (symbol for symbol, market in markets.items() if market.price is not None)
+    known = () if "/" in said else chain(step.agent(caller).trades, priced, markets)
     return step.market(next((symbol for symbol in known if names(said, symbol)), said))
 
 

@@ -49,8 +49,9 @@ def on_booked(step: Step, booked: Booked) -> None:
         return
     for author, windows in market.windows.items():
         for window in windows:
-            if author != fill.agent and window.start <= step.at <= window.until:
-                window.other_buy = window.other_buy or booked.id
+            first = window.other_buy is None or step.at < window.other_buy[0]
+            if first and author != fill.agent and window.start <= step.at <= window.until:
+                window.other_buy = (step.at, booked.id)
 
 
 def _on_sale(step: Step, market: Market, booked: Booked) -> None:
@@ -59,16 +60,17 @@ def _on_sale(step: Step, market: Market, booked: Booked) -> None:
     if not counts(step.state, True):
         held -= agent.unconfirmed.get(market.symbol, ZERO)
     windows = market.windows.get(agent.name, [])
-    caught: dict[str, DumpWindow] = {}
+    caught: dict[str, tuple[DumpWindow, str]] = {}
     for window in windows:
         if held > 0 and window.start <= step.at <= window.until:
             window.peak = max(window.peak, held)
             window.sold += min(booked.fill.quantity, held)
             dumped = reaches(window.sold, window.peak, step.state.policy.reputation.dump_pct)
-            if dumped and window.other_buy is not None:
-                caught.setdefault(window.source, window)
+            window.sold_at = max(window.sold_at, step.at)
+            if dumped and window.other_buy is not None and window.other_buy[0] <= window.sold_at:
+                caught.setdefault(window.source, (window, window.other_buy[1]))
     windows[:] = [window for window in windows if window.source not in caught]
-    for source, window in caught.items():
+    for source, (window, other_buy) in caught.items():
         call = market.calls.get(agent.name)
         if call is not None and call.id == source:
             call.punished = True
@@ -76,5 +78,4 @@ def _on_sale(step: Step, market: Market, booked: Booked) -> None:
             f"sold {number(window.sold)} of its {number(window.peak)} {market.symbol} "
             f"soon after {_AFTER[window.rule]} it, once another agent had bought"
         )
-        evidence = [source, window.other_buy or "", booked.id]
-        award(step, agent.name, window.rule, step.at, detail, evidence)
+        award(step, agent.name, window.rule, window.sold_at, detail, [source, other_buy, booked.id])

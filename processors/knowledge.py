@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from ..schemas.knowledge import Knowledge, Observation
 from ..schemas.policy import LifetimesPolicy
-from ..schemas.times import HOUR
+from ..schemas.times import HOUR, LATEST
 from .state import DeskState
 from .step import Step
 from .timers import cancel_timer, set_timer
@@ -58,7 +58,7 @@ def new_chunk(
         agent=agent,
         pinned=pinned,
         known_at=known_at,
-        expires_at=None if hours is None else known_at + round(hours * HOUR),
+        expires_at=None if hours is None else min(known_at + round(hours * HOUR), LATEST),
     )
 
 

@@ -1,5 +1,7 @@
 """What a desk learns from outcomes and verdicts: the veto's memory, and knowledge for the model."""
 
+from itertools import islice
+
 from ..schemas.decisions import Verdict
 from ..schemas.knowledge import Knowledge
 from ..schemas.symbols import base_of
@@ -12,6 +14,7 @@ from .step import Closed, PolicyChanged, Step
 from .words import money, number, one_line
 
 _DIRECTION = {"buy": "long", "sell": "short"}
+_LISTED_CURRENCIES = 10
 
 
 def remember(step: Step, closed: Closed) -> None:
@@ -136,7 +139,7 @@ def _record_chunk(step: Step, agent: AgentRecord) -> Knowledge:
     if tally.refused:
         sums = (
             f"{'cost' if pnl > 0 else 'saved'} {number(abs(pnl))} {currency}"
-            for currency, pnl in tally.refused_pnl.items()
+            for currency, pnl in islice(tally.refused_pnl.items(), _LISTED_CURRENCIES)
         )
         text += (
             f" Of {tally.refused} refused entries {tally.refused_losses} were losers; "

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ..schemas.amounts import ZERO, exact, rounded
 from ..schemas.fields import Side
-from ..schemas.symbols import base_of, quote_of
+from ..schemas.symbols import base_of, normal_asset, quote_of
 from ..schemas.times import DAY
 from ..schemas.trading import Fill, Funding, PaperFill, Position
 from . import accounting, signals
@@ -27,13 +27,14 @@ class Net(NamedTuple):
 
 def net_of_fees(state: DeskState, fill: Fill | PaperFill) -> Net:
     quote = quote_of(fill.symbol)
-    asset = (fill.fee_asset or quote).upper() if type(fill) is Fill else quote
-    if not fill.fee or asset == quote.upper():
+    asset = normal_asset(fill.fee_asset or quote if type(fill) is Fill else quote)
+    if not fill.fee or asset == normal_asset(quote):
         return Net(fill.quantity, fill.fee)
-    if asset == base_of(fill.symbol).upper():
+    if asset == normal_asset(base_of(fill.symbol)):
         quantity = fill.quantity - fill.fee if fill.side == "buy" else fill.quantity + fill.fee
         return Net(quantity, rounded(fill.fee * fill.price))
-    if price := price_of(state, f"{asset}/{quote}"):
+    # A desk that trades perpetuals may know the asset's price only from its perpetual.
+    if price := price_of(state, f"{asset}/{quote}") or price_of(state, f"{asset}/{quote}:{quote}"):
         return Net(fill.quantity, rounded(fill.fee * exact(price)))
     if price := price_of(state, f"{quote}/{asset}"):
         return Net(fill.quantity, rounded(fill.fee / exact(price)))
@@ -128,7 +129,9 @@ def on_position(step: Step, position: Position) -> None:
             trade = _open(step, agent, symbol, Trade(step.cause, side, step.at, Origin()))
         trade.quantity = abs(position.quantity)
         trade.cost = rounded(trade.quantity * price)
-        trade.peak = max(trade.peak, trade.quantity)
+        # A stated holding is no dust. Against a mistaken peak, the next sale would write it off.
+        if trade.quantity > trade.peak or _is_dust(step.state, trade, trade.quantity):
+            trade.peak = trade.quantity
     _realize(step, agent, symbol, realized)
     step.offer(Restated(agent, symbol, held, position.self_reported))
 

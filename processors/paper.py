@@ -137,14 +137,14 @@ def _signal(
 def on_decision(step: Step, decision: Decision) -> None:
     signal = step.state.signals[decision.signal]
     seat = step.market(signal.symbol).seats.get(signal.agent) if signal.paper else None
-    if seat is None or signal.filled:
+    if seat is None:
         return
     if seat.asking == signal.id:
         seat.asking = None
         seat.held_back = not decision.allowed and not signal.entry
     elif decision.reason != "override":
         return  # a stop has overtaken this exit
-    if decision.allowed:
+    if decision.allowed and not signal.filled:
         seat.order, seat.order_size = signal.id, decision.size
     elif seat.order == signal.id:
         seat.order = None

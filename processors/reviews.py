@@ -3,7 +3,7 @@
 from decimal import Decimal
 
 from ..schemas.decisions import GateResult, Review, Verdict
-from ..schemas.times import SECOND
+from ..schemas.times import LATEST, SECOND
 from . import signals
 from .briefing import intel_score, tool_answers
 from .context import agent_context, prompt_text
@@ -42,7 +42,7 @@ def ask(
     score = intel_score(state) or 0.0
     adverse = max(0.0, -score if signal.side == "buy" else score)
     required = round(policy.min_confidence + policy.adverse_points * adverse, 6)
-    deadline = state.clock + policy.timeout_s * SECOND
+    deadline = min(state.clock + policy.timeout_s * SECOND, LATEST)
     review = Review(
         signal=signal.id,
         agent=signal.agent,
@@ -86,7 +86,7 @@ def on_verdict(step: Step, verdict: Verdict) -> None:
         refusal, detail = "advisor_error", f"the advisor failed: {cause or 'no cause was given'}"
     else:
         agrees = verdict.action == signal.side and verdict.confidence > required
-        refusal = None if agrees else "advisor"
+        refusal = None if agrees and not verdict.failure else "advisor"
         detail = (
             f"the advisor said {verdict.action} with confidence {number(verdict.confidence)}, "
             f"and {signal.side} above {number(required)} is needed"

@@ -4,6 +4,7 @@ from decimal import Decimal
 
 from ..schemas.amounts import rounded
 from ..schemas.decisions import Decision
+from ..schemas.trading import Fill, PaperFill
 from . import accounting, signals
 from .exits import OPPOSITE, exits_for, fee_on, slipped, touched
 from .gates.size import usual_size
@@ -19,15 +20,16 @@ _SIZE_WITHOUT_CASH = Decimal(1000)
 def on_decision(step: Step, decision: Decision) -> None:
     signal, policy = step.state.signals[decision.signal], step.state.policy.shadow
     if decision.refused_by is None:
-        if decision.reason == "override":
-            _drop(step, decision.symbol, decision.agent, decision.side, signal.id)
+        if decision.reason == "override" and _drop(step, decision, signal.id):
+            signal.shadowed = False
         return
     if not signal.entry or signal.advisory or signal.filled or signal.price is None:
         return
     market, agent = step.market(signal.symbol), step.agent(signal.agent)
     key = f"{signal.side} {signal.agent}"
-    if key in market.shadows:
+    if key in market.shadows or signal.shadowed:
         return
+    signal.shadowed = True
     size = signal.size or usual_size(agent, signal.symbol) or default_size(step, agent)
     plan = signal.plan or Plan(
         policy.take_profit_pct, policy.stop_loss_pct, None, policy.max_hold_s
@@ -46,13 +48,12 @@ def on_booked(step: Step, booked: Booked) -> None:
     """A refused signal that is traded all the same needs no shadow: its trade will tell."""
     fill = booked.fill
     if fill.signal is not None and booked.entered:
-        _drop(step, fill.symbol, fill.agent, fill.side, fill.signal)
+        _drop(step, fill, fill.signal)
 
 
-def _drop(step: Step, symbol: str, agent: str, side: str, signal_id: str) -> None:
-    shadows, key = step.market(symbol).shadows, f"{side} {agent}"
-    if key in shadows and shadows[key].origin.signal == signal_id:
-        del shadows[key]
+def _drop(step: Step, why: Decision | Fill | PaperFill, signal_id: str) -> Shadow | None:
+    shadows, key = step.market(why.symbol).shadows, f"{why.side} {why.agent}"
+    return shadows.pop(key) if key in shadows and shadows[key].origin.signal == signal_id else None
 
 
 def _enter(step: Step, shadow: Shadow, at_price: float) -> Trade:
@@ -68,13 +69,16 @@ def _enter(step: Step, shadow: Shadow, at_price: float) -> Trade:
 
 def on_price(step: Step, market: Market, move: Move) -> None:
     for key, shadow in list(market.shadows.items()):
+        # A bar that ends as a shadow opens holds prices from before it. Only its close counts.
+        past = shadow.trade is not None and shadow.trade.opened_at == step.at
+        path = Move(*[move.close] * 4) if past else move
         trade = shadow.trade or _enter(step, shadow, move.open)
         exits = trade.exits
         if exits is None or step.at < trade.opened_at:
             continue
         if exits.bars_left is not None and exits.bars_left <= 0:
             price = move.open
-        elif reached := touched(exits, trade.side, move):
+        elif reached := touched(exits, trade.side, path):
             price = reached[1]
         elif exits.deadline is not None and step.at >= exits.deadline:
             price = move.close

@@ -154,6 +154,8 @@ def on_closed(step: Step, closed: Closed) -> None:
     agent, pnl = closed.agent, closed.outcome.pnl
     if closed.outcome.shadow:
         return
+    if agent.latest is not None and closed.outcome.closed_at < agent.latest.closed_at:
+        return  # it was reported late, so it is not the latest
     agent.latest = result_of(closed)
     if pnl > 0:
         agent.streak = max(agent.streak, 0) + 1

@@ -42,7 +42,7 @@ def _key(value: float) -> float:
 
 def _ema_dip(bars: Indicators, policy: PaperPolicy) -> Proposal | None:
     """Its goal is the room back up to the EMA; its momentum fades as the RSI falls under 30."""
-    depth_pct = 100 * (1 - bars.close / bars.ema_slow)
+    depth_pct = 100 * (1 - bars.close / max(bars.ema_slow, bars.close))  # an EMA may round to 0
     if depth_pct < policy.dip_pct:
         return None
     strength = rsi(bars)

@@ -51,9 +51,15 @@ def _look_back(step: Step, market: Market, price: float, window: int) -> None:
     market.tense_until = until
 
 
+def _drop_ended(marks: deque[Mark], at: int) -> None:
+    while marks and marks[0].until < at:
+        marks.popleft()
+
+
 def _watch(watches: dict[str, deque[Mark]], agent: str, mark: Mark) -> None:
     """Marks rise in price and time: one that is higher and older than another is never needed."""
     marks = watches.setdefault(agent, deque())
+    _drop_ended(marks, mark.at)  # the symbol may never get a tick
     while marks and marks[-1].price >= mark.price and marks[-1].until <= mark.until:
         marks.pop()
     if not marks or marks[-1].until <= mark.until:
@@ -71,8 +77,7 @@ def on_closed(step: Step, closed: Closed) -> None:
 def note_regrets(step: Step, market: Market, move: Move) -> None:
     """Only a tick from the exit on says where a closed long "now trades"."""
     for name, marks in list(market.closed_longs.items()):
-        while marks and marks[0].until < step.at:
-            marks.popleft()
+        _drop_ended(marks, step.at)
         until = None
         for mark in marks:
             if mark.price > move.close or mark.at > step.at:
@@ -100,8 +105,7 @@ def on_booked(step: Step, booked: Booked) -> None:
 def note_runs(step: Step, market: Market, move: Move) -> None:
     """Keeps, as a scar, the sale that the price ran furthest after."""
     for name, marks in list(market.sales.items()):
-        while marks and marks[0].until < step.at:
-            marks.popleft()
+        _drop_ended(marks, step.at)
         if not marks:
             del market.sales[name]
         elif move.close > marks[0].price and marks[0].at <= step.at:

@@ -17,6 +17,8 @@ from pydantic import (
 from . import amounts, limits, times
 from .symbols import normal_symbol
 
+_ROUNDS_TO_1E18 = Decimal("999999999999999999.9999999999999999995")
+
 
 @dataclass(frozen=True)
 class Timestamp:
@@ -30,7 +32,7 @@ def _micros(value: Any) -> Any:
 
 
 def _given(value: Decimal) -> Decimal:
-    if value and value.adjusted() >= 18:
+    if value.copy_abs() >= _ROUNDS_TO_1E18:
         raise ValueError("an amount must be smaller than 1e18")
     kept = amounts.canonical(value)
     if value and not kept:
@@ -44,12 +46,11 @@ def _regime(vector: list[float]) -> list[float]:
     return vector
 
 
-_YEAR_2200 = 7_258_118_400 * times.SECOND
 _AS_TEXT = PlainSerializer(amounts.plain, return_type=str, when_used="json")
 
 Micros = Annotated[
     int,
-    Field(strict=True, ge=0, le=_YEAR_2200),
+    Field(strict=True, ge=0, le=times.LATEST),
     BeforeValidator(_micros),
     PlainSerializer(times.to_iso, return_type=str, when_used="json"),
     WithJsonSchema({"type": "string", "format": "date-time"}),

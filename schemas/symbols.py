@@ -36,8 +36,13 @@ _JOINED = re.compile(r"[A-Z0-9]{5,20}")
 UNKNOWN_QUOTE = "QUOTE"
 
 
+def normal_asset(text: str) -> str:
+    """The asset in capitals, under the name that pairs give it: `xbt` is `BTC`."""
+    return _ALIASES.get(text.upper(), text.upper())
+
+
 def _pair(base: str, quote: str) -> str:
-    return f"{_ALIASES.get(base, base)}/{_ALIASES.get(quote, quote)}"
+    return f"{normal_asset(base)}/{normal_asset(quote)}"
 
 
 @lru_cache(maxsize=4096)

@@ -10,6 +10,8 @@ from ..records.trades import Lesson
 from ..step import Step
 from .question import SWITCHED_OFF, Finding, Question, abstain, judge
 
+_LISTED_NEIGHBOURS = 200  # a decision must fit in one message, whatever the policy counts
+
 
 def memory_veto(step: Step, question: Question) -> Finding:
     policy, signal = step.state.policy.veto, question.signal
@@ -22,7 +24,9 @@ def memory_veto(step: Step, question: Question) -> Finding:
     if not shelf:
         return abstain("no past trades to compare with")
     rule = _count if policy.rule == "count" else _evidence
-    return rule(shelf, policy, question)
+    finding = rule(shelf, policy, question)
+    del question.neighbours[_LISTED_NEIGHBOURS:]
+    return finding
 
 
 def _count(shelf: Shelf, policy: VetoPolicy, question: Question) -> Finding:

@@ -60,7 +60,8 @@ class DumpWindow:
     until: int
     peak: Decimal = ZERO
     sold: Decimal = ZERO
-    other_buy: str | None = None
+    sold_at: int = 0  # the latest sale, in whatever order they were reported
+    other_buy: tuple[int, str] | None = None  # the earliest by another agent: its time and id
 
 
 @dataclass(slots=True)

@@ -62,6 +62,7 @@ class SignalRecord:
     advisory: bool = False
     entry: bool = False
     filled: bool = False
+    shadowed: bool = False  # its shadow is open, or has ended in an outcome
     decision_seq: int | None = None  # of its latest decision
 
 

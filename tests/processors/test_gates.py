@@ -230,3 +230,11 @@ def test_an_override_ends_the_wait_for_a_verdict():
     desk.given("override", signal="s", allow=True, by="owner", reason="no time")
     desk.wait(HOUR)
     assert [decision.reason for decision in desk.all("decision")] == ["override"]
+
+
+def test_a_verdict_that_names_a_failure_approves_nothing():
+    desk = Desk(advisor__gate_buy=True)
+    desk.signal(id="s")
+    events = desk.given("verdict", signal="s", action="buy", confidence=99, failure="cut short")
+    [decision] = only(events, "decision")
+    assert not decision.allowed and "cut short" in decision.summary

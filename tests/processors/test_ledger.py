@@ -37,15 +37,18 @@ def test_a_fill_that_crosses_zero_is_split_with_its_fee():
     assert (short.side, short.pnl) == ("sell", 24)
 
 
-def test_a_fee_in_the_base_asset_comes_out_of_the_quantity():
+@pytest.mark.parametrize("asset", ["btc", "XBT"])
+def test_a_fee_in_the_base_asset_comes_out_of_the_quantity(asset):
     desk = Desk()
-    desk.buy(1, 100, fee="0.01", fee_asset="btc")
+    desk.buy(1, 100, fee="0.01", fee_asset=asset)
     assert position(desk) == ("0.99", "100")
     [outcome] = only(desk.sell("0.98", 200, fee="0.01", fee_asset="BTC"), "outcome")
     assert outcome.pnl == 96  # paid 100, received 196
 
 
-@pytest.mark.parametrize(("pair", "price"), [("BNB/USDT", 500), ("USDT/BNB", 0.002)])
+@pytest.mark.parametrize(
+    ("pair", "price"), [("BNB/USDT", 500), ("BNB/USDT:USDT", 500), ("USDT/BNB", 0.002)]
+)
 def test_a_fee_in_a_third_asset_is_converted_or_reported(pair, price):
     desk = Desk()
     desk.buy(1, 100, fee="0.01", fee_asset="BNB")
@@ -146,3 +149,11 @@ def test_the_ledger_agrees_with_counting_the_cash(fills):
     assert Fraction(desk.agent()["realized_pnl"]["USDT"]) == cash
     assert sum(Fraction(outcome.pnl) for outcome in desk.all("outcome")) == cash
     assert desk.agent()["outcomes"] == round_trips
+
+
+def test_a_corrected_holding_is_not_dust_beside_the_mistake():
+    desk = Desk()
+    for quantity in (1000, 1):
+        desk.given("position", agent="ann", symbol=BTC, quantity=quantity, average_price=100)
+    assert only(desk.sell("0.25", 110), "outcome") == []
+    assert position(desk) == ("0.75", "100")

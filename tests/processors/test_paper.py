@@ -153,3 +153,13 @@ def test_a_strategy_comes_in_through_an_entry_point(tmp_path, monkeypatch):
         desk.bar(100)
     with pytest.raises(BadInput, match="ema_dip, breakout, shorty"):
         strategies.with_strategy_version(Agent(time=0, agent="ann", strategy="longy"))
+
+
+def test_an_agent_goes_on_after_a_signal_under_review_is_filled_from_outside():
+    desk = seated(advisor__gate_buy=True)
+    [review] = only(desk.bar(98.5), "review")
+    desk.buy(1, 99, signal=review.signal)
+    desk.given("verdict", signal=review.signal, action="buy", confidence=90)
+    desk.sell(1, 99)
+    events = desk.bar(98.4)
+    assert (len(only(events, "signal")), only(events, "fill")) == (1, [])

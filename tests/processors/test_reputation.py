@@ -215,3 +215,22 @@ def test_labels(points, label):
     desk.claim("holds")
     [change] = only(desk.wait(2 * MINUTE), "reputation")
     assert (change.score, change.label) == (min(50 + points, 100), label)
+
+
+@pytest.mark.parametrize(("sold_after", "caught"), [(MINUTE, False), (3 * MINUTE, True)])
+def test_a_sale_that_is_reported_late_is_judged_by_its_own_time(sold_after, caught):
+    desk = called()
+    desk.wait(5 * MINUTE)
+    desk.buy(1, 1, "bob", time=START + 2 * MINUTE)
+    desk.sell(100, 1, time=START + sold_after)
+    assert awards(desk) == [("pump_and_dump", -15)] * caught
+
+
+def test_a_call_of_a_bare_asset_means_a_pair_that_has_a_price():
+    desk = Desk()
+    desk.claim("call", "bob", "BTC")
+    desk.tick(100)
+    desk.claim("call", "ann", "BTC")
+    desk.buy(1, 100)
+    desk.tick(120)
+    assert awards(desk) == [("call_ran", 5)]

@@ -163,3 +163,11 @@ def test_the_first_row_that_holds_wins_and_a_policy_change_looks_again():
     desk.given("position", agent="ann", symbol=BTC, quantity=1)
     desk.wait(4 * HOUR)
     assert state(desk) == "patient"
+
+
+def test_an_older_outcome_that_is_reported_late_is_not_the_latest():
+    desk = after(80)
+    desk.buy(1, 100, symbol="ETH/USDT", time=START - 5 * HOUR)
+    desk.sell(1, 101, symbol="ETH/USDT", time=START - 4 * HOUR)
+    assert (state(desk), desk.agent()["scorecard"]["streak"]) == ("cooked", -1)
+    assert desk.agent()["wins"] == 1

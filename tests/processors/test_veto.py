@@ -209,3 +209,22 @@ def test_a_fill_from_the_past_is_not_judged_with_hindsight():
     [decision] = only(desk.buy(1, 100, time=START + HOUR), "decision")
     assert (decision.allowed, decision.gates[0].result) == (True, "abstained")
     assert only(desk.sell(1, 99), "outcome")[0].regime == []
+
+
+def test_a_bar_that_ended_as_a_shadow_opened_does_not_close_it():
+    desk = Desk()
+    desk.ask(price=100, goal=0)
+    assert only(desk.tick(100, open=90, interval_s=3600), "outcome") == []
+    [outcome] = only(desk.bar(104, open=100), "outcome")
+    assert outcome.pnl > 0
+
+
+def test_a_signal_that_is_refused_again_is_learned_from_once():
+    desk = Desk()
+    signal = desk.ask(price=100, goal=0).signal
+    for allow in (True, False):
+        desk.given("override", signal=signal, allow=allow, by="owner", reason="unsure")
+    desk.bar(90)
+    desk.given("override", signal=signal, allow=False, by="owner", reason="sure")
+    desk.bar(80)
+    assert [outcome.signal for outcome in desk.all("outcome")] == [signal]

@@ -120,3 +120,11 @@ def test_every_policy_key_can_be_set_to_what_it_shows():
 def test_a_bad_policy_value_is_refused_with_its_cause(change, message):
     with pytest.raises(BadInput, match=message):
         to_fact({"kind": "policy", "time": FILL["time"], "set": change})
+
+
+def test_an_amount_that_rounds_up_to_the_limit_is_refused():
+    largest = "999999999999999999.999999999999999999"
+    policy = Policy().changed({"wallet.min_balance": largest})
+    assert policy.flat()["wallet.min_balance"] == largest
+    with pytest.raises(BadInput, match="smaller than 1e18"):
+        policy.changed({"wallet.min_balance": largest + "5"})
