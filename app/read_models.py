@@ -3,7 +3,7 @@
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from hashlib import sha256
 from itertools import islice
 from pathlib import Path
@@ -19,6 +19,7 @@ from .anchors import Anchors
 from .logs import named_for_log
 from .ownership import Ownership, run_folder
 from .settings import Settings
+from .store_folders import open_or_replace, require_room
 from .terminal import Report
 
 if TYPE_CHECKING:
@@ -132,6 +133,7 @@ class ReadModel(ABC, Generic[Store]):
             feed, self._feed_desk = self._resume(desk), desk
         stored = 0
         for batch in islice(_joined(feed.backlog()), writes):
+            require_room(self._location)
             self._write(batch)
             reached = {event.desk: event.position for event in batch.derived}
             self._anchors.note(reached | {desk: position for desk, position, _ in batch.facts})
@@ -166,7 +168,7 @@ class AuditModel(ReadModel["ClickHouse"]):
     def _open(self) -> "ClickHouse":
         from ..sinks.clickhouse import ClickHouse
 
-        return ClickHouse(self._location)
+        return open_or_replace(self._location, partial(ClickHouse, self._location))
 
     def _progress(self) -> tuple[Mapping[str, int], Mapping[str, int]]:
         progress = self._opened().progress()
@@ -188,12 +190,14 @@ class KnowledgeModel(ReadModel["KnowledgeStore"]):
         from ..sinks.knowledge import open_knowledge
 
         settings = self._settings
-        return open_knowledge(
+        open_store = partial(
+            open_knowledge,
             self._location,
             Dense() if settings.embedding == "dense" else None,
             api_key=settings.qdrant_key.get_secret_value() if settings.qdrant_key else None,
             prefix=settings.kafka_prefix,
         )
+        return open_or_replace(self._location, open_store)
 
     def _progress(self) -> tuple[Mapping[str, int], None]:
         return self._opened().progress(), None

@@ -108,7 +108,8 @@ class Stack:
             if (code := process.popen.poll()) is not None:
                 last_words = process.output.read_text().strip().rpartition("\n")[2]
                 self.exits.append(f"{process.name} exited {code}: {last_words[:200]}")
-                assert code == 1, f"{self.exits[-1]} ({process.output})"
+                # A disk that fills during a write to a mapped file ends the writer with SIGBUS.
+                assert code in (1, -signal.SIGBUS), f"{self.exits[-1]} ({process.output})"
                 process.start()
 
     def wait_until(self, condition, timeout_s):
