@@ -15,6 +15,7 @@ from .words import money, number, one_line
 
 _DIRECTION = {"buy": "long", "sell": "short"}
 _LISTED_CURRENCIES = 10
+_ANECDOTE_CONFIDENCE = 10
 
 
 def remember(step: Step, closed: Closed) -> None:
@@ -61,19 +62,18 @@ def _lesson_chunk(step: Step, lesson: Lesson) -> Knowledge:
     text = f"{lesson.agent}'s {trade} on {lesson.symbol} {_result(lesson)}."
     if lesson.rationale:
         text += f" Its reason was: {lesson.rationale}"
-    values = {"pnl": float(lesson.pnl), "return_pct": lesson.return_pct}
-    tags = [base_of(lesson.symbol)]
-    return new_chunk(
-        step,
-        "trade_outcome",
-        lesson.outcome,
-        text,
-        "lesson",
-        tags,
-        values,
-        agent=lesson.agent,
-        known_at=lesson.closed_at,
-    )
+    return _anecdote(step, "trade_outcome", lesson.outcome, text, lesson)
+
+
+def _anecdote(step: Step, source: str, key: str, text: str, trade: Lesson | Outcome) -> Knowledge:
+    """A chunk about one trade.
+
+    It has no tag and little confidence, and competes by its text. Otherwise the hundreds of trades
+    in a symbol would crowd its news and order book out of every brief.
+    """
+    values = {"pnl": float(trade.pnl), "return_pct": trade.return_pct}
+    where = (step, source, key, text, "lesson", (), values, _ANECDOTE_CONFIDENCE)
+    return new_chunk(*where, agent=trade.agent, known_at=trade.closed_at)
 
 
 def on_verdict(step: Step, verdict: Verdict) -> None:
@@ -113,21 +113,7 @@ def keep_score(step: Step, closed: Closed) -> None:
             f"{outcome.symbol}: {', and '.join(said)}. "
             f"It {'would have ' if outcome.shadow else ''}{_result(outcome)}."
         )
-        values = {"pnl": float(outcome.pnl), "return_pct": outcome.return_pct}
-        tags = [base_of(outcome.symbol)]
-        write(
-            step,
-            new_chunk(
-                step,
-                "ai_learning",
-                str(origin.signal),
-                text,
-                "review",
-                tags,
-                values,
-                agent=outcome.agent,
-            ),
-        )
+        write(step, _anecdote(step, "ai_learning", str(origin.signal), text, outcome))
     write(step, _record_chunk(step, closed.agent))
     if not outcome.shadow:
         _weigh_digests(step, origin, outcome.pnl > 0)

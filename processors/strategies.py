@@ -14,6 +14,8 @@ from .indicators import return_over, rsi, volatility
 from .records.markets import Indicators
 from .records.trades import Plan
 
+__all__ = ["Indicators", "Plan", "Proposal", "Strategy"]
+
 ENTRY_POINT = "hotstove.strategies"
 
 
