@@ -2,9 +2,17 @@
 
 from typing import Annotated, Any
 
-from pydantic import AliasChoices, BaseModel, Field
+from pydantic import AliasChoices, BaseModel, BeforeValidator, Field
 
-Tokens = Annotated[int, Field(ge=0, le=10**9)]
+Tokens = Annotated[int, Field(ge=0, le=10**9), BeforeValidator(lambda count: count or 0)]
+
+
+def _joined(content: Any) -> Any:
+    """Some endpoints send a list of parts, with the thinking in a part of another type."""
+    if not isinstance(content, list):
+        return content
+    parts = (part for part in content if isinstance(part, dict) and part.get("type") == "text")
+    return "".join(str(part.get("text") or "") for part in parts)
 
 
 class Function(BaseModel):
@@ -20,7 +28,7 @@ class NativeCall(BaseModel, extra="allow"):
 
 
 class Message(BaseModel):
-    content: str | None = None
+    content: Annotated[str | None, BeforeValidator(_joined)] = None
     reasoning: str | None = Field(
         default=None, validation_alias=AliasChoices("reasoning", "reasoning_content")
     )

@@ -37,7 +37,7 @@ class Consultation:
         charged_usd = ceiling_usd
         try:
             completion = self.endpoint.complete(request, self.caps.max_time_s - self.elapsed_s)
-            if (usage := completion.usage) and usage.prompt_tokens:
+            if (usage := completion.usage) and usage.prompt_tokens and usage.written_tokens:
                 self.tokens_in += usage.prompt_tokens
                 self.tokens_out += usage.written_tokens
                 charged_usd = self.endpoint.cost_usd(usage.prompt_tokens, usage.written_tokens)

@@ -23,6 +23,7 @@ from .settings import ModelSettings
 _REPLY_BYTES = 1024 * 1024
 _TEMPLATE_TOKENS = 512
 _SHORTEST_SECRET = 4
+_TELLING_CHARS = 8
 # The parameters that we can do without, and the word by which an endpoint turns each down.
 _OPTIONAL = {
     "max_tokens": "max_completion_tokens",
@@ -84,8 +85,11 @@ class Endpoint:
 
     def redacted(self, text: str) -> str:
         """Text that is fit to record: valid Unicode, and without the key if it was echoed."""
-        if len(self._key) >= _SHORTEST_SECRET:
-            text = text.replace(self._key, "[key]")
+        key = self._key
+        if len(key) >= _SHORTEST_SECRET:
+            # A message that quotes a reply may have cut the key short.
+            for length in range(len(key), min(len(key), _TELLING_CHARS) - 1, -1):
+                text = text.replace(key[:length], "[key]")
         return text.encode(errors="replace").decode()
 
     def complete(self, request: Request, timeout_s: float) -> Completion:
@@ -93,7 +97,9 @@ class Endpoint:
         try:
             return Completion.model_validate_json(body)
         except ValidationError:
-            raise Failure("unreadable_reply", "the endpoint sent no chat completion") from None
+            # Some gateways report a spent quota this way, with the status 200.
+            sent = self.redacted(body.decode(errors="replace"))[:300]
+            raise Failure("unreadable_reply", f"it is no chat completion: {sent}") from None
 
     async def _post(self, request: Request, timeout_s: float) -> bytes:
         try:

@@ -1,5 +1,6 @@
 """Reads what a model wrote. A reply that could mean two things is unreadable, never guessed at."""
 
+import json
 import re
 from dataclasses import dataclass
 from decimal import Decimal
@@ -16,6 +17,12 @@ from .failures import Failure
 _THINK_OPEN = re.compile(r"<think(?:ing)?>", re.IGNORECASE)
 _THINK_CLOSE = re.compile(r"</think(?:ing)?>", re.IGNORECASE)
 _CONFIDENCE = re.compile(r"(\d{1,3}(?:\.\d{1,30})?|\.\d{1,30}) ?(%?)", re.ASCII)
+_ACTION = re.compile(r"\b(?:buy|sell|hold)\b")
+# After the object, its line may only close a fence or a tag.
+_LINE_END = re.compile(r"[ \t\r]*(?:\n|```|</\w+>|\Z)")
+# What models call a tool's name and arguments: as we ask, and as they were trained to.
+_TOOL_KEYS = ("tool", "name", "action")
+_ARGUMENT_KEYS = ("arguments", "args", "action_input", "parameters")
 _CALLS_PER_REPLY = 12
 
 
@@ -33,7 +40,16 @@ def _word(value: Any) -> Any:
 
 
 def _listed(value: Any) -> Any:
-    return [value] if isinstance(value, str) and value else value or []
+    return value if isinstance(value, list) else [value] if value else []
+
+
+def _text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+
+
+# These only describe a decision, so a price in place of a sentence does not spoil it.
+_Remark = Annotated[str, BeforeValidator(_text)]
+_MaybeRemark = Annotated[str | None, BeforeValidator(lambda v: v if v is None else _text(v))]
 
 
 class Answer(BaseModel):
@@ -41,12 +57,12 @@ class Answer(BaseModel):
 
     action: Annotated[Literal["buy", "sell", "hold"], BeforeValidator(_word)]
     confidence: Annotated[Confidence, BeforeValidator(_percent)]
-    rationale: str | None = Field(
+    rationale: _MaybeRemark = Field(
         default=None, validation_alias=AliasChoices("rationale", "reasoning", "reason")
     )
-    bias: str | None = None
-    risk_flags: Annotated[list[str], BeforeValidator(_listed)] = []
-    invalidation: str | None = None
+    bias: _MaybeRemark = None
+    risk_flags: Annotated[list[_Remark], BeforeValidator(_listed)] = []
+    invalidation: _MaybeRemark = None
 
 
 @dataclass(frozen=True)
@@ -73,9 +89,21 @@ def read_reply(choice: Choice) -> Reply:
         calls = [ToolCall(call.function.name, call.function.arguments) for call in native]
         return Reply(_joined(*_split_thinking(choice)), None, calls)
     thought, said = read_object(choice)
-    if not said.get("tool"):
-        return Reply(thought, _answer(said), [])
-    return Reply(thought, None, [ToolCall(str(said["tool"]), said.get("arguments"))])
+    if call := _written_call(said):
+        return Reply(thought, None, [call])
+    answer = _answer(said)
+    afterword = (choice.message.content or "").rpartition("}")[2]
+    if set(_ACTION.findall(afterword.lower())) - {answer.action}:
+        raise _unreadable("the words after its answer name another action")
+    return Reply(thought, answer, [])
+
+
+def _written_call(said: dict[str, Any]) -> ToolCall | None:
+    for key in _TOOL_KEYS:
+        name = said.get(key)
+        if name and (key == "tool" or str(name).startswith("get_")):
+            return ToolCall(str(name), next((said[k] for k in _ARGUMENT_KEYS if k in said), None))
+    return None
 
 
 def read_object(choice: Choice) -> tuple[str, dict[str, Any]]:
@@ -92,6 +120,8 @@ def read_object(choice: Choice) -> tuple[str, dict[str, Any]]:
         said = parse_json(text[start:end])
     except BadInput as error:
         raise _unreadable(f"it is not one JSON object ({error})") from None
+    if not _LINE_END.match(text, end):
+        raise _unreadable("its JSON object stands inside other text")
     prose = re.sub(r"```\w*", "", text[:start] + text[end:])
     return _joined(thinking, prose, str(said.get("thought") or "")), said
 

@@ -2,7 +2,7 @@ import pytest
 
 from hotstove.advisor.completions import Choice
 from hotstove.advisor.failures import Failure
-from hotstove.advisor.replies import read_reply
+from hotstove.advisor.replies import ToolCall, read_reply
 
 BUY = '{"action": "buy", "confidence": 85}'
 HOLD = '{"action": "hold", "confidence": 85}'
@@ -34,6 +34,8 @@ def test_confidence_is_read_as_a_percentage(written, meant):
     [
         (f"```json\n{HOLD}\n```", ""),
         (f"On balance:\n{HOLD}", "On balance:"),
+        (f"```json {HOLD} ```\nSo I hold.", "So I hold."),
+        ([{"type": "thinking", "text": BUY}, {"type": "text", "text": HOLD}], ""),
         (f"<think>maybe {BUY}</think>{HOLD}", f"maybe {BUY}"),
         (f"maybe {BUY}</think>\n{HOLD}", f"maybe {BUY}"),
     ],
@@ -41,6 +43,25 @@ def test_confidence_is_read_as_a_percentage(written, meant):
 def test_the_answer_is_found_outside_the_thinking(content, thought):
     reply = read(content)
     assert (reply.answer.action, reply.thought) == ("hold", thought)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '{"tool": "get_price", "args": {"symbol": "ETH"}}',
+        '{"thought": "", "action": "get_price", "action_input": {"symbol": "ETH"}}',
+        '<tool_call>{"name": "get_price", "arguments": {"symbol": "ETH"}}</tool_call>',
+    ],
+)
+def test_a_tool_may_be_asked_for_in_the_forms_that_models_know(content):
+    assert read(content).calls == [ToolCall("get_price", {"symbol": "ETH"})]
+
+
+def test_remarks_need_not_be_text():
+    remarks = '"invalidation": 59000, "bias": null, "risk_flags": [{"risk": "news"}]'
+    answer = read(f"{BUY[:-1]}, {remarks}}}").answer
+    assert (answer.invalidation, answer.bias) == ("59000", None)
+    assert answer.risk_flags == ['{"risk": "news"}']
 
 
 def test_thinking_may_arrive_in_a_field_of_its_own():
@@ -57,6 +78,9 @@ def test_thinking_may_arrive_in_a_field_of_its_own():
         (f'{{"draft": {BUY}, "final": "ho', "not one JSON object"),
         (f'{BUY} No, wait: {{"action": "ho', "truncated"),
         ('{"action": "hold", "action": "buy", "confidence": 85}', "stands twice"),
+        (f'[{BUY}, "or maybe', "inside other text"),
+        (f"I will not answer {BUY}, since it is wrong.", "inside other text"),
+        (f"```json\n{BUY}\n```\nOn second thought, HOLD.", "another action"),
         ("Buy, with confidence 99.", "no JSON object"),
         (None, "empty"),
         ('{"action": "approve", "confidence": 85}', "action"),

@@ -125,9 +125,11 @@ def test_calls_in_flight_count_against_the_day_and_the_next_day_starts_afresh():
     budget.reserve(2, cap, cap)
 
 
-def test_a_reply_without_usage_is_charged_its_ceiling():
-    with ModelServer(says({"action": "buy", "confidence": 80}, usage=None)) as server:
-        assert verdict_from(server, **PRICED).cost_usd > Decimal("0.14")
+@pytest.mark.parametrize("usage", [None, {"prompt_tokens": 10, "completion_tokens": None}])
+def test_a_reply_without_usage_is_charged_its_ceiling(usage):
+    with ModelServer(says({"action": "buy", "confidence": 80}, usage=usage)) as server:
+        verdict = verdict_from(server, **PRICED)
+    assert verdict.action == "buy" and verdict.cost_usd > Decimal("0.14")
 
 
 def test_a_reply_that_trickles_in_times_out_and_is_charged():
@@ -165,6 +167,8 @@ KEY = "sk-test-0123456789"
         Response({"error": {"message": f"{'x' * 255} Bearer {KEY}"}}, status=500),
         decides("buy", rationale=KEY, risk_flags=[KEY]),
         calls(KEY),
+        says(f'{{"{"x" * 28}{KEY}": 1, "{"x" * 28}{KEY}": 2}}'),
+        Response({"error": f"{KEY} is out of quota"}),
     ],
 )
 def test_an_echoed_key_is_neither_recorded_nor_logged(reply, caplog):
