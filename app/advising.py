@@ -1,9 +1,9 @@
-"""Puts the advisor between a desk's reviews and its log, live or in a backtest."""
+"""Puts the advisor between a desk's reviews and its log, live or as files are written."""
 
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -18,14 +18,13 @@ from ..processors.state import DeskState
 from ..schemas.base import Fact
 from ..schemas.clock import now
 from ..schemas.decisions import Review
-from ..schemas.errors import HotstoveError, Unavailable
+from ..schemas.errors import Unavailable
 from ..sinks.brief import Brief
 from ..streams.desk import desk_now
-from ..streams.facts import read_facts
 from ..streams.reader import Reader, last_seq
 from .logs import named_for_log
 from .ownership import try_lock
-from .pipeline import Pipeline, prepared
+from .pipeline import Pipeline, Written, prepared
 from .settings import Settings
 
 _CALLS_AT_ONCE = 8
@@ -33,7 +32,6 @@ _WATCH_S = 0.1
 _RETRY_S = 2.0
 _TAKEOVER_CHECK_S = 0.5
 _DIGEST_CHECK_S = 60
-_BATCH_FACTS = 2000
 
 _logger = logging.getLogger(__name__)
 
@@ -52,40 +50,61 @@ def advise(pipeline: Pipeline, stopping: threading.Event, attends: Callable[[str
             _through_outages(watch.step, stopping)
 
 
-def submit_advised(pipeline: Pipeline, desk: str, facts: Iterable[Fact]) -> None:
-    """Submits a backtest's facts, and after any that derives a review, waits for its verdict.
+def write_advised(pipeline: Pipeline, desk: str, facts: Iterable[Fact]) -> Written:
+    """Writes facts, and after any that derives a review, waits for its verdict.
 
     A scout folds ahead of the log to learn which facts those are.
     """
     with ExitStack() as held:
-        if not _claim(pipeline.settings, desk, held, patience_s=_RETRY_S):
-            raise HotstoveError(f"another backtest is running on desk {desk!r}; use another --desk")
+        while not _claim(pipeline.settings, desk, held):
+            time.sleep(_WATCH_S)
         advisor = DeskAdvisor(desk, held.enter_context(Endpoint(pipeline.settings)))
-        scout, batch = desk_now(pipeline.log, desk).fold, []
-        for fact in facts:
-            batch.append(prepared(fact).model_copy(update={"received": fact.received or now()}))
-            scout.apply(batch[-1], position=0)
-            if scout.state.reviews or len(batch) == _BATCH_FACTS:
-                position, batch = pipeline.submit(desk, batch)[-1], []
-                _answer_in_turn(pipeline, advisor, scout, position)
-        if batch:
-            pipeline.submit(desk, batch)
+        scout, remaining = desk_now(pipeline.log, desk).fold, iter(facts)
+        if scout.state.reviews and not scout.state.live:  # left by a run that was interrupted
+            scout = _answer_in_turn(pipeline, advisor, scout)
+        written, spans = 0, []
+        while True:
+            count, where = pipeline.write(desk, _up_to_a_review(scout, remaining))
+            if not count:
+                return written, spans
+            written += count
+            spans += where
+            if scout.state.reviews:
+                scout = _answer_in_turn(pipeline, advisor, scout)
 
 
-def _answer_in_turn(pipeline: Pipeline, advisor: DeskAdvisor, scout: Fold, position: int) -> None:
-    reviews = [pending.review for pending in scout.state.reviews.values()]
-    if not reviews:
-        return
-    advisor.follow(scout.state)
+def _up_to_a_review(scout: Fold, facts: Iterator[Fact]) -> Iterator[Fact]:
+    for fact in facts:
+        stamped = prepared(fact).model_copy(update={"received": fact.received or now()})
+        scout.apply(stamped, position=0)
+        yield stamped
+        if scout.state.reviews:
+            return
+
+
+def _answer_in_turn(pipeline: Pipeline, advisor: DeskAdvisor, scout: Fold) -> Fold:
+    """Answers the reviews as the log has them, and returns a scout that is level with it."""
+    desk = scout.desk
+    with pipeline.reading(desk) as view:
+        advisor.follow(view.fold.state)
+        reviews = [pending.review for pending in view.fold.state.reviews.values()]
+        notes = advisor.notes(view.fold.state)
     # Read first, so that no verdict depends on how long Qdrant took to catch up.
     briefs = [_brief(pipeline, review) for review in reviews]
-    answers: list[Fact] = [advisor.verdict(review, partial(briefs.pop, 0)) for review in reviews]
-    if notes := advisor.notes(scout.state):
-        answers += advisor.digest(notes)
-    pipeline.submit(scout.desk, answers)
-    # From the log, in case an advisor on another machine was first with its verdict.
-    for at, fact in read_facts(pipeline.log, scout.desk, after=position):
-        scout.apply(fact, at)
+    for review in reviews:
+        _record(pipeline, scout, [advisor.verdict(review, partial(briefs.pop, 0))])
+    if notes:
+        _record(pipeline, scout, advisor.digest(notes))
+    with pipeline.reading(desk) as view:
+        is_level = view.fold.state.seq == scout.state.seq  # Others may write to the desk too.
+    return scout if is_level else desk_now(pipeline.log, desk).fold
+
+
+def _record(pipeline: Pipeline, scout: Fold, answers: Sequence[Fact]) -> None:
+    for answer in answers:
+        stamped = answer.model_copy(update={"received": now()})
+        (position,) = pipeline.submit(scout.desk, [stamped])
+        scout.apply(stamped, position)
 
 
 @dataclass
@@ -151,7 +170,7 @@ class _Watch:
             # One that ran out of time while unattended is left to the next heartbeat to refuse.
             if signal in asked or (state.live and pending.review.deadline < attended.since):
                 continue
-            if len(self._calls) >= _CALLS_AT_ONCE or self._in_backtest(desk):
+            if len(self._calls) >= _CALLS_AT_ONCE or self._is_claimed(desk):
                 return 0
             asked.add(signal)
             self._calls.append(self._pool.submit(self._answer, advisor, pending.review))
@@ -161,9 +180,9 @@ class _Watch:
             self._calls.append(self._pool.submit(self._digest, desk, advisor, notes))
         return min(state.policy.knowledge.digest_sec, _DIGEST_CHECK_S)
 
-    def _in_backtest(self, desk: str) -> bool:
+    def _is_claimed(self, desk: str) -> bool:
         with ExitStack() as held:
-            return not _claim(self._pipeline.settings, desk, held, patience_s=0)
+            return not _claim(self._pipeline.settings, desk, held)
 
     def _answer(self, advisor: DeskAdvisor, review: Review) -> None:
         self._submit(
@@ -194,12 +213,7 @@ def _through_outages(work: Callable[[], object], stopping: threading.Event) -> N
             stopping.wait(_RETRY_S)
 
 
-def _claim(settings: Settings, desk: str, held: ExitStack, patience_s: float) -> bool:
-    """Takes the lock by which a backtest keeps a running service from answering its reviews."""
-    name = named_for_log(settings, f"backtest-{sha256(desk.encode()).hexdigest()[:16]}")
-    give_up = time.monotonic() + patience_s
-    while not try_lock(settings.data, name, held):
-        if time.monotonic() >= give_up:
-            return False
-        time.sleep(_WATCH_S)
-    return True
+def _claim(settings: Settings, desk: str, held: ExitStack) -> bool:
+    """Takes the lock by which `write_advised` keeps others from answering a desk's reviews."""
+    name = named_for_log(settings, f"advising-{sha256(desk.encode()).hexdigest()[:16]}")
+    return try_lock(settings.data, name, held)

@@ -3,26 +3,60 @@
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from decimal import Decimal
+from itertools import chain
 
 from ..processors.ledger import net_of_fees
 from ..processors.state import DeskState
 from ..schemas.amounts import ZERO, plain
+from ..schemas.base import Fact
+from ..schemas.policy import PolicyChange
 from ..schemas.times import to_iso
 from ..schemas.trading import Fill, Position
 from ..sources.files.intervals import spelled
 from ..sources.files.options import Options
 from ..sources.files.staging import Staged, stage_files
 from ..sources.files.summary import FileSummary
-from .pipeline import prepared
-from .terminal import Report
+from .pipeline import Pipeline, Written, prepared
+from .terminal import Report, warn
 
 _SYMBOLS_SHOWN = 4
+_ADVISOR_GATES = ("advisor.gate_buy", "advisor.gate_sell")
 
 
 def staging(
     paths: Sequence[str], options: Options, report: Report
 ) -> AbstractContextManager[Staged]:
     return stage_files(paths, options, prepared, lambda path, n: report(f"Reading {path}", n, None))
+
+
+def write_history(pipeline: Pipeline, desk: str, staged: Staged, report: Report) -> Written:
+    """Writes the facts. With the advisor's gate on, those after a review wait for its verdict."""
+    if not staged.is_recording and _may_derive_reviews(pipeline, desk, staged):
+        if pipeline.settings.llm_url:
+            from .advising import write_advised
+
+            return write_advised(pipeline, desk, _watched(staged, report))
+        warn(
+            "the advisor's gate is on and HOTSTOVE_LLM_URL is not set, so a signal that gets no "
+            "verdict from elsewhere times out and is refused"
+        )
+    return pipeline.write(desk, staged)
+
+
+def _may_derive_reviews(pipeline: Pipeline, desk: str, staged: Staged) -> bool:
+    with pipeline.reading(desk) as view:
+        policy = view.fold.state.policy.flat()
+        on_paper = any(agent.strategy for agent in view.fold.state.agents.values())
+    changes = (fact.set for fact in staged.of_kind("policy") if isinstance(fact, PolicyChange))
+    gated = any(values.get(key) for values in chain([policy], changes) for key in _ADVISOR_GATES)
+    return gated and (on_paper or any(chain(staged.of_kind("signal"), staged.of_kind("agent"))))
+
+
+def _watched(staged: Staged, report: Report) -> Iterator[Fact]:
+    total = len(staged)
+    for done, fact in enumerate(staged):
+        report("Asking the advisor", done, total)
+        yield fact
 
 
 def understood(file: FileSummary, with_columns: bool = False) -> str:

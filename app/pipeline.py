@@ -44,6 +44,8 @@ _BATCH_BYTES = 4 * 1024 * 1024
 _REPLICAS = 128
 _REJECTIONS_SHOWN = 5
 
+Written = tuple[int, list[range]]  # How many facts, and the positions that they lie among.
+
 
 class Appended(NamedTuple):
     """`appended` leaves out the rejected facts, though the log keeps those too."""
@@ -91,8 +93,8 @@ class Pipeline:
         self.before_submit(desk)
         return self.log.append(desk, encoded)
 
-    def write(self, desk: str, facts: Iterable[Fact]) -> tuple[int, list[range]]:
-        """Appends any number of checked facts in bounded memory. Returns how many, and where."""
+    def write(self, desk: str, facts: Iterable[Fact]) -> Written:
+        """Appends any number of checked facts in bounded memory."""
         total = len(facts) if isinstance(facts, Sized) else None
         written, spans = 0, []
         for batch in _batches(facts):
@@ -103,9 +105,12 @@ class Pipeline:
         return written, spans
 
     def append(self, desk: str, facts: Iterable[Fact]) -> Appended:
-        """Writes facts, and returns what became of them once they can be queried."""
+        return self.settled(desk, partial(self.write, desk, facts))
+
+    def settled(self, desk: str, write: Callable[[], Written]) -> Appended:
+        """What became of the facts that `write` appends, once they can be queried."""
         news = Reader.from_now(self.log, desk)
-        written, spans = self.write(desk, facts)
+        written, spans = write()
         try:
             self.settle(desk)
         except HotstoveError as error:

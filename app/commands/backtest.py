@@ -1,6 +1,5 @@
 """`hotstove backtest`"""
 
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import count
@@ -19,13 +18,14 @@ from ...schemas.limits import NAME_CHARS
 from ...schemas.policy import PolicyChange
 from ...sources.files.staging import Staged, stage_files
 from ..file_flags import DatesFlag, DecimalFlag, IntervalFlag, SymbolFlag, ZoneFlag, file_options
+from ..history import write_history
 from ..leaderboard import print_leaderboard
 from ..options import AsJson, Assignments, policy_changes, settings_of
 from ..ownership import in_turn
 from ..pipeline import Pipeline, open_pipeline, prepared
 from ..settings import Settings
 from ..summaries import print_summary
-from ..terminal import Report, print_json, say, stages, warn
+from ..terminal import print_json, say, stages, warn
 
 
 def run(
@@ -65,7 +65,7 @@ def run(
         for warning in staged.warnings:
             warn(warning)
         desk = _open_desk(pipeline, _opening_facts(staged, agents, changes))
-        _write(pipeline, desk, staged, report)
+        write_history(pipeline, desk, staged, report)
         summary, rejected = _summarize_and_settle(pipeline, desk)
         state, facts = pipeline.state(desk), len(staged)
         read = [file.to_object() for file in staged.files]
@@ -107,27 +107,6 @@ def _open_desk(pipeline: Pipeline, opening: list[Fact]) -> str:
             desk = next(name for n in count(1) if (name := f"backtest-{n}") not in taken)
         pipeline.submit(desk, opening)
     return desk
-
-
-def _write(pipeline: Pipeline, desk: str, staged: Staged, report: Report) -> None:
-    with pipeline.reading(desk) as view:
-        advisor = view.fold.state.policy.advisor
-    gated = advisor.gate_buy or advisor.gate_sell
-    if gated and pipeline.settings.llm_url:
-        from ..advising import submit_advised
-
-        submit_advised(pipeline, desk, _watched(staged, report))
-        return
-    if gated:
-        warn("the advisor's gate is on and HOTSTOVE_LLM_URL is not set, so every review times out")
-    pipeline.write(desk, staged)
-
-
-def _watched(staged: Staged, report: Report) -> Iterator[Fact]:
-    total = len(staged)
-    for done, fact in enumerate(staged):
-        report("Asking the advisor", done, total)
-        yield fact
 
 
 def _summarize_and_settle(pipeline: Pipeline, desk: str) -> tuple[Summary, int]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -24,7 +25,7 @@ from ..file_flags import (
     ZoneFlag,
     file_options,
 )
-from ..history import history_warnings, staging, understood
+from ..history import history_warnings, staging, understood, write_history
 from ..options import AsJson, settings_of
 from ..pipeline import Appended, Pipeline, open_pipeline
 from ..terminal import note, print_json, say, stages, warn
@@ -68,7 +69,7 @@ def run(
         if pipeline is not None and not dry_run:
             if not pipeline.log.worker_running():
                 pipeline.honour_variables(desk)
-            done = pipeline.append(desk, staged)
+            done = pipeline.settled(desk, partial(write_history, pipeline, desk, staged, report))
         new, duplicates = len(staged), staged.duplicates
     _tell_rejections(done)
     counts = {"appended": done.appended, "duplicates": duplicates, "rejected": done.rejected}

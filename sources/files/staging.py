@@ -97,6 +97,15 @@ class Staged:
         """The fills and positions alone, each with its file."""
         return self._select("kind IN ('fill', 'position')")
 
+    def of_kind(self, kind: str) -> Iterator[Fact]:
+        return (fact for _, fact in self._select("kind = ?", kind))
+
+    @property
+    def is_recording(self) -> bool:
+        """Whether the files come from a log, or at least bring the advisor's verdicts along."""
+        query = "SELECT 1 FROM given WHERE kind = 'verdict' OR received IS NOT NULL"
+        return self._store.execute(query).fetchone() is not None
+
     def drop_known(self, stored: Iterable[Fact]) -> int:
         """Leaves out what a desk's stored facts already hold, and says how many those were."""
         first, last = self._store.execute("SELECT min(time), max(time) FROM merged").fetchone()
@@ -112,9 +121,9 @@ class Staged:
     def _count(self, table: str) -> int:
         return int(self._store.execute(f"SELECT count(*) FROM {table}").fetchone()[0])
 
-    def _select(self, condition: str) -> Iterator[tuple[FileSummary, Fact]]:
+    def _select(self, condition: str, *values: str) -> Iterator[tuple[FileSummary, Fact]]:
         query = f"SELECT file, id, payload FROM merged WHERE {condition} ORDER BY rowid"
-        for file, identity, payload in self._store.execute(query):
+        for file, identity, payload in self._store.execute(query, values):
             fact = codec.decode_fact(payload)
             if fact.id is None and not _is_bar(fact):
                 fact = fact.model_copy(update={"id": identity})

@@ -1,11 +1,12 @@
 """The advisor beside a real log. Backtests over real bars are in the tests of `backtest`."""
 
+import json
 import threading
 from contextlib import contextmanager
 
 import pytest
 
-from hotstove.app.advising import submit_advised
+from hotstove.app.advising import write_advised
 from hotstove.app.pipeline import open_pipeline
 from hotstove.app.service import Service
 from hotstove.app.settings import Settings
@@ -15,7 +16,7 @@ from hotstove.schemas.market import Tick
 from hotstove.schemas.policy import PolicyChange
 from hotstove.schemas.times import HOUR, MINUTE
 from hotstove.schemas.trading import Signal
-from support.cli import eventually
+from support.cli import Cli, eventually
 from support.model_server import ModelServer, agreeing, decides, is_digest
 from support.reviews import NOON
 
@@ -145,7 +146,7 @@ def test_in_a_backtest_the_bars_wait_and_no_brief_holds_the_future(tmp_path, log
         ModelServer(scripted) as server,
         running(settings_for(tmp_path, server, **log_settings)) as pipeline,
     ):
-        submit_advised(pipeline, DESK, facts)
+        write_advised(pipeline, DESK, facts)
         pipeline.fold(DESK)
         assert reasons(pipeline) == {"first": "allowed", "weak": "two_key", "second": "advisor"}
         first, second = verdicts(pipeline)
@@ -155,3 +156,30 @@ def test_in_a_backtest_the_bars_wait_and_no_brief_holds_the_future(tmp_path, log
     assert "Bob is rich" not in str(server.requests)
     assert "digest" in {chunk.source for chunk in second.chunks}
     assert sum(not is_digest(request) for request in server.requests) == 2
+
+
+def test_ingest_asks_the_model_unless_the_files_bring_their_verdicts(tmp_path):
+    def asking(name, hour):
+        about = {"agent": "alice", "symbol": "BTC/USDT", "side": "buy"}
+        return {"kind": "signal", "id": name, "time": f"2024-01-01T0{hour}:00:00Z", **about}
+
+    policy = {"kind": "policy", "time": "2024-01-01T00:00:00Z", "set": {"advisor.gate_buy": True}}
+    lines = "\n".join(map(json.dumps, [policy, asking("first", 1), asking("second", 1)]))
+    with ModelServer(decides("buy"), decides("hold")) as server:
+        cli = Cli(tmp_path, llm_url=server.url, llm_model="scripted")
+        assert cli.json("ingest", "-", stdin=lines)["appended"] == 3
+        cli.run("ingest", "-", "--desk", "copy", stdin=cli.run("export").stdout)
+        unasked = cli.run("ingest", "-", "--llm-url=", stdin=json.dumps(asking("third", 2)))
+    assert len(server.requests) == 2
+    assert "HOTSTOVE_LLM_URL is not set" in unasked.stderr
+    with open_pipeline(Settings(data=cli.data)) as pipeline:
+        assert reasons(pipeline) == {"first": "allowed", "second": "advisor"}
+        assert sum(fact.kind == "verdict" for fact in pipeline.facts("copy")) == 2
+
+
+def test_a_run_that_was_interrupted_at_a_review_goes_on_from_it(tmp_path):
+    with ModelServer() as server, open_pipeline(settings_for(tmp_path, server)) as pipeline:
+        pipeline.submit(DESK, [gated(), signal("first", NOON)])
+        write_advised(pipeline, DESK, [Tick(time=NOON + HOUR, symbol="BTC/USDT", price=1)])
+        pipeline.fold(DESK)
+        assert reasons(pipeline) == {"first": "allowed"}
