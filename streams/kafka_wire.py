@@ -26,6 +26,7 @@ Message = tuple[bytes, bytes, list[tuple[str, bytes]]]  # key, value, headers
 _BATCH_BYTES = 256 * 1024
 _FETCH_BYTES = 4 * 1024 * 1024
 _SEVERAL_LEADERS_WAIT_MS = 20  # a quiet broker must not hold back a busy one's records
+_RECONNECT_S = 0.2
 _LATEST = -1
 
 # We report each failure once, as an exception. Without a handler, Python would print every retry.
@@ -163,7 +164,7 @@ class Wire:
 
     async def _started_producer(self) -> AIOKafkaProducer:
         async with self._producer_lock:
-            if self._producer is None:
+            while self._producer is None:  # until the caller's deadline
                 producer = AIOKafkaProducer(
                     **self._options,
                     acks="all",
@@ -172,10 +173,12 @@ class Wire:
                 )
                 try:
                     await producer.start()
-                except BaseException:
-                    await self._drop_producer(producer)
-                    raise
-                self._producer = producer
+                    self._producer = producer
+                except errors.KafkaConnectionError:
+                    await asyncio.sleep(_RECONNECT_S)
+                finally:
+                    if self._producer is None:
+                        await self._drop_producer(producer)
             return self._producer
 
     async def _drop_producer(self, producer: AIOKafkaProducer | None) -> None:
