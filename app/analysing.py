@@ -11,11 +11,12 @@ from ..analysis.falsify import Falsification
 from ..analysis.spool import Spool, spooled
 from ..processors.state import DeskState
 from ..schemas.base import Fact
+from ..schemas.clock import now
 from ..schemas.errors import BadInput
 from ..sources.files.options import Options
 from . import terminal
 from .history import history_warnings, staging, understood
-from .pipeline import now, open_pipeline
+from .pipeline import open_pipeline
 from .settings import Settings
 
 

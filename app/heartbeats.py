@@ -3,10 +3,11 @@
 import time
 from collections.abc import Callable
 
+from ..schemas.clock import now
 from ..schemas.market import Heartbeat
 from ..streams.log import STRAY_DESK, Partition, Shard
 from ..streams.tail import Tail
-from .pipeline import Pipeline, now
+from .pipeline import Pipeline
 
 
 class Heartbeats:

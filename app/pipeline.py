@@ -1,7 +1,6 @@
 """The whole pipeline as one object, which every command and route works through."""
 
 import threading
-import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from contextlib import ExitStack, contextmanager
@@ -15,6 +14,7 @@ from ..processors.views import desk_view
 from ..schemas import codec
 from ..schemas.agents import Agent
 from ..schemas.base import Derived, Fact
+from ..schemas.clock import now
 from ..schemas.decisions import Decision, Override
 from ..schemas.errors import BadInput, HotstoveError, Unavailable
 from ..schemas.jsonl import to_fact
@@ -53,10 +53,6 @@ class Appended(NamedTuple):
     appended: int
     rejected: int
     first_rejections: list[Rejected]
-
-
-def now() -> int:
-    return time.time_ns() // 1000
 
 
 @contextmanager
@@ -253,9 +249,10 @@ class Pipeline:
             desk, symbol, chain, clock, policy, text, seq, agent=agent
         )
 
-    def context(self, desk: str, agent: str) -> dict[str, Any]:
+    def context(self, desk: str, agent: str, *, may_be_new: bool = False) -> dict[str, Any]:
+        """An unknown name is taken for a slip, unless the agent `may_be_new`."""
         with self.reading(desk) as view:
-            if agent not in view.fold.state.agents:
+            if not may_be_new and agent not in view.fold.state.agents:
                 raise NotFound(
                     f"desk {desk!r} has no agent {agent[:140]!r}; `hotstove state` lists them"
                 )

@@ -1,11 +1,11 @@
 """What an agent is shown for a turn, as JSON and as prompt text."""
 
 from collections.abc import Iterable
+from copy import copy
 from decimal import Decimal
 from heapq import nlargest
 from typing import Any
 
-from ..schemas.errors import BadInput
 from ..schemas.times import SECOND, to_iso
 from .briefing import latest_news
 from .claims import statement
@@ -24,11 +24,14 @@ _HEADLINES = 5
 
 
 def agent_context(state: DeskState, agent: str, knowledge_brief: str = "") -> dict[str, Any]:
-    """Empty sections are left out. Keys that start with `quoted` hold text by others."""
-    record = state.agents.get(agent)
-    if record is None:
-        known = ", ".join(list(state.agents)[:10]) or "none yet"
-        raise BadInput(f"this desk has no agent {agent!r}; its agents are: {known}")
+    """Empty sections are left out. Keys that start with `quoted` hold text by others.
+
+    A name that the desk does not know yet is shown the desk as its first fact would find it.
+    """
+    if agent not in state.agents:
+        state = copy(state)
+        state.agents = state.agents | {agent: AgentRecord(agent)}
+    record = state.agents[agent]
     view = agent_view(state, record, day_standings(state))
     policy = state.policy
     sections = {

@@ -99,7 +99,7 @@ class Gateway:
 
     def context(self, caller: Caller, desk: str, agent: str) -> dict[str, Any]:
         access.require_agent(caller, agent)
-        return self.pipeline.context(desk, agent)
+        return self.pipeline.context(desk, agent, may_be_new=caller.role == "agent")
 
     def explain(self, caller: Caller, desk: str, id: str) -> SignalExplanation | ClaimExplanation:
         access.require_trader(caller)

@@ -40,6 +40,7 @@ def test_a_model_learns_not_to_touch_the_stove(tmp_path):
 
     async def trade():
         async with connected(cli, "--agent", "alice") as client:
+            assert "You are alice" in await call(client, "read_context")
             for number in range(3):
                 decision = await call(client, "check_trade", **TRADE, size=100, regime=[1, 2])
                 assert decision["allowed"]

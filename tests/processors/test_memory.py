@@ -3,7 +3,6 @@
 import pytest
 
 from hotstove.processors.context import agent_context, prompt_text
-from hotstove.schemas.errors import BadInput
 from support.desk import BTC, DAY, MINUTE, Desk, only
 
 
@@ -85,8 +84,15 @@ def test_a_context_leaves_out_empty_sections_and_weak_instincts():
         "patience_mode",
     ]
     assert "[INSTINCT:name]" in prompt_text(context) and "Scars" not in prompt_text(context)
-    with pytest.raises(BadInput, match="its agents are: ann"):
-        agent_context(desk.fold.state, "bob")
+
+
+def test_a_newcomer_is_shown_the_defaults_and_is_not_registered_by_looking():
+    desk = Desk()
+    desk.given("agent", agent="ann")
+    before = agent_context(desk.fold.state, "bob")
+    assert list(desk.fold.state.agents) == ["ann"]
+    desk.given("agent", agent="bob")
+    assert before == agent_context(desk.fold.state, "bob")
 
 
 def test_text_by_others_stays_quoted_data():

@@ -84,6 +84,10 @@ def test_what_is_not_there_is_404(owner):
     assert "gone" in refused(owner.get("/agents/gone/context"), 404)
 
 
+def test_an_agent_has_a_context_before_its_first_fact(alice):
+    assert ok(alice.get("/agents/alice/context"))["scorecard"]["reputation"] == 50
+
+
 def test_state_at_a_time(owner):
     ok(owner.post("/facts", json=[fill(), fill(time="2024-05-02T00:00:00Z", side="sell")]))
 
