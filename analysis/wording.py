@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from decimal import Decimal
+from decimal import ROUND_HALF_UP, Decimal, localcontext
 from typing import NamedTuple
 
 from ..schemas import times
@@ -22,7 +22,8 @@ def number(value: Decimal | float, sign: str = "") -> str:
     if not value:
         return "0.00"
     places = 3 - Decimal(value).adjusted() if -1 < value < 1 else 2
-    whole, _, fraction = f"{value:{sign},.{places}f}".partition(".")
+    with localcontext(rounding=ROUND_HALF_UP):  # as the dashboard's browser rounds
+        whole, _, fraction = f"{Decimal(str(value)):{sign},.{places}f}".partition(".")
     return f"{whole}.{fraction.rstrip('0').ljust(2, '0')}"
 
 

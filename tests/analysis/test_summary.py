@@ -86,3 +86,7 @@ def test_paper_results_are_the_ledgers_own_with_and_without_the_veto():
 )
 def test_a_small_amount_never_reads_as_zero(value, text):
     assert number(Decimal(value), "+") == text
+
+
+def test_half_a_cent_rounds_away_from_zero():
+    assert [number(Decimal("13.985")), number(-13.985)] == ["13.99", "-13.99"]
