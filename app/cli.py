@@ -5,6 +5,7 @@ import signal
 import sys
 from difflib import get_close_matches
 from importlib import import_module
+from io import TextIOWrapper
 
 import typer
 
@@ -53,6 +54,8 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # Batches hold many thousands of events, which by default would be scanned again and again.
     gc.set_threshold(50_000)
+    if isinstance(sys.stdout, TextIOWrapper):  # A terminal may lack the letters of a name or mood.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         _dispatch(sys.argv[1:])
     except KeyboardInterrupt:
@@ -87,12 +90,15 @@ def _run(arguments: list[str]) -> None:
         hint = f"did you mean {close[0]}?" if close else "`hotstove --help` lists them"
         raise BadInput(f"{given[:40]!r} is not a command; {hint}")
     rest.remove(name)
-    _command(name)(
-        rest,
-        prog_name=f"hotstove {name}",
-        obj=load_settings(flags),
-        help_option_names=["-h", "--help"],
-    )
+    try:
+        _command(name)(
+            rest,
+            prog_name=f"hotstove {name}",
+            obj=load_settings(flags),
+            help_option_names=["-h", "--help"],
+        )
+    except UnicodeError as error:
+        raise BadInput(f"give arguments and standard input as UTF-8 text ({error})") from None
 
 
 def _command(name: str) -> typer.Typer:

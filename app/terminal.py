@@ -9,16 +9,13 @@ import sys
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import date, datetime
-from decimal import Decimal
 from typing import Any
 
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
-
-from ..schemas import amounts, times
 
 # Hears of a stage of long work: its name, the steps done, and the steps in all if known.
 Report = Callable[[str, int, int | None], None]
@@ -26,7 +23,8 @@ Report = Callable[[str, int, int | None], None]
 # Control characters but newline and tab, the marks that reorder a line, and lone surrogates.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _PLAIN_PROGRESS_S = 5
-_PIPED_WIDTH = 100_000
+_WRAPPED_ROWS = 500  # rich lays out only about a thousand rows a second
+_GAP = "  "
 
 
 def safe(text: object) -> str:
@@ -46,37 +44,54 @@ def warn(text: str) -> None:
 
 
 def print_json(document: Any) -> None:
-    print(json.dumps(document, indent=2, default=json_value))
-
-
-def json_value(value: Any) -> str:
-    """How a value that JSON lacks is spelled."""
-    if isinstance(value, Decimal):
-        return amounts.plain(value)
-    if isinstance(value, datetime):
-        return times.to_iso(times.from_datetime(value))
-    return value.isoformat() if isinstance(value, date) else str(value)
+    print(json.dumps(document, indent=2))
 
 
 def spelled(value: Any) -> str:
     """A value as it stands in JSON, with no quotes around text."""
-    if value is None or isinstance(value, int | float | list | tuple | dict):
-        return json.dumps(value, default=json_value, ensure_ascii=False)
-    return json_value(value)
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def print_table(
     headers: Sequence[str], rows: Iterable[Sequence[object]], right: Collection[str] = ()
 ) -> None:
-    """A table whose cells wrap and are never cut. `right` names the right-aligned columns."""
+    """A line for each row, or wrapped cells to fit a terminal. No cell is ever cut.
+
+    `right` names the right-aligned columns.
+    """
+    head, *body = ([_cell(value) for value in row] for row in [headers, *rows])
+    widths = [max(map(cell_len, column)) for column in zip(head, *body, strict=True)]
+    aligned = [header in right for header in headers]
+    width, console = sum(widths) + len(_GAP) * (len(widths) - 1), Console()
+    if sys.stdout.isatty() and width > console.width and len(body) <= _WRAPPED_ROWS:
+        console.print(_wrapping(head, body, aligned))
+        return
+    say(_line(head, widths, aligned), "bold")
+    print(("-" if console.options.ascii_only else "─") * width)
+    for row in body:
+        print(_line(row, widths, aligned))
+
+
+def _cell(value: object) -> str:
+    """With a line break in it, a cell could pass for another row."""
+    return safe(value).replace("\n", r"\n").replace("\t", r"\t")
+
+
+def _line(cells: list[str], widths: list[int], aligned: list[bool]) -> str:
+    padded = []
+    for cell, width, right in zip(cells, widths, aligned, strict=True):
+        padding = " " * (width - cell_len(cell))
+        padded.append(padding + cell if right else cell + padding)
+    return _GAP.join(padded).rstrip()
+
+
+def _wrapping(head: list[str], body: list[list[str]], aligned: list[bool]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for header in headers:
-        table.add_column(
-            Text(safe(header)), justify="right" if header in right else "left", overflow="fold"
-        )
-    for row in rows:
-        table.add_row(*(Text(safe(cell)) for cell in row))
-    Console(width=None if sys.stdout.isatty() else _PIPED_WIDTH).print(table)
+    for header, right in zip(head, aligned, strict=True):
+        table.add_column(Text(header), justify="right" if right else "left", overflow="fold")
+    for row in body:
+        table.add_row(*map(Text, row))
+    return table
 
 
 @contextmanager

@@ -28,8 +28,7 @@ class Answer:
     rows: Sequence[Sequence[Any]]
 
     def objects(self) -> list[dict[str, Any]]:
-        """The rows as JSON values: decimals and times as text, and NaN as null."""
-        return [dict(zip(self.columns, map(_json_value, row), strict=True)) for row in self.rows]
+        return [dict(zip(self.columns, map(json_value, row), strict=True)) for row in self.rows]
 
 
 def ask(client: Client, sql: str, parameters: Mapping[str, Any] | None) -> Answer:
@@ -57,7 +56,8 @@ def _one_reading_statement(client: Client, sql: str) -> str:
     return statement
 
 
-def _json_value(value: Any) -> Any:
+def json_value(value: Any) -> Any:
+    """A cell as JSON has it: decimals and times as text, and NaN as null."""
     match value:
         case None | bool() | int() | str():
             return value
@@ -70,7 +70,7 @@ def _json_value(value: Any) -> Any:
         case bytes():
             return value.decode(errors="replace")
         case dict():
-            return {str(_json_value(key)): _json_value(item) for key, item in value.items()}
+            return {str(json_value(key)): json_value(item) for key, item in value.items()}
         case list() | tuple():
-            return [_json_value(item) for item in value]
+            return [json_value(item) for item in value]
     return str(value)

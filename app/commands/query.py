@@ -10,6 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
+from ...sinks.answers import json_value
 from ..options import AsJson, settings_of
 from ..pipeline import open_pipeline
 from ..terminal import print_json, print_table, safe, spelled, stages
@@ -48,12 +49,16 @@ def run(
         writer = csv.writer(sys.stdout, lineterminator="\n")
         writer.writerows([_csv_cell(value) for value in row] for row in [columns, *rows])
     else:
-        first = zip(columns, rows[0], strict=True) if rows else ()
-        numeric = [name for name, value in first if isinstance(value, int | float | Decimal)]
-        print_table(columns, ([spelled(value) for value in row] for row in rows), right=numeric)
+        numeric = [
+            name
+            for at, name in enumerate(columns)
+            if any(isinstance(row[at], int | float | Decimal) for row in rows)
+        ]
+        print_table(columns, ([spelled(json_value(v)) for v in row] for row in rows), numeric)
 
 
 def _csv_cell(value: Any) -> str:
-    if isinstance(value, str) and value.startswith(_FORMULA_STARTS):
-        value = f"'{value}"  # A spreadsheet would run it as a formula.
-    return "" if value is None else safe(spelled(value))
+    shown = json_value(value)
+    if isinstance(value, str | bytes) and shown.startswith(_FORMULA_STARTS):
+        shown = f"'{shown}"  # A spreadsheet would run it as a formula.
+    return "" if shown is None else safe(spelled(shown))

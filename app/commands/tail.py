@@ -29,7 +29,9 @@ def run(
         list[str] | None,
         typer.Option(help="Only this kind, of fact or derived event. May be repeated."),
     ] = None,
-    lines: Annotated[int, typer.Option("--lines", "-n", min=0, help="How many to print.")] = 20,
+    lines: Annotated[
+        int, typer.Option("--lines", "-n", min=0, max=1_000_000, help="How many to print.")
+    ] = 20,
     from_start: Annotated[bool, typer.Option("--from-start", help="Print them all.")] = False,
     follow: Annotated[bool, typer.Option("--follow", "-f", help="Wait for new ones.")] = False,
     as_json: AsJsonLines = False,

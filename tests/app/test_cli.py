@@ -44,3 +44,8 @@ def test_control_characters_and_markup_stay_text(capsys):
     terminal.note(hostile)
     printed = "".join(capsys.readouterr())
     assert printed.count(r"[red]x[/red] :smile: \x1b[2J\r\u202e") == 4
+
+
+def test_a_row_takes_one_line_and_wide_letters_keep_the_columns(capsys):
+    terminal.print_table(["mood", "n"], [["日本語", 10], ["a\nb", 2]], right=["n"])
+    assert capsys.readouterr().out.splitlines()[2:] == ["日本語  10", r"a\nb     2"]
