@@ -3,7 +3,7 @@
 import tomllib
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import (
     AfterValidator,
@@ -121,6 +121,15 @@ def split_flags(arguments: list[str]) -> tuple[dict[str, str], list[str]]:
         else:
             flags[names[flag]] = value if equals else _take_value(names[flag], words)
     return flags, rest + words
+
+
+def public_flags(arguments: list[str]) -> dict[str, str]:
+    """The settings on a command line that are no secrets, by their flags."""
+    return {
+        _flag(name): value
+        for name, value in split_flags(arguments)[0].items()
+        if SecretStr not in get_args(Settings.model_fields[name].annotation)
+    }
 
 
 def _take_value(name: str, words: list[str]) -> str:

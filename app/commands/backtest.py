@@ -16,13 +16,14 @@ from ...schemas.base import Fact
 from ...schemas.errors import BadInput
 from ...schemas.limits import NAME_CHARS
 from ...schemas.policy import PolicyChange
-from ...sources.files.staging import Staged, stage_files
+from ...sources.files.staging import Staged
 from ..file_flags import DatesFlag, DecimalFlag, IntervalFlag, SymbolFlag, ZoneFlag, file_options
-from ..history import write_history
+from ..hints import command
+from ..history import staging, write_history
 from ..leaderboard import print_leaderboard
 from ..options import AsJson, Assignments, policy_changes, settings_of
 from ..ownership import in_turn
-from ..pipeline import Pipeline, open_pipeline, prepared
+from ..pipeline import Pipeline, open_pipeline
 from ..settings import Settings
 from ..summaries import print_summary
 from ..terminal import print_json, say, stages, warn
@@ -57,9 +58,7 @@ def run(
         check_advisor(settings)
     with (
         stages() as report,
-        stage_files(
-            files, options, prepared, lambda path, rows: report(f"Reading {path}", rows, None)
-        ) as staged,
+        staging(files, options, report) as staged,
         open_pipeline(settings, report) as pipeline,
     ):
         for warning in staged.warnings:
@@ -138,5 +137,5 @@ def _print(desk: str, is_new: bool, facts: int, state: dict[str, Any], summary: 
     say(f"\nDigest: {state['digest']}")
     if is_new:
         say(f"The current desk was in use. To select this one: export HOTSTOVE_DESK={desk}")
-    option = f" --desk {desk}" if is_new else ""
-    say(f"Next: hotstove falsify{option}, to see whether the veto did better than chance.")
+    say("To see whether the veto did better than chance:")
+    say("  " + command("falsify", desk if is_new else None))

@@ -13,8 +13,10 @@ from ...schemas.decisions import Decision
 from ...schemas.errors import BadInput
 from ...schemas.social import FactCheck, Reputation
 from ...sources.arena import arena
+from ..hints import command
 from ..leaderboard import print_leaderboard
 from ..options import AsJson, settings_of
+from ..ownership import in_turn
 from ..pipeline import Pipeline, open_pipeline
 from ..service import Service
 from ..settings import Settings
@@ -43,8 +45,10 @@ def run(
         _serve(settings, facts, host, port)
         return
     with stages() as report, open_pipeline(settings, report) as pipeline:
-        desk, missing = _demo_desk(pipeline, facts, unfinished=False)
-        pipeline.append(desk, missing)
+        with in_turn(settings.data, "demo"):
+            desk, missing = _demo_desk(pipeline, facts, unfinished=False)
+            pipeline.write(desk, missing)
+        pipeline.settle(desk)
         state, events = pipeline.state(desk), list(pipeline.derived(desk))
     veto = [e for e in events if isinstance(e, Decision) and e.reason == "memory_veto"]
     veto = [decision for decision in veto if not decision.advisory]
@@ -57,9 +61,10 @@ def run(
     _print_veto(veto[-1])
     _print_lie(lie, [e for e in events if isinstance(e, Reputation) and lie.claim in e.evidence])
     say("\nTry next", "bold")
-    say(f"  hotstove explain {veto[-1].signal} --desk {desk}")
-    say('  hotstove query "SELECT agent, rule, points FROM reputations ORDER BY time"')
-    say("  hotstove demo --serve")
+    changes = f"SELECT agent, rule, points, expired FROM reputations WHERE desk='{desk}'"
+    say("  " + command(f"explain {veto[-1].signal}", desk))
+    say("  " + command(f'query "{changes}"'))
+    say("  " + command("demo --serve"))
 
 
 def _demo_desk(pipeline: Pipeline, facts: list[Fact], unfinished: bool) -> tuple[str, list[Fact]]:
@@ -67,7 +72,7 @@ def _demo_desk(pipeline: Pipeline, facts: list[Fact], unfinished: bool) -> tuple
     wanted = [fact.identity() for fact in facts]
     for number in count(1):
         desk = "demo" if number == 1 else f"demo-{number}"
-        held = [fact.identity() for fact in pipeline.facts(desk) if fact.kind != "policy"]
+        held = [fact.identity() for fact in pipeline.facts(desk)]
         if held == wanted[: len(held)] and not (unfinished and held == wanted):
             break
     return desk, facts[len(held) :]

@@ -7,9 +7,10 @@ import typer
 
 from ...schemas.errors import HotstoveError
 from ...streams.replay import replay
+from ..hints import point_to_other_desks
 from ..options import AsJson, settings_of
 from ..pipeline import open_pipeline
-from ..terminal import print_json, say, stages
+from ..terminal import print_json, say, stages, warn
 
 
 def run(
@@ -30,6 +31,9 @@ def run(
         result = replay(
             pipeline.log, settings.desk, verify=verify, on_progress=partial(report, "Replaying")
         )
+        if verify and not result.facts:
+            warn(f"desk {settings.desk!r} has no facts, so there was nothing to verify")
+            point_to_other_desks(pipeline)
     if as_json:
         print_json(result._asdict())
     else:
@@ -37,7 +41,7 @@ def run(
         say(f"Digest: {result.digest}")
         if rebuild:
             say("ClickHouse and Qdrant are rebuilt.")
-        if result.verified:
+        if result.verified and result.facts:
             say("Verified: every stored event is what the facts give.")
     if result.difference:
         raise HotstoveError(

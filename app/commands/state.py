@@ -4,10 +4,11 @@ from typing import Annotated
 
 import typer
 
+from ..hints import point_to_other_desks
 from ..leaderboard import print_leaderboard, print_positions
 from ..options import AsJson, parse_time, settings_of
 from ..pipeline import open_pipeline
-from ..terminal import note, print_json, say, stages
+from ..terminal import print_json, say, stages
 
 
 def run(
@@ -23,17 +24,14 @@ def run(
     moment = None if at is None else parse_time("--at", at)
     with stages() as report, open_pipeline(settings, report) as pipeline:
         state = pipeline.state(settings.desk, moment)
-        desks = [] if state["agents"] else pipeline.desks()
+        if not (as_json or state["agents"]):
+            say(f"Desk {settings.desk!r} has no agents" + (f" at {at}." if at else " yet."))
+            point_to_other_desks(pipeline)
+            return
     if as_json:
         print_json(state)
-    elif state["agents"]:
-        say(f"Desk {settings.desk!r} at {state['time']}\n")
-        print_leaderboard(state)
-        print_positions(state)
-        say(f"\nDigest: {state['digest']}")
-    else:
-        say(f"Desk {settings.desk!r} has no agents" + (f" at {at}." if at else " yet."))
-        if others := [desk for desk in desks if desk != settings.desk]:
-            note(f"Choose another with --desk: {', '.join(others[:20])}")
-        elif not desks:
-            note("Try `hotstove demo`, `hotstove backtest FILE` or `hotstove ingest FILE`.")
+        return
+    say(f"Desk {settings.desk!r} at {state['time']}\n")
+    print_leaderboard(state)
+    print_positions(state)
+    say(f"\nDigest: {state['digest']}")

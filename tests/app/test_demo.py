@@ -1,6 +1,9 @@
 """The demo: what it shows, and that it is the same everywhere."""
 
 import shlex
+import subprocess
+import sys
+from pathlib import Path
 from typing import get_args
 
 from hotstove.processors.fold import Fold
@@ -27,25 +30,32 @@ def test_the_rules_find_the_arena_out():
     assert punished == {"nervous", "liar", "pumper", "founder"}
 
 
-def test_it_ends_on_one_screen_with_commands_that_work_and_is_safe_to_repeat(tmp_path):
+def test_it_ends_on_one_screen_and_is_safe_to_repeat_beside_the_users_own_desk(tmp_path):
     cli = Cli(tmp_path)
-    cli.ingest(
-        [{"kind": "agent", "time": "2024-01-01T00:00:00Z", "agent": "mine"}], "--desk", "demo"
-    )
+    cli.run("policy", "--set", "veto.enabled=false", "--desk", "demo")
     screen = cli.run("demo").stdout
     lines = screen.splitlines()
     assert "simulated" in lines[0] and len(lines) <= 32 and max(map(len, lines)) <= 100
     assert "similar trades lost" in screen and "A lie caught: liar" in screen
-    explain, query, _ = (shlex.split(line)[1:] for line in lines[-3:])
-    assert "similar trades lost" in cli.run(*explain).stdout
-    assert "pump_and_dump" in cli.run(*query).stdout
     assert cli.run("demo").stdout == screen
-    assert list(cli.json("state", "--desk", "demo")["agents"]) == ["mine"]
+    assert len(cli.lines("export", "--desk", "demo")) == 1
 
 
-def test_kafka_gives_the_same_digest(tmp_path, kafka, topic_prefix):
+def test_its_commands_work_as_printed_when_it_is_not_on_the_path(tmp_path):
+    def shell(line):
+        bare = {"PATH": str(tmp_path)}
+        return subprocess.check_output(line, shell=True, cwd=tmp_path, env=bare, text=True)
+
+    program = shlex.quote(str(Path(sys.executable).with_name("hotstove")))
+    screen = shell(f"{program} demo --data 'my data' --qdrant-key s3cret")
+    explain, query, _ = screen.splitlines()[-3:]
+    assert "s3cret" not in screen
+    assert "similar trades lost" in shell(explain) and "pump_and_dump" in shell(query)
+
+
+def test_kafka_gives_the_same_digest(tmp_path, kafka_settings):
     embedded = Cli(tmp_path / "embedded").json("demo")
-    on_kafka = Cli(tmp_path / "kafka", kafka=kafka, kafka_prefix=topic_prefix).json("demo")
+    on_kafka = Cli(tmp_path / "kafka", **kafka_settings).json("demo")
     assert on_kafka == embedded
 
 
