@@ -2,6 +2,7 @@
 
 import json
 import signal
+from datetime import datetime, timedelta
 from functools import reduce
 from itertools import takewhile
 
@@ -13,16 +14,11 @@ from hotstove.schemas import codec
 from hotstove.streams.progress import folded_end
 from hotstove.streams.reader import Reader
 from support.cli import Cli, eventually
-from support.history import at, burned_bot, write_bars
+from support.history import START, at, burned_bot, write_bars
 from support.model_server import ModelServer, is_digest
 
 REAL_BARS = 26_352
 KILLED_FACTS = 10_000
-
-
-@pytest.fixture
-def on_kafka(kafka, topic_prefix):
-    return {"kafka": kafka, "kafka_prefix": topic_prefix, "kafka_partitions": 1}
 
 
 @pytest.fixture(scope="module")
@@ -54,23 +50,21 @@ def test_the_report_agrees_with_the_audit_trail(embedded):
     assert "memory_veto" not in report["without_veto"]["refused"]
 
 
-def test_a_faust_worker_gives_the_embedded_digest(tmp_path, embedded, real_bars, on_kafka):
-    cli = Cli(tmp_path, **on_kafka)
-    with cli.started("worker", "--no-sinks"), open_log(Settings(**on_kafka)) as log:
+def test_a_faust_worker_gives_the_embedded_digest(tmp_path, embedded, real_bars, kafka_settings):
+    cli = Cli(tmp_path, **kafka_settings)
+    with cli.started("worker", "--no-sinks"), open_log(Settings(**kafka_settings)) as log:
         eventually(log.worker_running)
         assert cli.json("backtest", *real_bars)["digest"] == embedded[1]["digest"]
     replayed = cli.json("replay", "--verify")
     assert replayed["verified"] and replayed["digest"] == embedded[1]["digest"]
 
 
-@pytest.mark.parametrize("where", ["embedded", "kafka"])
-def test_a_worker_killed_in_mid_run_ends_with_the_same_digest(tmp_path, embedded, request, where):
-    named = request.getfixturevalue("on_kafka") if where == "kafka" else {}
-    cli = Cli(tmp_path, **named, kafka_session_timeout_s=3)
+def test_a_worker_killed_in_mid_run_ends_with_the_same_digest(tmp_path, embedded, log_settings):
+    cli = Cli(tmp_path, **log_settings, kafka_session_timeout_s=3)
     with open_log(Settings(data=embedded[0].data)) as source:
         facts = [payload for _, _, payload in source.scan(("facts", "default"), 0, KILLED_FACTS)]
         expected = digest_before(KILLED_FACTS, source)
-    with open_log(Settings(data=cli.data, **named)) as log:
+    with open_log(Settings(data=cli.data, **log_settings)) as log:
         partition = log.partition_of("default")
         log.append("default", facts[:-1000])  # However late the kill lands, work remains.
         with cli.started("worker", "--no-sinks") as worker:
@@ -88,15 +82,21 @@ def digest_before(position, log):
     return reduce(codec.next_digest, map(codec.encode, events), codec.EMPTY_DIGEST)
 
 
-def test_cutting_the_bars_off_changes_no_earlier_event(tmp_path):
-    cli = Cli(tmp_path)
+def test_cutting_the_bars_off_changes_no_earlier_event(tmp_path, log_settings):
+    cli = Cli(tmp_path, **log_settings)
     whole = cli.json("backtest", write_bars(tmp_path / "SIMUSDT-a.csv", 600))
     told = cli.run("backtest", write_bars(tmp_path / "SIMUSDT-b.csv", 377)).stdout
     assert whole["desk"] == "default" and "HOTSTOVE_DESK=backtest-1" in told
-    cut = cli.lines("tail", "--from-start", "--desk", "backtest-1")
-    earlier = [e for e in cli.lines("tail", "--from-start") if e["position"] < 2 + 377]
+    cut, uncut = (
+        [
+            event | {"desk": None, "position": None}
+            for event in cli.lines("tail", "--from-start", "--desk", desk)
+        ]
+        for desk in ("backtest-1", "default")
+    )
     assert "outcome" in {event["kind"] for event in cut}
-    assert [{**event, "desk": "default"} for event in cut] == earlier
+    assert cut == uncut[: len(cut)]
+    assert datetime.fromisoformat(uncut[len(cut)]["time"]) > START + timedelta(hours=377)
     assert cli.json("state", "--at", at(60 * 377))["digest"] in told
 
 
@@ -108,12 +108,11 @@ def test_a_backtest_that_cannot_run_appends_nothing(tmp_path):
     assert cli.lines("export") == []
 
 
-@pytest.mark.parametrize("where", ["embedded", "kafka"])
-def test_an_advised_backtest_replays_with_the_model_stopped(tmp_path, shared_data, request, where):
-    named = request.getfixturevalue("on_kafka") if where == "kafka" else {}
+def test_an_advised_backtest_replays_with_the_model_stopped(tmp_path, shared_data, log_settings):
     files = [shared_data / "market" / n for n in ("BTCUSDT-1h-2024.csv.gz", "fear-greed-2024.csv")]
     with ModelServer() as model:
-        cli = Cli(tmp_path, **named, llm_url=model.url, llm_model="scripted", AI_GATE_BUY="true")
+        advisor = {"llm_url": model.url, "llm_model": "scripted", "AI_GATE_BUY": "true"}
+        cli = Cli(tmp_path, **log_settings, **advisor)
         report = cli.json("backtest", *files, "--strategy", "breakout")
     assert cli.json("replay", "--verify")["verified"]
     events = cli.lines("tail", "--from-start", "--kind", "decision,verdict")

@@ -7,6 +7,8 @@ from contextlib import closing
 
 import pytest
 
+from hotstove.app.logs import open_log
+from hotstove.app.settings import Settings
 from hotstove.schemas import codec
 from support.cli import Cli, eventually
 from support.history import asks, at, burned_bot
@@ -28,8 +30,8 @@ def cli(original, tmp_path):
 
 
 @pytest.fixture
-def on_kafka(tmp_path, kafka, topic_prefix):
-    return Cli(tmp_path / "copy", kafka=kafka, kafka_prefix=topic_prefix, kafka_partitions=1)
+def on_kafka(tmp_path, kafka_settings):
+    return Cli(tmp_path / "copy", **kafka_settings)
 
 
 def test_state_now_and_at_a_time(cli):
@@ -42,20 +44,30 @@ def test_state_now_and_at_a_time(cli):
 
 def test_an_empty_desk_points_to_the_others(cli):
     assert "--desk: default" in cli.run("state", "--desk", "typo").stderr
+    replayed = cli.run("replay", "--verify", "--desk", "typo")
+    assert "--desk: default" in replayed.stderr and "Verified" not in replayed.stdout
 
 
 def test_query_prints_tables_and_csv_in_which_text_is_no_formula(cli):
-    sql = "SELECT '=1+1' AS text, sum(pnl) AS pnl FROM outcomes WHERE NOT shadow"
-    assert cli.run("query", sql, "--csv").stdout == "text,pnl\n'=1+1,-30\n"
-    assert cli.run("query", "-", stdin=sql).stdout.split()[-2:] == ["=1+1", "-30"]
+    sql = """SELECT '=1+1' AS text, toFixedString('@', 1) AS fixed, map(toDate(0), 2) AS days,
+        sum(pnl) AS pnl FROM outcomes WHERE NOT shadow"""
+    assert cli.run("query", sql, "--csv").stdout.splitlines() == [
+        "text,fixed,days,pnl",
+        """\'=1+1,\'@,"{""1970-01-01"": 2}",-30""",
+    ]
+    row = cli.run("query", "-", stdin=sql).stdout.splitlines()[-1]
+    assert row == '=1+1  @      {"1970-01-01": 2}  -30'
 
 
-def test_rebuild_restores_a_deleted_clickhouse_folder(cli):
+def test_rebuild_restores_a_deleted_clickhouse_folder(tmp_path, log_settings):
+    cli = Cli(tmp_path, **log_settings)
+    cli.ingest(burned_bot())
     before = cli.json("query", DECISIONS)
     assert [row["reason"] for row in before] == [*["allowed"] * 3, "memory_veto"]
-    shutil.rmtree(cli.data / "clickhouse")
+    (folder,) = cli.data.glob("clickhouse*")
+    shutil.rmtree(folder)
     assert cli.json("replay", "--rebuild", "--verify")["verified"]
-    assert cli.json("query", DECISIONS) == before
+    assert folder.exists() and cli.json("query", DECISIONS) == before
 
 
 def test_read_models_that_outlive_their_log_are_refused(cli):
@@ -65,16 +77,22 @@ def test_read_models_that_outlive_their_log_are_refused(cli):
     assert "replay --rebuild" in cli.run("ingest", "-", stdin=longer, exits=1).stderr
 
 
-def test_verify_names_an_altered_event(cli):
-    with closing(sqlite3.connect(cli.data / "log.sqlite")) as log, log:
-        stored = log.execute("SELECT offset, payload FROM derived").fetchall()
-        offset, payload = [row for row in stored if codec.kind_of(row[1]) == "decision"][-1]
-        altered = codec.decode(payload).model_copy(update={"allowed": True})
-        log.execute(
-            "UPDATE derived SET payload = ? WHERE offset = ?", (codec.encode(altered), offset)
+def test_verify_names_an_altered_event(original, tmp_path, log_settings):
+    """Kafka cannot change a record, so the log is copied with one event changed on the way."""
+    cli = Cli(tmp_path, **log_settings)
+    with open_log(Settings(data=original.data)) as source:
+        facts, events = (
+            [payload for _, _, payload in source.scan((topic, "default"), 0)]
+            for topic in ("facts", "derived")
         )
-    failed = cli.run("replay", "--verify", exits=1)
-    assert f"event {altered.seq} (decision" in failed.stderr and "allowed" in failed.stderr
+    veto = [event for event in map(codec.decode, events) if event.kind == "decision"][-1]
+    events[veto.seq - 1] = codec.encode(veto.model_copy(update={"allowed": True}))
+    with open_log(Settings(data=cli.data, **log_settings)) as log:
+        log.append("default", facts)
+        log.write(("derived", log.partition_of("default")), [("default", e) for e in events])
+    failed = cli.run("replay", "--verify", "--json", exits=1)
+    assert json.loads(failed.stdout)["verified"] is False
+    assert f"event {veto.seq} (decision" in failed.stderr and "differs in allowed" in failed.stderr
 
 
 def test_tail_prints_derived_events_and_on_request_facts(cli):
@@ -109,6 +127,7 @@ def test_a_policy_change_bears_on_later_signals(cli):
         (["context", "bob"], "no agent 'bob'"),
         (["state", "--at", "yesterday"], "ISO 8601"),
         (["tail", "--kind", "decisions"], "use one of"),
+        (["brief", "caf\udce9"], "UTF-8"),
     ],
 )
 def test_bad_input_exits_2_and_appends_nothing(cli, line, told):

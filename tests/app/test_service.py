@@ -4,11 +4,12 @@ import signal
 
 import pytest
 
-from hotstove.app.pipeline import now, open_pipeline
+from hotstove.app.pipeline import open_pipeline
 from hotstove.app.service import Service
 from hotstove.app.settings import Settings
 from hotstove.infra.node import free_port
 from hotstove.schemas import times
+from hotstove.schemas.clock import now
 from hotstove.schemas.jsonl import to_fact
 from hotstove.schemas.market import Heartbeat
 from hotstove.streams.progress import wait_folded
@@ -16,14 +17,6 @@ from support.cli import DEADLINE_S, Cli, eventually
 from support.history import burned_bot
 
 REFUSED = "SELECT signal FROM decisions WHERE NOT allowed"
-
-
-@pytest.fixture(params=["embedded", "kafka"])
-def log_settings(request):
-    if request.param == "embedded":
-        return {}
-    kafka, prefix = map(request.getfixturevalue, ["kafka", "topic_prefix"])
-    return {"kafka": kafka, "kafka_prefix": prefix, "kafka_partitions": 1}
 
 
 def kinds(pipeline, desk):
