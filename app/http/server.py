@@ -32,6 +32,8 @@ _SHUTDOWN_S = 5
 _KEEP_ALIVE_S = 75
 # A decision changes threads several times, and by default each change may wait 5 ms for the GIL.
 _SWITCH_INTERVAL_S = 0.0005
+# Without a pause the listener wakes on each append, and competes with the request that made it.
+_NEWS_PAUSE_S = 0.05
 
 
 def create_app(service: Service, tokens: Tokens) -> FastAPI:
@@ -51,6 +53,7 @@ def create_app(service: Service, tokens: Tokens) -> FastAPI:
     def on_news(batch: Batch) -> None:
         bells.ring(batch)
         metrics.count(batch)
+        service.stopping.wait(_NEWS_PAUSE_S)
 
     service.listen(on_news)
     handle_errors(app)
