@@ -113,6 +113,8 @@ class Endpoint:
             detail = f"HTTP {error.status_code} from {self._host}: {self.redacted(said)[:300]}"
             raise Unbilled("http_error", detail) from None
         except (openai.APIError, httpx2.HTTPError) as error:
+            if self._client.is_closed():  # We hung up, so the endpoint is not to blame.
+                raise asyncio.CancelledError from None
             failure = Unbilled if isinstance(error.__cause__, httpx2.ConnectError) else Failure
             detail = f"no answer from {self._host}; check that HOTSTOVE_LLM_URL is being served"
             raise failure("unreachable", detail) from None

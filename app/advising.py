@@ -62,7 +62,7 @@ def write_advised(pipeline: Pipeline, desk: str, facts: Iterable[Fact]) -> Writt
         scout, remaining = desk_now(pipeline.log, desk).fold, iter(facts)
         if scout.state.reviews and not scout.state.live:  # left by a run that was interrupted
             scout = _answer_in_turn(pipeline, advisor, scout)
-        written, spans = 0, []
+        written, spans = 0, list[range]()
         while True:
             count, where = pipeline.write(desk, _up_to_a_review(scout, remaining))
             if not count:

@@ -63,7 +63,9 @@ def verdicts(pipeline):
     return [fact for fact in pipeline.facts(DESK) if fact.kind == "verdict"]
 
 
-def test_a_slow_model_blocks_nothing_and_a_restart_resumes_its_review(tmp_path, log_settings):
+def test_a_slow_model_blocks_nothing_and_a_restart_resumes_its_review(
+    tmp_path, log_settings, caplog
+):
     def stuck_on_first(request):
         if '"first"' in request["messages"][1]["content"] and not restarted.is_set():
             server.closing.wait()
@@ -83,6 +85,7 @@ def test_a_slow_model_blocks_nothing_and_a_restart_resumes_its_review(tmp_path, 
             assert eventually(lambda: reasons(pipeline).get("first")) == "allowed"
             second, first = verdicts(pipeline)
     assert len(server.requests) == 3
+    assert "unreachable" not in caplog.text
     assert second.market_data == {"price.price": 123}
     assert first.market_data == {}
 
