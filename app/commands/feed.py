@@ -48,7 +48,12 @@ def run(
         service = None if once else opened.enter_context(Service(settings))
         pipeline = service.pipeline if service else opened.enter_context(open_pipeline(settings))
         feeding = _Feeding(pipeline, service)
-        failed = asyncio.run(feeding.run(markets, names, interval if ticks else None))
+        try:
+            failed = asyncio.run(feeding.run(markets, names, interval if ticks else None))
+        except KeyboardInterrupt:  # As for a worker, that is how an endless run ends well.
+            if once:
+                raise
+            failed = []
         pipeline.settle(settings.desk)
     if as_json:
         print_json({"appended": feeding.appended, "failed": failed})
@@ -107,11 +112,14 @@ class _Feeding:
 
     async def _until_stopped(self, feeds: dict[str, Poll], service: Service) -> list[str]:
         running = asyncio.create_task(run_feeds(feeds, self._write, warn))
-        while not running.done():
-            if service.failure:
-                raise service.failure
-            await asyncio.wait([running], timeout=1)
-        return list(running.result())
+        try:
+            while not running.done():
+                if service.failure:
+                    raise service.failure
+                await asyncio.wait([running], timeout=1)
+            return list(running.result())
+        finally:
+            running.cancel()  # Else the feeds would report the closing exchange as an outage.
 
     def _bars(self, exchange: Exchange, markets: list[str], interval: str) -> Poll:
         """Each market goes on from the desk's last bar, or starts with enough to warm up."""

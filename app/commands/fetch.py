@@ -2,6 +2,7 @@
 
 import asyncio
 import csv
+import gzip
 import re
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -85,7 +86,7 @@ def run(
     until: Annotated[str | None, typer.Option(help="The last bar's end. By default, now.")] = None,
     interval: Annotated[str, typer.Option(help="The length of a bar: 1m, 1h, 1d...")] = "1h",
     exchange: Annotated[str | None, typer.Option(help="A ccxt id. By default, binance.")] = None,
-    out: Annotated[Path | None, typer.Option(help="The CSV file to write or replace.")] = None,
+    out: Annotated[Path | None, typer.Option(help="The .csv or .csv.gz to write.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Download finished bars into a CSV file that `backtest` and `ingest` read."""
@@ -101,6 +102,8 @@ def run(
     path = out or Path(re.sub(r"[^\w-]", "_", f"{symbol}-{interval}") + ".csv")
     if out is None and path.exists():
         raise BadInput(f"{path} exists; to replace it, add --out {path}")
+    if path.is_dir():
+        raise BadInput(f"{path} is a folder; name a file with --out, such as {path / 'bars.csv'}")
     _save(download, path, expected)
     warnings = download.warnings()
     for warning in warnings:
@@ -117,9 +120,10 @@ def run(
 def _save(download: _Download, path: Path, expected: int) -> None:
     """The file appears whole or not at all: a part of it would pass for a shorter history."""
     draft = path.parent / f".{path.name}.part"
+    opener = gzip.open if path.suffix == ".gz" else open
     try:
         with ExitStack() as stack:
-            file = stack.enter_context(draft.open("w", newline=""))
+            file = stack.enter_context(opener(draft, "wt", newline=""))
             stack.callback(draft.unlink, missing_ok=True)
             with file, progress(download.symbol, expected) as advance:
                 asyncio.run(download.write(file, advance))

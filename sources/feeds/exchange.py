@@ -86,5 +86,6 @@ def _moved(urls: Any, origin: str) -> Any:
 
 
 def _hint(given: str, known: Any) -> str:
-    close = get_close_matches(given.upper() if "/" in given else given, known, n=1)
+    # Any two markets share most of their letters, and another coin is no correction.
+    close = get_close_matches(given.upper() if "/" in given else given, known, n=1, cutoff=0.85)
     return f"; did you mean {close[0]}?" if close else "; check its spelling"

@@ -20,7 +20,9 @@ def test_a_paper_agent_trades_on_live_bars_and_a_restart_fills_the_gap(tmp_path)
         arguments = ("feed", "BTC/USDT", "--interval", "1s", "--collect", "reference")
         with cli.started(*arguments) as feeding:
             eventually(lambda: sum(r.path.endswith("klines") for r in server.seen) > 6)
-        assert "Traceback" not in feeding.output.read_text()
+        said = feeding.output.read_text()
+        assert feeding.returncode == 0 and "tick facts" in said
+        assert "Traceback" not in said and "closed by the user" not in said
         assert cli.json(*arguments, "--once")["appended"]["tick"] >= 1
     events = cli.lines("tail", "--from-start")
     ends = [from_iso(fact["time"]) for fact in cli.lines("export") if fact["kind"] == "tick"]

@@ -1,4 +1,5 @@
 import csv
+import gzip
 from datetime import UTC, datetime, timedelta
 
 from support.cli import Cli
@@ -36,3 +37,10 @@ def test_a_failed_download_leaves_the_old_file_as_it_was(tmp_path):
         done = cli.run("fetch", "BTC/USDX", "--since", "2024-01-01", "--out", "bars.csv", exits=2)
     assert "did you mean BTC/USDT?" in done.stderr
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("bars.csv", "old")]
+
+
+def test_a_file_named_gz_is_compressed(tmp_path):
+    with ExchangeServer() as server:
+        days = ("--since", "2024-01-01", "--until", "2024-01-03", "--interval", "1d")
+        Cli(tmp_path, feed_exchange_url=server.url).run("fetch", "BTC/USDT", *days, "--out", "a.gz")
+    assert len(gzip.decompress((tmp_path / "a.gz").read_bytes()).splitlines()) == 3
