@@ -84,6 +84,13 @@ class Settings(BaseSettings, ModelSettings, FeedSettings):
             Policy().changed({_POLICY_KEYS[str(info.field_name)]: value})
         return value
 
+    @field_validator("ai_min_confidence")
+    @classmethod
+    def _is_a_percentage(cls, value: float | None) -> float | None:
+        if value is not None and 0 < value < 1:
+            raise ValueError(f"it runs from 0 to 100, so write {value * 100:g} for {value:g}")
+        return value
+
     def policy_values(self) -> dict[str, Any]:
         """The policy keys that KNOWLEDGE_* and AI_* set."""
         values = {key: getattr(self, name) for name, key in _POLICY_KEYS.items()}

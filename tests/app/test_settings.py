@@ -52,7 +52,12 @@ def test_only_the_variables_that_are_set_become_policy(monkeypatch):
 
 @pytest.mark.parametrize(
     ("name", "value"),
-    [("AI_GATE_BUY", "maybe"), ("KNOWLEDGE_DIGEST_SEC", "0"), ("HOTSTOVE_DESK", "x" * 129)],
+    [
+        ("AI_GATE_BUY", "maybe"),
+        ("AI_MIN_CONFIDENCE", "0.7"),
+        ("KNOWLEDGE_DIGEST_SEC", "0"),
+        ("HOTSTOVE_DESK", "x" * 129),
+    ],
 )
 def test_a_bad_variable_is_named(monkeypatch, name, value):
     monkeypatch.setenv(name, value)
