@@ -11,13 +11,13 @@ _NAMES = {
     """,
     "end": """
         closetime timeclose endtime timeperiodend periodend closetimestamp closedate
-        dateclose enddate end
+        dateclose enddate closingtime snappedat end
     """,
     "time": """
         filledtime filltime tradetime transacttime transactiontime executiontime executedat
         exectime unix unixtime unixtimestamp epoch timestamp tsevent ts mts t datetime time
         date tradedate dtyyyymmdd day gmttime utctime localtime timeutc dateutc datetimeutc
-        timestamputc createdat tradecreatedat snappedat datum zeit uhrzeit fecha hora data
+        timestamputc createdat tradecreatedat datum zeit uhrzeit fecha hora data
         heure 日期 时间 日付
     """,
     "symbol": """
@@ -25,7 +25,7 @@ _NAMES = {
         productid instrument instrumentname instid ticker contract contracts coin asset
         baseasset basecurrency name 交易对
     """,
-    "quote": "quoteasset quotecurrency pricecurrency spotpricecurrency",
+    "quote": "quoteasset quotecurrency pricecurrency spotpricecurrency ratecurrency",
     "open": """
         open o openprice priceopen opening eroffnung eroffn apertura abertura ouverture ouv
         开盘 始値
@@ -38,7 +38,7 @@ _NAMES = {
     """,
     "price": """
         averageprice avgprice avgtradingprice avgfilledprice avgfillprice filledprice
-        fillprice fillpx execprice executionprice tradeprice tprice priceattransaction
+        fillprice fillpx dealprice execprice executionprice tradeprice tprice priceattransaction
         spotpriceattransaction priceperunit priceshare price px lastprice last lastpx
         priceusd unitprice rate p preis
     """,
@@ -50,7 +50,7 @@ _NAMES = {
     """,
     "executed": """
         executed executedqty executedquantity executedamount filled filledqty filledquantity
-        filledamount filledsize fillsz execqty lastqty dealsize
+        filledamount filledsize fillsz execqty lastqty dealsize dealamount
     """,
     "quantity": """
         quantity qty size sz quantitytransacted baseamount baseqty noofshares shares units
@@ -72,7 +72,8 @@ _NAMES = {
         feeasset feecoin feecurrency feeccy feeunit feetoken commissionasset
         commissioncurrency pricefeetotalunit
     """,
-    "quantity_unit": "sizeunit quantityunit tradingunit",
+    "quantity_unit": "sizeunit quantityunit tradingunit amountcurrency",
+    "is_buyer": "isbuyer",
     "tx": "tradeid txid tid execid fillid transactionid txhash tx id",
     "agent": "agent",
     "status": "status orderstatus",
@@ -80,7 +81,9 @@ _NAMES = {
     "mood": "valueclassification fngclassification classification",
     # The rest are never read. They only tell one kind of table from another.
     "own": "orderid ordertxid orderno portfolio",
-    "derivative": "closedpnl realizedpnl realizedprofit leverage positionside",
+    "derivative": "closedpnl realizedpnl realizedprofit leverage positionside posside",
+    "position_side": "positionside posside",
+    "contracts": "swap execcost execcomm contractsize ctval multiplier",
     "account_ledger": "balancechange",
     "tape": "isbuyermaker buyermaker tickdirection trdmatchid localtimestamp aggtradeid",
     "round_trip": "entryprice exitprice avgentryprice avgexitprice openrate closerate",
@@ -89,6 +92,7 @@ NAMES = {role: tuple(names.split()) for role, names in _NAMES.items()}
 KNOWN_NAMES = frozenset(name for names in NAMES.values() for name in names)
 
 _NOTE = re.compile(r"[(\[]([^()\[\]]*)[)\]]")
+_TRANSLATION = re.compile(r"(?<=[A-Za-z])/[^\x00-\x7f].*")  # OKX writes size/数量.
 
 
 @lru_cache(maxsize=1024)
@@ -96,6 +100,7 @@ def plain_name(heading: str) -> str:
     """`<CLOSE>`, `4. close` and `AAPL.Close (USD)` are all `close`. `Fee %` is no `fee`."""
     text = _NOTE.sub("", unicodedata.normalize("NFKD", heading[:100]))
     text = re.sub(r"^(?:\d\w?\. |[A-Z]{2,}\.(?=[A-Z][a-z]))", "", text)
+    text = _TRANSLATION.sub("", text)
     return "".join(filter(str.isalnum, text.casefold())) + "percent" * ("%" in heading)
 
 

@@ -2,14 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from decimal import Decimal
 
 from ...schemas.amounts import EXACT, ZERO, plain
 from ...schemas.base import Fact
 from ...schemas.errors import BadInput
 from ...schemas.fields import Side
-from ...schemas.symbols import base_of, normal_symbol
+from ...schemas.symbols import UNKNOWN_QUOTE, base_of, normal_asset, normal_symbol, quote_of
 from ...schemas.trading import Fill
 from .columns import note_of
 from .numbers import is_missing
@@ -22,11 +22,18 @@ _DEFAULT_AGENT = "me"
 _TOTAL_TOLERANCE = Decimal("0.02")
 _UNIT = re.compile(r"(?<=[\d\s])[A-Za-z]{2,12}$")
 _ASSET = re.compile(r"[A-Z][A-Z0-9]{1,11}")
+_CURRENCY = re.compile(r"[A-Z]{3,5}")
 _FILLED = re.compile(r"filled|fully filled|done|closed|completed?|executed|success\w*|ok|")
 _UNFILLED = re.compile(r"cancell?ed|rejected|expired|failed|new|open|pending")
 _NO_TRADE = re.compile(
-    r"(?:deposit|withdraw|send|receive|transfer|funding|staking|reward|interest|dividend|airdrop"
-    r"|settlement)[a-z _]*"
+    r"(?:[a-z]+ ){0,2}(?:deposit|withdraw|send|receive|transfer|funding|(?:un)?staking|reward"
+    r"|interest|dividend|airdrop|settlement)[a-z _]*"
+)
+_IN_CONTRACTS = re.compile(r"lots?|cont(?:racts?)?|张", re.IGNORECASE)
+_OKX_CONTRACT = re.compile(r"\w+-USD[TC]?-(?:SWAP|\d{6})")
+_NOT_IN_COINS = (
+    "sizes are in lots or contracts, and not in the asset traded; convert them, and keep only "
+    "the columns time, symbol, side, quantity, price and fee"
 )
 
 
@@ -35,12 +42,13 @@ def side_column(sheet: Sheet) -> int | None:
     columns = sheet.candidates("side")
     worded = (at for at in columns if any(map(side_of, sheet.values(at))))
     named = (at for at in columns if sheet.names[at] in ("side", "dir", "direction"))
-    return next(worded, next(named, None))
+    return next(worded, next(named, sheet.column("is_buyer")))
 
 
 def read_fills(reading: Reading) -> Iterator[tuple[int, Fact]]:
     sheet = reading.sheet
-    opens_and_closes = sheet.has("start") and sheet.has("end")
+    twice = min(sheet.names.count("time"), sheet.names.count("price")) > 1
+    opens_and_closes = twice or (sheet.has("start") and sheet.has("end"))
     if sheet.has("round_trip") or opens_and_closes or sheet.has("close"):
         raise BadInput(
             "its rows are whole positions, from entry to exit; export the trade history instead, "
@@ -61,7 +69,6 @@ class _FillRows:
     def __init__(self, reading: Reading) -> None:
         sheet = reading.sheet
         self._reading = reading
-        self._symbol_of = reading.symbols()
         self._side = reading.note("side", side_column(sheet))
         self._price = reading.needed("price", sheet.column("price"))
         self._quantity = reading.needed("quantity", sheet.column("executed", "quantity"))
@@ -72,11 +79,29 @@ class _FillRows:
             for role in ("fee_asset", "tx", "status", "agent")
         )
         self._types = sheet.candidates("side")
-        self._unit = sheet.column("quantity_unit")
+        self._unit, self._quote = sheet.column("quantity_unit"), sheet.column("quote")
+        self._symbol_of = self._symbols()
+        self._position_side = sheet.column("position_side")
+        self._position_sides: dict[tuple[str, str], str] = {}
         self._orders_say_filled = sheet.has("executed")
         self._fee_signs: Counter[bool] = Counter()
         self._first_negative_fee: int | None = None
         self._check_columns()
+
+    def _symbols(self) -> Callable[[list[str]], str]:
+        """Bitstamp names no pair, but the units of the amount and of the rate spell it."""
+        reading = self._reading
+        if reading.symbol_column() is None and any(map(self._units, reading.sheet.sample)):
+            return lambda cells: self._units(cells) or reading.symbols()(cells)
+        return reading.symbols()
+
+    def _units(self, cells: list[str]) -> str | None:
+        base, quote = (
+            found[0] if (found := _UNIT.search(cells[number])) else _cell(cells, unit)
+            for number, unit in ((self._quantity, self._unit), (self._price, self._quote))
+        )
+        spelled = base != quote and _ASSET.fullmatch(base) and _CURRENCY.fullmatch(quote)
+        return f"{base}/{quote}" if spelled else None
 
     def _total_column(self) -> int | None:
         """Amount is the total beside Executed, but the ordered quantity in a list of orders."""
@@ -90,6 +115,9 @@ class _FillRows:
         sheet, summary = self._reading.sheet, self._reading.summary
         if self._side is None and not any("-" in v for v in sheet.values(self._quantity)):
             raise BadInput("no column says buy or sell; add one named 'side'")
+        marks = (value for at in sheet.candidates("contracts") for value in sheet.values(at))
+        if set(marks) - {"1"} or _IN_CONTRACTS.fullmatch(note_of(sheet.header[self._quantity])):
+            raise BadInput(_NOT_IN_COINS)
         if self._fee is None:
             summary.warn("no column named fee or commission was found, so P&L leaves fees out")
         for at, name in enumerate(sheet.names):
@@ -101,8 +129,9 @@ class _FillRows:
         self._check_is_trade(cells)
         symbol = normal_symbol(self._symbol_of(cells))
         quantity = self._quantity_of(cells, symbol)
-        price, _ = self._amount(cells, self._price, symbol)
+        price = self._price_of(cells, symbol)
         side = self._side_of(cells, quantity)
+        self._check_one_way(line, cells, symbol)
         fee, fee_asset = self._fee_of(line, cells, symbol)
         if fee_asset is None and side == "buy" and "spotpairs" in self._reading.sheet.names:
             fee_asset = base_of(symbol)  # Bybit charges in the asset received, and does not say so.
@@ -136,7 +165,9 @@ class _FillRows:
 
     def _quantity_of(self, cells: list[str], symbol: str) -> Decimal:
         quantity, unit = self._amount(cells, self._quantity, symbol)
-        unit = unit or _asset(_cell(cells, self._unit) or self._headed_asset(self._quantity))
+        if _OKX_CONTRACT.fullmatch(symbol) and not (unit or _cell(cells, self._unit)):
+            raise ValueError(_NOT_IN_COINS)
+        unit = unit or normal_asset(_cell(cells, self._unit) or self._headed_asset(self._quantity))
         base = base_of(symbol).upper()
         if unit and not (unit == base if "/" in symbol else base.startswith(unit)):
             raise ValueError(
@@ -146,6 +177,22 @@ class _FillRows:
             raise PassOver("nothing of this order was filled")
         return quantity
 
+    def _price_of(self, cells: list[str], symbol: str) -> Decimal:
+        price, unit = self._amount(cells, self._price, symbol)
+        if unit and quote_of(symbol) not in (unit, UNKNOWN_QUOTE):
+            raise ValueError(f"the price is in {shown(unit)}, but the pair is {symbol}; convert it")
+        return price
+
+    def _check_one_way(self, line: int, cells: list[str], symbol: str) -> None:
+        side = _cell(cells, self._position_side).lower()
+        book = (_cell(cells, self._agent), symbol)
+        if side in ("long", "short") and self._position_sides.setdefault(book, side) != side:
+            self._reading.summary.warn(
+                "this account may hold a long and a short at once, and one agent nets them; "
+                "add an `agent` column that tells the two apart",
+                line,
+            )
+
     def _headed_asset(self, column: int) -> str:
         note = note_of(self._reading.sheet.header[column])
         return note if _ASSET.fullmatch(note) else ""
@@ -153,7 +200,10 @@ class _FillRows:
     def _side_of(self, cells: list[str], quantity: Decimal) -> Side:
         if self._side is None:
             return "sell" if quantity < 0 else "buy"
-        side = side_of(cells[self._side])
+        cell = cells[self._side]
+        if self._side == self._reading.sheet.column("is_buyer"):
+            cell = {"true": "buy", "false": "sell"}.get(cell.lower(), cell)
+        side = side_of(cell)
         if side is None:
             raise ValueError(f"side: {shown(cells[self._side])} is neither buy nor sell; write one")
         if side == "buy" and quantity < 0:
@@ -169,7 +219,7 @@ class _FillRows:
         unit = base if cell.upper().endswith(base) and not base.isdigit() else found and found[0]
         if not unit or len(unit) == len(cell):
             return self._reading.amount(cell, column), None
-        return self._reading.amount(cell[: -len(unit)].strip(), column), _asset(unit)
+        return self._reading.amount(cell[: -len(unit)].strip(), column), normal_asset(unit)
 
     def _fee_of(self, line: int, cells: list[str], symbol: str) -> tuple[Decimal, str | None]:
         if self._fee is None or is_missing(cells[self._fee]):
@@ -182,7 +232,7 @@ class _FillRows:
         asset = unit or _cell(cells, self._fee_asset) or self._headed_asset(self._fee)
         if self._reading.options.negative_fees == "cost":
             fee = fee.copy_negate()
-        return fee, _asset(asset) or None
+        return fee, normal_asset(asset) or None
 
     def _check_total(self, cells: list[str], symbol: str, worth: Decimal, fee: Decimal) -> None:
         """Catches contracts taken for coins, and a sum of money taken for a quantity."""
@@ -212,8 +262,3 @@ class _FillRows:
 
 def _cell(cells: list[str], column: int | None) -> str:
     return "" if column is None or is_missing(cells[column]) else cells[column]
-
-
-def _asset(name: str) -> str:
-    """As symbols spell it: XBT is BTC."""
-    return base_of(normal_symbol(f"{name.upper()}/USD"))

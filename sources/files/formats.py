@@ -18,7 +18,8 @@ from .text import open_text
 
 _COLUMNAR = {b"PAR1": "Parquet", b"ARROW1": "Feather"}
 _JSON_START = re.compile(r'\{|\[\s*(?:[\[\]{"\d]|$)')
-_ROW_TO_A_LINE = re.compile(r"\[[^\[\]{}]+\]|\{[^\[\]]*\}")
+# Not a row: pandas' default, one object with an object for each column.
+_ROW_TO_A_LINE = re.compile(r'\[[^\[\]{}]+\]|\{(?!"[^"]*":\s*\{"\d)[^\[\]]*\}')
 _BAR_ROW = re.compile(r'"(?:close|c)"\s*:|^\[(?:[^,]*,){4}', re.IGNORECASE)
 _FACT_DOCUMENT = re.compile(r'(?:\[\s*\{|\{\s*\n)[^{}]*"kind"\s*:')
 

@@ -16,6 +16,10 @@ from .text import open_text
 # Numbers stay text, so that they are read as exactly as those of any other table.
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
 _SPACE = re.compile(r"[\s\ufeff]*")
+_NO_ROWS = (
+    "this JSON is no array of rows; export it as CSV, or from pandas with "
+    "reset_index().to_json(orient='records')"
+)
 
 
 class _Cursor:
@@ -96,18 +100,32 @@ def _array(cursor: _Cursor) -> Iterator[Any]:
 
 
 def _wrapped(cursor: _Cursor) -> Iterator[Any]:
-    """The rows of an API's reply, such as {"name": "...", "data": [...]}."""
-    cursor.take("{")
+    """The rows of an API's reply, such as {"error": [], "result": {"list": [...]}}."""
     rows_under = None
+    for keys, row in _in_arrays(cursor, ()):
+        if not isinstance(row, list | dict):
+            raise BadInput(_NO_ROWS)
+        if rows_under not in (None, keys):
+            raise BadInput("this JSON holds several arrays; keep only the one of the rows")
+        rows_under = keys
+        yield row
+    if rows_under is None:
+        raise BadInput(_NO_ROWS)
+
+
+def _in_arrays(cursor: _Cursor, above: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any]]:
+    """The items of the arrays in an object and in its own objects, each with its array's keys."""
+    cursor.take("{")
+    if cursor.peek() == "}":
+        cursor.take("}")
+        return
     while True:
-        key = str(cursor.value())
+        keys = (*above, str(cursor.value()))
         cursor.take(":")
         if cursor.peek() == "[":
-            for row in _array(cursor):
-                if rows_under not in (None, key):
-                    raise BadInput("this JSON holds several arrays; keep only the one of the rows")
-                rows_under = key
-                yield row
+            yield from ((keys, row) for row in _array(cursor))
+        elif cursor.peek() == "{" and not above:
+            yield from _in_arrays(cursor, keys)
         else:
             cursor.value()
         if cursor.take(",}") == "}":

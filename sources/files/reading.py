@@ -1,5 +1,6 @@
 """What every kind of table needs in order to read a row: its time, symbol and numbers."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC
 from decimal import Decimal
@@ -22,6 +23,7 @@ from .summary import BadLine, FileSummary, shown
 from .timing import Timing, stated_zone
 
 _Number = TypeVar("_Number", float, Decimal)
+_VENUE_FIRST = re.compile(r"[A-Z_]+:([A-Z0-9]+)(?:\.P)?")
 
 
 class PassOver(Exception):
@@ -94,7 +96,7 @@ class Reading:
 
     def symbols(self) -> Callable[[list[str]], str]:
         """The file's own word comes first, then --symbol, then the file's name."""
-        column = self.note("symbol", self._symbol_column())
+        column = self.note("symbol", self.symbol_column())
         if column is None:
             symbol = self._file_symbol()
             return lambda cells: symbol
@@ -106,11 +108,13 @@ class Reading:
                 raise ValueError("the symbol is missing; fill it in or remove the row")
             if quote is not None and cells[quote] and given.isalnum():
                 return given if "/" in normal_symbol(given) else f"{given}/{cells[quote]}"
-            return given
+            # TradingView writes BINANCE:BTCUSDT, and names the file of its bars without the colon.
+            found = _VENUE_FIRST.fullmatch(given)
+            return found[1] if found and "/" in normal_symbol(found[1]) else given
 
         return symbol_of
 
-    def _symbol_column(self) -> int | None:
+    def symbol_column(self) -> int | None:
         for column in self.sheet.candidates("symbol"):
             values = self.sheet.values(column)
             # CoinMarketCap writes a number under "name", and others write Bitcoin there.

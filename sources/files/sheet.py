@@ -98,6 +98,8 @@ def find_sheet(table: Table) -> Sheet:
 
 
 def _without_header(table: Table, rows: list[list[str]], start: int) -> Sheet:
+    if start < len(rows) and _numbers_the_columns(rows[start]):
+        return _numbered(table, rows, start + 1)
     if start == len(rows):
         raise BadInput("no row holds a time and a price; export bars, trades or facts")
     width = len(_trimmed(rows[start]))
@@ -109,6 +111,19 @@ def _without_header(table: Table, rows: list[list[str]], start: int) -> Sheet:
             )
     sample = _sample(rows, start, width)
     return Sheet(table, guess_header(sample), rows[:start], sample, guessed=True)
+
+
+def _numbers_the_columns(cells: list[str]) -> bool:
+    """pandas heads the columns that have no name 0, 1, 2, after an empty one for its index."""
+    numbered = cells[cells[0] == "" :]
+    return numbered == [str(at) for at in range(len(numbered))]
+
+
+def _numbered(table: Table, rows: list[list[str]], start: int) -> Sheet:
+    index = int(rows[start - 1][0] == "")
+    sample = _sample(rows, start, len(rows[start - 1]))
+    header = [""] * index + guess_header([row[index:] for row in sample])
+    return Sheet(table, header, rows[:start], sample, guessed=True)
 
 
 def _sample(rows: list[list[str]], start: int, width: int) -> list[list[str]]:

@@ -64,7 +64,7 @@ def find_timing(sheet: Sheet, role: str) -> Timing | None:
 def _may_hold_time(sheet: Sheet, column: int) -> bool:
     name = sheet.names[column]
     if re.search(r"time|date", name):
-        others = r"high|low|open|close|start|end|update|expir|settle|local"
+        others = r"high|low|open|close|start|end|update|expir|settle|local|closing|placing"
         return not re.search(others, name)
     return column == 0 and not any(map(looks_like_number, sheet.values(0)))
 

@@ -99,6 +99,9 @@ SPELLINGS = {
     "JSON arrays": json.dumps(in_epoch(1000)),
     "JSON objects": json.dumps(OBJECTS, indent=2),
     "JSON reply": json.dumps({"errors": [], "data": OBJECTS, "ok": True}),
+    "nested JSON reply": json.dumps({"error": [], "result": {"list": in_epoch(1)}, "more": {}}),
+    "pandas with no names": table("0,1,2,3,4,5"),
+    "pandas with an index": table(",0,1,2,3,4,5").replace("\n2024", "\n7,2024"),
     "JSON Lines of bars": "\n".join(map(json.dumps, OBJECTS)),
     "Parquet": columnar(pyarrow.parquet.write_table),
     "Parquet in zip": zipped({"inner.parquet": columnar(pyarrow.parquet.write_table)}),
@@ -152,6 +155,8 @@ def test_a_bad_row_is_refused_with_its_line_and_cause(folder, row, cause):
         (b"\x89PNG\0\0\0\rIHDR", "not text"),
         (json.dumps(ROWS)[:-9], "not valid JSON"),
         (json.dumps({"prices": ROWS, "volumes": ROWS}), "several arrays"),
+        (json.dumps({"open": {"1710410400000": 1}, "close": {"1710410400000": 2}}), "'records'"),
+        (json.dumps({"columns": HEADER.split(","), "data": ROWS}), "'records'"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 30 else "",
 )
@@ -274,6 +279,11 @@ def test_bars_of_two_lengths_are_refused(folder):
 def test_a_price_with_only_a_date_is_known_when_the_day_ends(folder):
     read = folder.read("date,price\n2024-03-14,10\n2024-03-15,11\n")
     assert read.times == ["2024-03-15T00:00:00Z", "2024-03-16T00:00:00Z"]
+
+
+def test_a_snapshot_is_known_when_it_was_taken(folder):
+    read = folder.read("snapped_at,price\n2024-03-13 00:00:00 UTC,7\n2024-03-14 00:00:00 UTC,8")
+    assert read.times == ["2024-03-13T00:00:00Z", "2024-03-14T00:00:00Z"]
 
 
 def test_symbols_in_one_table_do_not_shorten_each_others_bars(folder):

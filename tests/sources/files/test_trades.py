@@ -53,6 +53,31 @@ LAYOUTS = {
         "ETHUSDT,BUY,6000,3000,2,0.002,12:00 2024-03-14",
         ("ETH/USDT", "buy", "2", "3000", "0.002", "ETH"),
     ),
+    "pair in the cells' units": (
+        "Type,Datetime,Amount,Value,Rate,Fee,Sub Type\nDeposit,2024-03-13,900 USD,,,,\n"
+        f"Market,{NOON},0.5 ETH,900 USD,1800 USD,2 USD,Buy",
+        ("ETH/USD", "buy", "0.5", "1800", "2", "USD"),
+    ),
+    "pair in columns of units": (
+        "Subtype,Datetime,Amount,Amount currency,Rate,Rate currency,Fee,Fee currency\n"
+        f"Sell,{NOON},0.5,ETH,1800,EUR,2,EUR",
+        ("ETH/EUR", "sell", "0.5", "1800", "2", "EUR"),
+    ),
+    "placed long before it filled": (
+        "Symbol,Side,Qty,Fill Price,Status,Placing Time,Closing Time\n"
+        f"BINANCE:ETHUSDT,Buy,2,3000,Filled,2024-03-01 09:00:00,{NOON}",
+        ("ETH/USDT", "buy", "2", "3000", "0", None),
+    ),
+    "side as true or false": (
+        '[{"symbol": "ETHUSDT", "price": "3000", "qty": "2", "commission": "6", '
+        '"time": 1710417600000, "isBuyer": false}]',
+        ("ETH/USDT", "sell", "2", "3000", "6", None),
+    ),
+    "translated headings": (
+        f"time/时间,pair,side/方向,Deal amount,Deal price,fee\n{NOON},ETH/USDT,buy,2,3000,6\n"
+        f"{NOON},GRT/USDT,Learning Reward,3,0.3,0",
+        ("ETH/USDT", "buy", "2", "3000", "6", None),
+    ),
     "ccxt": (
         '[{"timestamp": 1710417600000, "symbol": "ETH/USDT", "side": "sell", "price": 3000.1, '
         '"amount": 1e-07, "fee": {"cost": 0.3, "currency": "USDT"}}]',
@@ -85,6 +110,11 @@ def test_amounts_keep_every_digit(folder):
         (f"{PLAIN}{NOON},,buy,1,100,0\n{NOON},BTCUSDT,buy,1,100,0", "the symbol is missing"),
         (f"time,side,size,price,total,fee\n{NOON},buy,10,100,10,0", "is 1000, but 'total' is 10"),
         (f"time,side,size,size unit,price,fee\n{NOON},buy,10,cont,100,0", "is in 'CONT'"),
+        (f"time,side,Size (lots),price,fee\n{NOON},buy,10,100,0", "lots or contracts"),
+        (f"time,type,volume,price,commission,swap\n{NOON},buy,0.1,100,0,0", "lots or contracts"),
+        (f"{PLAIN}{NOON},BTC-USDT-SWAP,buy,3,100,0", "line 2: sizes are in lots or contracts"),
+        (f"{PLAIN}{NOON},BTCUSD,buy,1,100 EUR,0", "the price is in 'EUR'"),
+        (f"time,type,size,price,time,price,fee\n{NOON},buy,1,9,{NOON},8,0", "whole positions"),
         (f"time,side,Amount (USDT),price,fee\n{NOON},buy,10,100,0", "is in 'USDT'"),
         (f"time,side,size,price,status\n{NOON},buy,1,100,partial", "how much was filled"),
         (f"time,side,size,entry price,exit price\n{NOON},buy,1,100,110", "whole positions"),
@@ -95,6 +125,18 @@ def test_amounts_keep_every_digit(folder):
 )
 def test_trades_that_could_be_misread_are_refused(folder, content, cause):
     assert cause in folder.refusal(content)
+
+
+def test_a_long_and_a_short_in_one_account_are_told(folder):
+    rows = f"time,side,position side,size,price,fee\n{NOON},buy,LONG,1,100,0\n{NOON},sell,"
+    assert "line 3: this account may hold" in folder.read(rows + "SHORT,1,100,0").warnings
+    assert "may hold" not in folder.read(rows + "LONG,1,100,0").warnings
+
+
+def test_a_metatrader_tick_keeps_the_side_that_did_not_change(folder):
+    rows = f"<TIME>,<BID>,<ASK>,<LAST>,<FLAGS>\n{NOON},10,12,,6\n{NOON}.5,11,,,2\n{NOON}.7,,13,,4"
+    quotes = [(tick.bid, tick.ask) for tick in folder.read(rows).facts]
+    assert quotes == [(10, 12), (11, 12), (11, 13)]
 
 
 def test_negative_fees_need_the_flag_unless_they_are_the_exception(folder):
