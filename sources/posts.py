@@ -5,6 +5,7 @@ Whatever is in doubt is kept as a claim of `none`, which costs nothing.
 """
 
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, tzinfo
@@ -21,10 +22,12 @@ from ..schemas.symbols import base_of, normal_symbol
 _CLAIMS_PER_POST = 8
 _SENTENCE_CHARS = 500
 
+_MAJORS = ("BTC", "ETH", "SOL", "BNB", "XRP", "ADA", "DOGE", "LTC", "AVAX")
+_COIN_NAMES = {"BITCOIN": "BTC", "ETHEREUM": "ETH", "SOLANA": "SOL", "DOGECOIN": "DOGE"}
 _VERBS = {
-    "bought": r"bought|purchased|aped(?: into| in)?|picked up|loaded up on",
+    "bought": r"bought|purchased|aped(?: into| in)?|picked up|grabbed|loaded up on",
     "sold": r"sold",
-    "holds": r"holding|hodling|holds?|hodls?",
+    "holds": r"holding|hodling|holds?|hodls?|owns?",
     "dumped": r"dumped",
     "call": r"calling|call:|buy",
 }
@@ -34,24 +37,42 @@ _STATEMENT = re.compile(
     + _ADVERBS
     + "(?:"
     + "|".join(f"(?P<{claim}>{verbs})" for claim, verbs in _VERBS.items())
-    + r")\s+(?:(?:some|more|another|all|of|my|our|his|her|its|their|the)\s+){0,4}"
-    r"(?:(?P<amount>\$?\d[\d,]*(?:\.\d+)?)(?P<scale>[km%]?)\s+(?:(?:more|worth|of|my)\s+){0,3})?"
-    r"(?P<coin>\$?[a-z0-9]{2,20}(?:[/-][a-z0-9]{2,10}(?::[a-z]{2,10})?)?)(?![\w'/-])(?P<rest>.*)",
+    + r")\s+(?:(?:some|more|another|all|half|of|my|our|his|her|its|their|the|entire|whole)\s+){0,4}"
+    r"(?:(?P<roughly>(?:about|around|over)\s+|~)?(?P<amount>\$?(?:\d[\d,]*(?:\.\d+)?|\.\d+))"
+    r"(?P<scale>\s+[mb]illion|[kmb%]?)"
+    rf"(?:\s+(?:(?:more|worth|of|my|usd[tc]? (?:worth )?of)\s+){{0,3}}|(?={'|'.join(_MAJORS)})))?"
+    r"(?P<coin>[$#]?[a-z0-9]{2,20}(?:[/-][a-z0-9]{2,10}(?::[a-z]{2,10})?)?)(?![\w'/-])(?P<rest>.*)",
     re.IGNORECASE,
 )
-# Negations, plans, conditions, hearsay, jokes, and times beyond the day that a check looks at.
+# A negation or a plan ends the reading of a sentence, but leaves the clauses before it standing.
+_NEGATION_OR_PLAN = re.compile(
+    r"n't\b|'ll\b|\b(?:not|never|no|none|nobody|nothing|zero|dont|didnt|havent|wont"
+    r"|will|would|could|should|might|may|gonna|going to|about to|plan\w*|todo|want\w*|hope"
+    r"|think\w*|almost|nearly|soon|tomorrow)\b",
+    re.IGNORECASE,
+)
+_SHORT_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sept?|oct|nov|dec)"
+# These void a whole sentence: questions, quotations, conditions, hearsay, jokes, pretend money,
+# and times beyond the day that a check looks at.
 _DOUBT = re.compile(
-    r"\?|n't\b|[\"“”]|\b(?:not|never|no|none|nobody|nothing|zero|dont|didnt|havent|wont"
-    r"|will|would|could|should|might|may|maybe|perhaps|probably|if|unless|when|once|until"
-    r"|gonna|going to|about to|plan\w*|want\w*|wish|hope|think\w*|almost|nearly|soon|tomorrow"
+    r"^\s*>|[?\"“”]|\b(?:(?:did|do|have|are) you|i think\W*$|maybe|perhaps|probably|wish|or i"
+    r"|if|unless|when|once|until|suppose|had i|testnet|paper (?:account|trad\w+)|demo"
     r"|said|says|claims?|claimed|heard|rumou?r\w*|allegedly|apparently|supposedly"
     r"|jk|kidding|joke|joking|imagine|dreams?|lie|lied|false|fake"
-    r"|ago|yesterday|back in|last (?!hour|minute|night)\w+|in (?:19|20)\d\d"
+    r"|ago|yesterday|back in|last (?!hour|minute|night)\w+|(?:in|since) (?:19|20)\d\d"
+    r"|(?:this|that|the other) (?:week|month|year|cycle)|before\W*$|in the (?:bear|bull|past)"
+    rf"|\d{{4}}-\d\d-\d\d|\d\d?(?:st|nd|rd|th)? {_SHORT_MONTH}|(?:in|on|since) {_SHORT_MONTH}"
     r"|(?:mon|tues|wednes|thurs|fri|satur|sun)day"
-    r"|january|february|march|april|june|july|august|september|october|november|december)\b|'ll\b",
+    r"|january|february|march|april|june|july|august|september|october|november|december)\b",
     re.IGNORECASE,
 )
-_RETRACTION = re.compile(r"\b(?:jk|kidding|joking|sike|not really)\b|(?<!\S)/s\b", re.IGNORECASE)
+_RETRACTION = re.compile(
+    r"\b(?:jk|kidding|joking|sike|not really|oh wait|no,? i didn'?t)\b|(?<!\S)/s\b"
+    r"|(?:[.,]|\bor) ?not\W*$",
+    re.IGNORECASE,
+)
+_OF_ANOTHER = re.compile(r"\W*(?:he|she|they)\b", re.IGNORECASE)
+_AN_OPINION = re.compile(r"\W*ho(?:ld|dl)ing\b.*\b(?:is|was|makes|feels|seems|takes)\b", re.I)
 _DISPUTE = re.compile(
     r"\b(?:liar|lying|a lie|lies|lied|false|fake|not true|never (?:bought|sold|held))\b",
     re.IGNORECASE,
@@ -62,22 +83,24 @@ _NO_DISPUTE = re.compile(
 # A coin is the whole object only if nothing follows it but a word like these: not "BTC puts".
 _AFTER_COIN = re.compile(
     r"\s*(?:$|[^\w\s]|(?:at|for|on|in|to|with|from|today|now|just|here|again|and|this|because"
-    r"|since|before|after|earlier|already|too|as|while|strong|tight|tokens?|coins?|bags?)\b)",
+    r"|since|before|after|earlier|already|too|as|while|strong|tight|tokens?|coins?|bags?"
+    r"|position|stack|lol|lfg|guys|rn|right now)\b)",
     re.IGNORECASE,
 )
 _SENTENCE = re.compile(r"(?:[^.!?\n]|\.(?=\w))+[.!?]*")
 _CLAUSE_BREAK = re.compile(r"[,;]\s+|\s+(?:and|then|but)\s+", re.IGNORECASE)
 _LEAD_IN = re.compile(
-    r"^[^\w@$]*(?:(?:gm|ok|so|well|yes|update|fyi|today|and|then|but)\b\W+)*", re.I
+    r"^[^\w@$]*(?:(?:gm|ok|so|well|yes|update|fyi|guys|frens|today|this morning|and|then|but)"
+    r"\b[^\w@$]+)*",
+    re.IGNORECASE,
 )
-_GROUPED = re.compile(r"\d+(?:\.\d+)?|[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?")
-_MAJORS = {"BTC", "ETH", "SOL", "BNB", "XRP", "ADA", "DOGE", "LTC", "AVAX"}
+_GROUPED = re.compile(r"\d*\.?\d+|[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?")
 _NO_COINS = {
     *("IT", "IN", "ON", "UP", "OUT", "OFF", "THE", "ALL", "MY", "NOW", "AT", "TO", "AND", "SO"),
     *("DIP", "TOP", "BOTTOM", "ATH", "MORE", "SOME", "THIS", "THAT", "HALF", "BIG", "EARLY"),
     *("STRONG", "TIGHT", "EVERYTHING", "AGAIN", "BACK", "HIGH", "LOW", "NFT", "ETF", "TV"),
 }
-_SCALES = {"": 1, "k": 1_000, "m": 1_000_000}
+_SCALES = {"": 1, "k": 10**3, "m": 10**6, "million": 10**6, "b": 10**9, "billion": 10**9}
 
 
 @dataclass(frozen=True)
@@ -99,7 +122,8 @@ def to_facts(given: Any, zone: tzinfo = UTC) -> list[Fact]:
         raise BadInput("a post needs `text`; add it")
     fields = {**given, "kind": "claim", "claim": "none"}
     post = to_fact(fields, zone)
-    claims = list(_claims(given["text"].replace("\u2019", "'"), fields))[:_CLAIMS_PER_POST]
+    text = unicodedata.normalize("NFKC", given["text"]).replace("\u2019", "'")
+    claims = list(_claims(text, fields))[:_CLAIMS_PER_POST]
     return [
         to_fact({**fields, **claim, "id": _claim_id(post.id, number)}, zone)
         for number, claim in enumerate(claims, 1)
@@ -129,9 +153,7 @@ def _claims(text: str, post: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
     ):
         yield {"claim": "callout"}
         return
-    plain = [sentence for sentence in sentences if not _DOUBT.search(sentence)]
-    statements = (stated for sentence in plain for stated in _statements(sentence, post))
-    for stated in dict.fromkeys(statements):
+    for stated in dict.fromkeys(_statements(sentences, post)):
         yield {
             "claim": stated.claim,
             "symbol": stated.coin,
@@ -141,10 +163,23 @@ def _claims(text: str, post: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
         }
 
 
-def _statements(sentence: str, post: Mapping[str, Any]) -> Iterator[_Stated]:
+def _statements(sentences: list[str], post: Mapping[str, Any]) -> Iterator[_Stated]:
+    of_author = True
+    for sentence in sentences:
+        doubted = _DOUBT.search(sentence)
+        if sentence.rstrip().endswith(":") and (doubted or _NEGATION_OR_PLAN.search(sentence)):
+            return  # A heading such as "Plan:" covers the lines below it.
+        of_author = of_author and not _OF_ANOTHER.match(sentence)
+        if not doubted and not _AN_OPINION.match(sentence):
+            yield from _in_sentence(sentence, post, of_author)
+
+
+def _in_sentence(sentence: str, post: Mapping[str, Any], of_author: bool) -> Iterator[_Stated]:
     """A clause with no subject has that of the clause before it, if that one was understood."""
-    about, subject_known = None, True
+    about, subject_known = None, of_author
     for clause in _CLAUSE_BREAK.split(_LEAD_IN.sub("", sentence)):
+        if _NEGATION_OR_PLAN.search(clause):
+            return
         found = _STATEMENT.match(_LEAD_IN.sub("", clause))
         if found is None:
             subject_known = False
@@ -163,18 +198,22 @@ def _statements(sentence: str, post: Mapping[str, Any]) -> Iterator[_Stated]:
 
 
 def _is_asserted(claim: str, found: re.Match[str], about: str | None) -> bool:
+    if found["amount"] and not found["amount"].strip("$0.,"):
+        return False
     if claim == "call":
         habit = found["call"].lower() == "buy" and found["self"]
         return about is None and not habit
     # With no subject, "hold BTC" is advice and "holding BTC" a statement.
-    advice = claim == "holds" and not found["holds"].lower().endswith("ing")
-    return not advice or bool(found["self"] or about)
+    verb = found[claim].lower()
+    advice = claim == "holds" and not verb.endswith("ing")
+    return not advice or bool(found["self"] or (about and verb.endswith("s")))
 
 
 def _coin(found: re.Match[str], post_symbol: str | None) -> str | None:
     word = found["coin"]
-    name = word.removeprefix("$").upper()
-    if not _AFTER_COIN.match(found["rest"]) or re.fullmatch(r"[\d/-]+[KMX]?", name):
+    name = word.lstrip("$#").upper()
+    name = _COIN_NAMES.get(name, name)
+    if not _AFTER_COIN.match(found["rest"]) or re.fullmatch(r"[\d/-]+[KMBX]?", name):
         return None
     if post_symbol and name == base_of(normal_symbol(post_symbol)).upper():
         return post_symbol
@@ -186,10 +225,11 @@ def _coin(found: re.Match[str], post_symbol: str | None) -> str | None:
 
 
 def _quantity(found: re.Match[str]) -> Decimal | None:
-    """A sum of money or a share of a holding is no quantity."""
-    amount, scale = found["amount"], _SCALES.get((found["scale"] or "").lower())
+    """A sum of money, a share of a holding or a rough figure is no quantity."""
+    amount, scale = found["amount"], _SCALES.get((found["scale"] or "").strip().lower())
     if not amount or not scale or len(amount) > 12 or not _GROUPED.fullmatch(amount):
         return None
-    if "worth" in found[0].lower():
+    between = found.string[found.end("scale") : found.start("coin")].lower()
+    if found["roughly"] or "worth" in between or "usd" in between:
         return None
-    return Decimal(amount.replace(",", "")) * scale or None
+    return Decimal(amount.replace(",", "")) * scale
