@@ -1,8 +1,10 @@
 """ClickHouse and Qdrant: opened on first use, filled from the log, and shared between processes."""
 
+import shutil
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import cached_property, partial
 from hashlib import sha256
 from itertools import islice
@@ -11,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
 from pydantic import SecretStr
 
-from ..schemas.errors import HotstoveError
+from ..schemas.errors import HotstoveError, Unavailable
 from ..streams.feed import Batch, Feed
 from ..streams.log import Log, Topic
 from ..streams.reader import last_seq
@@ -19,7 +21,7 @@ from .anchors import Anchors
 from .logs import named_for_log
 from .ownership import Ownership, run_folder
 from .settings import Settings
-from .store_folders import open_or_replace, require_room
+from .store_folders import open_or_replace, require_room, was_deleted
 from .terminal import Report
 
 if TYPE_CHECKING:
@@ -114,6 +116,15 @@ class ReadModel(ABC, Generic[Store]):
             if self._store is not None:
                 self._store.close()
 
+    def _let_go_if_deleted(self) -> None:
+        """So that the next use makes a new folder, and fills it from the start."""
+        with self._opening:
+            if self._store is not None and was_deleted(self._location):
+                with suppress(Unavailable):
+                    self._store.close()
+                shutil.rmtree(self._location, ignore_errors=True)
+                self._store = self._feed = None
+
     def _catch_up(self, desk: str | None) -> None:
         with self._filling:
             self._fill(desk)
@@ -122,11 +133,13 @@ class ReadModel(ABC, Generic[Store]):
         with self._filling:
             self._feed = None
             self._stored_to = self._stored_to and 0
+            self._let_go_if_deleted()
             self._opened().reset()
             self._fill(None)
 
     def _fill(self, desk: str | None, writes: int | None = None) -> Feed:
         self._report(f"Filling {self.name}", 0, None)
+        self._let_go_if_deleted()
         # A feed gives each batch once, so it is kept only if what it gave was stored.
         feed, self._feed = self._feed, None
         if feed is None or self._feed_desk not in (None, desk):

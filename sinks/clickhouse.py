@@ -51,6 +51,8 @@ class ClickHouse:
             self._client = self._connect()
             try:
                 self._enter_database()
+                if isinstance(location, Path):
+                    self._require_whole()
                 migrate(self._client)
             except BaseException:
                 self._client.close()
@@ -169,6 +171,13 @@ class ClickHouse:
         if not self._client.command(f"EXISTS DATABASE {name}"):
             self._client.command(f"CREATE DATABASE IF NOT EXISTS {name}")
         self._client.database = self._database
+
+    def _require_whole(self) -> None:
+        # The engine starts without a part that a power cut has broken, and says nothing of it.
+        if self._client.command(
+            "SELECT count() FROM system.detached_parts WHERE startsWith(reason, 'broken')"
+        ):
+            raise Unavailable("ClickHouse has lost some of its rows")
 
     @contextmanager
     def _connection(self) -> Iterator[Client]:

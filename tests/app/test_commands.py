@@ -4,6 +4,7 @@ import json
 import shutil
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -68,6 +69,12 @@ def test_rebuild_restores_a_deleted_clickhouse_folder(tmp_path, log_settings):
     shutil.rmtree(folder)
     assert cli.json("replay", "--rebuild", "--verify")["verified"]
     assert folder.exists() and cli.json("query", DECISIONS) == before
+
+
+def test_rows_that_clickhouse_lost_are_refilled_and_never_just_missing(cli):
+    part = "SELECT path FROM system.parts WHERE table = 'stored_decisions' AND active"
+    Path(cli.json("query", part)[0]["path"], "data.bin").write_bytes(b"")
+    assert len(cli.json("query", DECISIONS)) == 4
 
 
 def test_read_models_that_outlive_their_log_are_refused(cli):

@@ -28,6 +28,8 @@ def test_commands_work_beside_a_worker_which_ends_cleanly(tmp_path, log_settings
     with cli.started("worker") as worker:
         eventually(lambda: len(list(cli.data.glob("run/*.sock"))) == 2)
         assert cli.ingest(burned_bot())["appended"] == len(burned_bot())
+        for folder in [*cli.data.glob("clickhouse*"), *cli.data.glob("qdrant*")]:
+            folder.rename(tmp_path / folder.name)  # As good as deleted, and in one step.
         assert cli.json("replay", "--rebuild", "--verify")["verified"]
         assert cli.json("query", REFUSED) == [{"signal": "s3"}]
         assert "read-only" in cli.run("query", "DROP TABLE stored_progress", exits=2).stderr
