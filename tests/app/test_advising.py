@@ -4,8 +4,6 @@ import json
 import threading
 from contextlib import contextmanager
 
-import pytest
-
 from hotstove.app.advising import write_advised
 from hotstove.app.pipeline import open_pipeline
 from hotstove.app.service import Service
@@ -21,14 +19,6 @@ from support.model_server import ModelServer, agreeing, decides, is_digest
 from support.reviews import NOON
 
 DESK = "default"
-
-
-@pytest.fixture(params=["embedded", "kafka"])
-def log_settings(request):
-    if request.param == "embedded":
-        return {}
-    bootstrap, prefix = request.getfixturevalue("kafka"), request.getfixturevalue("topic_prefix")
-    return {"kafka": bootstrap, "kafka_prefix": prefix, "kafka_partitions": 1}
 
 
 def settings_for(tmp_path, server, **more):

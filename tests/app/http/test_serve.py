@@ -20,14 +20,6 @@ from support.server import serving
 REGIME = [1.0, 0.5]
 
 
-@pytest.fixture(params=["embedded", "kafka"])
-def log_settings(request, topic_prefix):
-    if request.param == "embedded":
-        return {}
-    bootstrap = request.getfixturevalue("kafka")
-    return {"kafka": bootstrap, "kafka_prefix": topic_prefix, "kafka_partitions": 1}
-
-
 def lose(bot, number):
     decision = ok(bot.post("/check", json=signal(id=f"s{number}", time=TIME, regime=REGIME)))
     assert decision["allowed"]
