@@ -1,5 +1,6 @@
 """Parquet and Feather, read batch by batch."""
 
+import re
 from collections.abc import Iterator
 from functools import partial
 from typing import IO, Any
@@ -12,6 +13,7 @@ from .inputs import Input
 from .table import Row, Table
 
 _BATCH_ROWS = 10_000
+_TWO_LEVELS = re.compile(r"\('([^']*)', '([^']*)'\)")
 
 
 def columnar_table(source: Input, format: str) -> Table:
@@ -23,7 +25,7 @@ def _rows(source: Input, format: str) -> Iterator[Row]:
     try:
         with source.open() as stream:
             schema, batches = _parquet(stream) if format == "Parquet" else _feather(stream)
-            yield row, [name.strip() for name in schema.names]
+            yield from ((row, headings) for headings in _headings(schema))
             for batch in batches:
                 batch.validate(full=True)
                 for start in range(0, len(batch), _BATCH_ROWS):
@@ -34,6 +36,19 @@ def _rows(source: Input, format: str) -> Iterator[Row]:
                             yield row, list(cells)
     except (pa.ArrowException, UnicodeError) as error:
         raise BadInput(f"not a readable {format} file ({error}); export it again") from None
+
+
+def _headings(schema: Any) -> Iterator[list[str]]:
+    """As pandas would write them in CSV, where yfinance's ('Close', 'AAPL') takes two rows."""
+    names, tickers = [], []
+    for field in schema:
+        unnamed = field.name.startswith("__index_level_") and pa.types.is_temporal(field.type)
+        levels = _TWO_LEVELS.fullmatch(field.name)
+        names.append("index time" if unnamed else levels[1] if levels else field.name.strip())
+        tickers.append(levels[2] if levels else "")
+    yield names
+    if any(tickers):
+        yield ["Ticker", *tickers[1:]]
 
 
 def _parquet(stream: IO[bytes]) -> tuple[Any, Iterator[Any]]:

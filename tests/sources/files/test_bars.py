@@ -281,6 +281,16 @@ def test_a_price_with_only_a_date_is_known_when_the_day_ends(folder):
     assert read.times == ["2024-03-15T00:00:00Z", "2024-03-16T00:00:00Z"]
 
 
+def test_a_frame_of_yfinance_in_parquet_gives_its_ticker_and_its_unnamed_index(folder):
+    frame = {f"('{name}', 'ETH-USD')": [5.0, 6.0] for name in ("Close", "High", "Low", "Open")}
+    frame["__index_level_0__"] = [datetime(2024, 3, day, tzinfo=UTC) for day in (13, 14)]
+    stream = io.BytesIO()
+    pyarrow.parquet.write_table(pa.table(frame), stream)
+    read = folder.read(stream.getvalue(), "frame.parquet")
+    assert [(bar.symbol, bar.price) for bar in read.facts] == [("ETH/USD", 5), ("ETH/USD", 6)]
+    assert read.times == ["2024-03-14T00:00:00Z", "2024-03-15T00:00:00Z"]
+
+
 def test_a_snapshot_is_known_when_it_was_taken(folder):
     read = folder.read("snapped_at,price\n2024-03-13 00:00:00 UTC,7\n2024-03-14 00:00:00 UTC,8")
     assert read.times == ["2024-03-13T00:00:00Z", "2024-03-14T00:00:00Z"]
