@@ -54,6 +54,9 @@ def test_the_page_shows_each_part_loads_nothing_and_keeps_markup_as_text(browser
         assert tab.locator("#density g").count() == 6
         assert "No evidence" in tab.inner_text("#falsify")
         assert tab.evaluate("document.documentElement.scrollWidth") <= 380
+        # On a laptop, long names and reasons must not push a vetoed trade's P&L out of sight.
+        tab.set_viewport_size({"width": 1100, "height": 800})
+        assert tab.locator("#vetoed .scroll").evaluate("box => box.scrollWidth <= box.clientWidth")
 
 
 def test_a_falsify_result_speaks_only_for_the_trades_that_it_tested():
