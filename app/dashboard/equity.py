@@ -3,13 +3,15 @@
 import threading
 import time
 from collections import Counter
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
 from ...analysis.results import by_currency, equity, net_pnl
 from ...analysis.runs import WITHOUT_VETO, Run, Trade
+from ...analysis.summary import summarize
 from ...processors.fold import Fold
-from ...schemas.amounts import EXACT, plain
+from ...schemas.amounts import plain
 from ...schemas.times import to_iso
 from ...streams.facts import read_facts
 from ..pipeline import Pipeline
@@ -34,21 +36,8 @@ class Comparison:
         with self._lock:
             if not self._catch_up(time.monotonic() + _WORK_PER_REQUEST_S):
                 return {"ready": False, "facts": self._facts, "currencies": {}}
-            with_it, without_it = (
-                by_currency(t for t in run.taken(self._actual) if t.closed_at <= until)
-                for run in (self._actual, self._unvetoed)
-            )
-            left_out = Counter(
-                t.currency for t in self._actual.refused() if not t.shadow and t.closed_at <= until
-            )
-        return {
-            "ready": True,
-            "currencies": {
-                currency: _pair(with_it.get(currency, []), without_it.get(currency, []), until)
-                | {"left_out": left_out[currency]}
-                for currency in with_it | without_it
-            },
-        }
+            actual, unvetoed = _as_of(self._actual, until), _as_of(self._unvetoed, until)
+            return {"ready": True, "currencies": _compared(actual, unvetoed, until)}
 
     def _catch_up(self, deadline: float) -> bool:
         for position, fact in read_facts(self._pipeline.log, self._desk, self._position):
@@ -72,14 +61,34 @@ def comparison_of(pipeline: Pipeline, desk: str) -> Comparison:
     return Comparison(pipeline, desk)
 
 
-def _pair(with_veto: list[Trade], without_veto: list[Trade], until: int) -> dict[str, Any]:
-    start = min(trade.opened_at for trade in with_veto + without_veto)
-    return {
-        "with_veto": _curve(with_veto, start, until),
-        "without_veto": _curve(without_veto, start, until),
-        "veto_gain": plain(EXACT.subtract(net_pnl(with_veto), net_pnl(without_veto))),
-        "estimated": sum(trade.shadow for trade in without_veto),
-    }
+def _as_of(run: Run, until: int) -> Run:
+    """The run less the trades that closed later, and the reviews that were still open."""
+    ruled = run.unjudged & run.rulings.keys()
+    return replace(
+        run,
+        outcomes=[trade for trade in run.outcomes if trade.closed_at <= until],
+        unjudged={signal for signal in ruled if run.rulings[signal].time <= until},
+    )
+
+
+def _compared(actual: Run, unvetoed: Run, until: int) -> dict[str, Any]:
+    """By currency. Runs that cannot be compared give no second curve, and no gain."""
+    summary = summarize(actual, unvetoed)
+    with_it = by_currency(actual.taken(actual))
+    without_it = by_currency(unvetoed.taken(actual)) if summary.comparable else {}
+    left_out = Counter(trade.currency for trade in actual.refused() if not trade.shadow)
+    found: dict[str, Any] = {}
+    for currency in with_it | without_it:
+        kept, unguarded = with_it.get(currency, []), without_it.get(currency, [])
+        start = min(trade.opened_at for trade in kept + unguarded)
+        found[currency] = {"with_veto": _curve(kept, start, until), "left_out": left_out[currency]}
+        if summary.comparable:
+            found[currency] |= {
+                "without_veto": _curve(unguarded, start, until),
+                "veto_gain": plain(summary.veto_gain[currency]),
+                "estimated": summary.without_veto.performance(currency).estimated,
+            }
+    return found
 
 
 def _curve(trades: list[Trade], start: int, until: int) -> list[tuple[str, str]]:

@@ -84,10 +84,18 @@ async function refresh(isCurrent) {
   );
   show(present.state.time ? "panels" : "empty");
   byId("simulated").hidden = !desk.simulated;
-  if (!present.state.time) return;
+  if (!present.state.time) return drawRecipes();
   desk.end = Date.parse(present.state.time);
   drawTime();
   await drawPanels(at ? desk.past : present, isCurrent);
+}
+
+/** What the empty page offers to copy must lead to this server and this desk. */
+function drawRecipes() {
+  // The name may come from a link, and the reader will paste it into a shell.
+  const name = /^\w[\w.-]*$/.test(desk.name) ? desk.name : "DESK";
+  for (const blank of document.querySelectorAll(".this-desk")) draw(blank, String, name);
+  draw(byId("this-url"), String, new URL(".", location.href));
 }
 
 function drawTime() {

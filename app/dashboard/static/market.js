@@ -48,24 +48,28 @@ export function equityView(equity, currency, width) {
   const figure = (label, value) =>
     html("div", html("dt", label), html("dd", money(value, currency)));
   const line = (name, style, points) => ({ name, style, points: dated(points), stepped: true });
+  const compared = "without_veto" in curves;
   return [
     html(
       "dl.figures",
       figure(key("accent", "With the veto"), curves.with_veto.at(-1)[1]),
-      figure(key("without", "Without"), curves.without_veto.at(-1)[1]),
-      figure("The veto's effect", curves.veto_gain),
+      compared && figure(key("without", "Without"), curves.without_veto.at(-1)[1]),
+      compared && figure("The veto's effect", curves.veto_gain),
     ),
     chart({
-      label: `Realized profit and loss in ${currency}, with and without the veto`,
+      label: `Realized profit and loss in ${currency}, with ${compared ? "and without " : ""}the veto`,
       width,
       height: 165,
       lines: [
-        line("without", "without", curves.without_veto),
+        ...(compared ? [line("without", "without", curves.without_veto)] : []),
         line("with", "accent", curves.with_veto),
       ],
     }),
     note([
-      "Closed trades, net of fees. A difference may be chance: hotstove falsify tests it.",
+      "Closed trades, net of fees. ",
+      compared
+        ? "A difference may be chance: hotstove falsify tests it."
+        : "There is no curve without the veto, since a vetoed signal never got the advisor's verdict.",
       curves.left_out > 0 &&
         ` "With" leaves out ${curves.left_out} that the gates would have refused.`,
       curves.estimated > 0 && ` "Without" estimates ${curves.estimated} from shadows.`,

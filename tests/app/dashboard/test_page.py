@@ -115,6 +115,7 @@ def test_the_page_shows_the_desk_and_explains_a_veto(page, server):
 def test_an_empty_desk_helps_then_fills_and_takes_an_override_by_keyboard(page, server):
     visit(page, server, "fresh")
     expect(page.get_by_text("Nothing has happened on this desk yet")).to_be_visible()
+    expect(page.locator("#empty")).to_contain_text(f'url="{server.url}/", desk="fresh")')
 
     post(server, "fresh", [alice(0, "signal", id="weak", side="buy", size=50, goal=0.1)])
     expect(decisions(page)).to_contain_text(["refused"])
@@ -158,6 +159,17 @@ def test_the_slider_shows_the_desk_as_it_was_and_nothing_later(page, server):
 
     page.get_by_role("button", name="Latest").click()
     expect(decisions(page)).to_have_count(5)
+
+
+def test_no_gain_is_claimed_once_a_vetoed_signal_lacks_a_verdict(page, server):
+    vetoed = alice(1010, "signal", id="s5", side="buy", size=100, regime=REGIME)
+    post(server, "advised", [*story(), vetoed, fact(1020, "heartbeat")])
+    visit(page, server, "advised")
+    expect(page.locator("#equity")).to_contain_text("never got the advisor's verdict")
+    expect(page.locator("#equity dd")).to_have_text(["-6.00 USDT"])
+
+    page.get_by_role("slider").fill("900")
+    expect(page.locator("#equity dd").last).to_have_text("+4.29 USDT")
 
 
 def test_the_arena_is_labelled_as_simulated(page, server):
