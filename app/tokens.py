@@ -21,6 +21,8 @@ from ..schemas.jsonl import describe
 from .settings import Settings
 
 _ID_CHARS = 12
+_OWNERS_PREFIX = "hs_"
+_ISSUED_PREFIX = "hsbot_"
 _FITS_A_HEADER = re.compile("[!-~]+")
 
 
@@ -60,7 +62,7 @@ class Tokens:
         """The configured token, or else the data folder's, which is made on first use."""
         if self._owner_token is None:
             if not self._owner_file.exists():
-                _write_once(self._owner_file, _new_token() + "\n")
+                _write_once(self._owner_file, _new_token(_OWNERS_PREFIX) + "\n")
             self._owner_token = self._owner_file.read_text("utf-8", "replace").strip()
         token = self._owner_token
         if not _FITS_A_HEADER.fullmatch(token):
@@ -68,13 +70,13 @@ class Tokens:
                 "the owner's token must be printable ASCII with no spaces; set HOTSTOVE_TOKEN to "
                 f"such a one, or unset it and delete {self._owner_file} to have one made"
             )
-        if self._path(_digest(token)).exists():
-            # A bot reads the same variable, and its token must not become the owner's.
+        if token.startswith(_ISSUED_PREFIX):
+            # A bot reads the same variable. Its token, even revoked, must not become the owner's.
             raise BadInput("HOTSTOVE_TOKEN holds an agent's or a feed's token; unset it here")
         return token
 
     def issue(self, caller: Caller, now: int) -> tuple[str, Grant]:
-        token = _new_token()
+        token = _new_token(_ISSUED_PREFIX)
         digest = _digest(token)
         grant = Grant(id=digest[:_ID_CHARS], caller=caller, issued=now)
         _write_once(self._path(digest), grant.model_dump_json())
@@ -113,8 +115,8 @@ class Tokens:
         return self._folder / f"{digest}.json"
 
 
-def _new_token() -> str:
-    return f"hs_{secrets.token_urlsafe(32)}"
+def _new_token(prefix: str) -> str:
+    return prefix + secrets.token_urlsafe(32)
 
 
 def _digest(token: str) -> str:

@@ -99,7 +99,7 @@ def serve(
     sys.setswitchinterval(_SWITCH_INTERVAL_S)
     with _listen(host, port) as listener, Service(settings) as service:
         server = _Server(create_app(service, tokens), service)
-        _announce(listener, token, settings.desk)
+        _announce(listener, token, settings)
         if background is not None:
             service.start("background", partial(background, service))
         server.run([listener])
@@ -122,14 +122,16 @@ def _listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _announce(listener: socket.socket, token: str, desk: str) -> None:
+def _announce(listener: socket.socket, token: str, settings: Settings) -> None:
     host, port = listener.getsockname()[:2]
     address = ip_address(host)
     shown = "localhost" if address.is_unspecified else f"[{host}]" if ":" in host else host
     url = f"http://{shown}:{port}"
     note(f"Serving on {url}, with the API described at {url}/docs")
     if sys.stderr.isatty():  # Anywhere else the token would end up in a log file.
-        note(f"Dashboard: {url}/#{urlencode({'token': token, 'desk': desk})}")
+        note(f"Dashboard: {url}/#{urlencode({'token': token, 'desk': settings.desk})}")
+    elif settings.token:
+        note(f"Dashboard: {url}/ (it asks for the token that you gave this server)")
     else:
         note(f"Dashboard: {url}/ (`hotstove token owner` prints the token that it asks for)")
     if not address.is_loopback:

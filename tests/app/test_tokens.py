@@ -63,8 +63,12 @@ def test_the_command_issues_lists_and_revokes(tmp_path):
     assert "--feed NAME" in cli.run("token", "issue", exits=2).stderr
 
 
-def test_a_bots_token_in_the_environment_does_not_become_the_owners(tmp_path):
-    token, _ = Tokens(Settings(data=tmp_path)).issue(ALICE, now=0)
+@pytest.mark.parametrize("revoked", [False, True])
+def test_a_bots_token_in_the_environment_does_not_become_the_owners(tmp_path, revoked):
+    tokens = Tokens(Settings(data=tmp_path))
+    token, grant = tokens.issue(ALICE, now=0)
+    if revoked:
+        tokens.revoke(grant.id, "default")
 
     with pytest.raises(BadInput, match="unset it"):
         Tokens(Settings(data=tmp_path, token=token)).owner_token()
