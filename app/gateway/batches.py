@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from ...schemas import codec, limits, times
-from ...schemas.base import Fact
+from ...schemas.base import Derived, Fact
 from ...schemas.clock import now
 from ...schemas.errors import BadInput
 from ...schemas.market import Tick
@@ -118,7 +118,7 @@ def _rejections(pipeline: Pipeline, desk: str, after_seq: int, position: int) ->
         latest_first = list(islice(reversed(view.recent), count))
     if len(latest_first) == count:
         wanted = (raw for raw in reversed(latest_first) if codec.kind_of(raw) == Rejected.kind)
-        events = map(codec.decode_derived, wanted)
+        events: Iterator[Derived] = map(codec.decode_derived, wanted)
     else:
         pipeline.fold(desk)
         events = pipeline.derived(desk, after_seq)

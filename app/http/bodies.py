@@ -5,6 +5,7 @@ looked at the token.
 """
 
 import json
+import re
 from io import BytesIO
 from itertools import islice
 from typing import Any, TypeVar
@@ -19,6 +20,8 @@ from ..gateway.refusals import BadFact, TooLarge
 BODY_BYTES = 16 * 1024 * 1024
 BODY_FACTS = 10_000
 JSON_LINES = ("application/x-ndjson", "application/jsonl")
+# No single JSON value holds this, so it tells JSON Lines whatever the content type.
+_NEXT_LINES_OBJECT = re.compile(rb"\}[ \t\r]*\n\s*\{")
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -55,7 +58,7 @@ def parse_model(body: bytes, model: type[Model]) -> Model:
 
 
 def parse_batch(body: bytes, content_type: str) -> list[Any]:
-    if content_type.lower().startswith(JSON_LINES):
+    if content_type.lower().startswith(JSON_LINES) or _NEXT_LINES_OBJECT.search(body):
         lines = islice(filter(bytes.strip, BytesIO(body)), BODY_FACTS + 1)
         given = [_parse_line(index, line) for index, line in enumerate(lines)]
     else:

@@ -44,6 +44,12 @@ def test_each_form_of_body_is_taken(owner, body):
     assert held(owner) == "1"
 
 
+def test_json_lines_need_no_content_type(owner):
+    lines = "\n".join(json.dumps(fill() | {"id": id}) for id in ("a", "b"))
+
+    assert counts(ok(owner.post("/facts", content=lines))) == (2, 0, 0)
+
+
 def test_a_decimal_given_as_a_number_keeps_every_digit(owner):
     quantity = "1234567.123456789012345678"
 
