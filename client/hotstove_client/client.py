@@ -102,6 +102,8 @@ class Client:
             chain=chain,
             text=text,
         )
+        if id and not time:  # the server then dates it, and knows it when it is asked again
+            del signal["time"]
         if intent == "stop":  # no advisor holds one back, so a long wait could only do harm
             wait_s = min(wait_s, self._connection.timeout_s)
         try:
@@ -224,6 +226,6 @@ class Client:
         return f"/agents/{quote(self.agent, safe='')}/context"
 
     def _fact(self, kind: str, id: str | None, time: datetime | None, **fields: object) -> Json:
-        stamp = {"kind": kind, "id": id or uuid4().hex, "time": time or datetime.now(UTC)}
+        stamp = {"kind": kind, "id": str(id or uuid4().hex), "time": time or datetime.now(UTC)}
         given = {name: value for name, value in fields.items() if value is not None}
         return {**stamp, "agent": self.agent, **given}

@@ -1,7 +1,9 @@
 """Both clients against a real server."""
 
 import asyncio
+import re
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 
@@ -41,6 +43,21 @@ def test_a_round_trip_with_a_claim_and_a_turn(options):
         assert "took profit" in client.prompt()
 
 
+@pytest.mark.parametrize("page", ["README.md", "docs/client.md"])
+def test_the_example_in_the_manual_trades(server, page, tmp_path, monkeypatch):
+    text = (Path(__file__).parents[2] / page).read_text("utf-8")
+    desk = tmp_path.name
+    token = server.issue(agent="alice", desk=desk)
+    for name, value in {"URL": server.url, "TOKEN": token, "DESK": desk}.items():
+        monkeypatch.setenv(f"HOTSTOVE_{name}", value)
+    monkeypatch.chdir(tmp_path)
+
+    exec(re.search(r"```python\n(from hotstove_client.*?)```", text, re.DOTALL)[1], {})
+
+    alice = server.http.get(f"/v1/desks/{desk}/state").json()["agents"]["alice"]
+    assert alice["positions"]["BTC/USDT"]["quantity"] == "0.01"
+
+
 def test_a_fill_reported_twice_counts_once_and_a_bad_one_raises(options):
     time = datetime(2024, 5, 1, tzinfo=UTC)
     with Client("alice", **options) as client:
@@ -53,6 +70,17 @@ def test_a_fill_reported_twice_counts_once_and_a_bad_one_raises(options):
 
         assert client.state()["agents"]["alice"]["positions"]["BTC/USDT"]["quantity"] == "1"
         assert (client.waiting(), len(client.set_aside())) == (0, 2)
+
+
+def test_asking_again_by_id_picks_up_an_override(server, options):
+    with Client("alice", **options) as client:
+        assert client.check("BTC/USDT", "buy", goal=0.1, id="weak").reason == "two_key"
+        ruling = {"signal": "weak", "allow": True, "reason": "I know better"}
+        server.http.post(f"/v1/desks/{client.desk}/override", json=ruling).raise_for_status()
+
+        again = client.check("BTC/USDT", "buy", goal=0.1, id="weak")
+
+    assert (again.allowed, again.reason) == (True, "override")
 
 
 def test_the_async_client_follows_its_own_decision(options):
