@@ -83,7 +83,7 @@ def check(stack, acknowledged):
             stack.problems += [f"{desk}: {problem}" for problem in found]
             totals["facts acknowledged"] += len(acknowledged[desk])
             totals["events"] += len(events)
-            totals["duplicates"] += len(raw(log, "derived", desk)) - len(events)
+            totals["duplicates"] += max(len(raw(log, "derived", desk)) - len(events), 0)
             totals["snapshot records"] = sum(log.end(("snapshots", p)) for p in log.partitions())
     return totals
 
