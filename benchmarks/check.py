@@ -3,7 +3,7 @@
 The agent has 10,000 outcomes in memory, and a second process posts 1,000 ticks a second. Each
 check is followed by a bare durable write and read on the same log, under the same load.
 
-    python benchmarks/check.py [--quick] [--kafka SERVERS]
+    python benchmarks/check.py [--quick] [--worker] [--kafka SERVERS]
 """
 
 import argparse
@@ -16,6 +16,7 @@ import tempfile
 import time
 import uuid
 from collections import Counter
+from contextlib import ExitStack, contextmanager
 from http.client import HTTPConnection
 from itertools import count
 from pathlib import Path
@@ -27,6 +28,7 @@ from hotstove.schemas.clock import now
 from hotstove.schemas.market import Heartbeat
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+from support.cli import Cli, eventually
 from support.server import serving
 
 TICKS_PER_S = 1000
@@ -126,9 +128,19 @@ def p50_and_p99(values):
     return cuts[49], cuts[98]
 
 
-def run(name, settings, outcomes, checks):
+@contextmanager
+def running(settings, with_worker):
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as processes:
+        if with_worker:
+            worker = processes.enter_context(Cli(folder, **settings).started("worker"))
+            eventually(lambda: "running" in worker.output.read_text())
+            time.sleep(2)  # for it to take the read models
+        yield processes.enter_context(serving(folder, **settings))
+
+
+def run(name, settings, with_worker, outcomes, checks):
     rng, sent = random.Random(1), multiprocessing.Value("q")
-    with tempfile.TemporaryDirectory() as folder, serving(folder, **settings) as server:
+    with running(settings, with_worker) as server:
         fill_memory(server, outcomes, rng)
         feed = multiprocessing.Process(
             target=send_ticks, args=(server.port, server.issue(feed="ticks"), sent)
@@ -162,13 +174,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--quick", action="store_true", help="1,000 outcomes and 200 checks")
     parser.add_argument("--kafka", metavar="SERVERS", help="measure on this broker, not embedded")
+    parser.add_argument("--worker", action="store_true", help="start a worker before the server")
     options = parser.parse_args()
     sizes = (1_000, 200) if options.quick else (10_000, 2_000)
     if options.kafka:
         prefix = f"bench-{uuid.uuid4().hex[:12]}"
-        run("Kafka", {"kafka": options.kafka, "kafka_prefix": prefix}, *sizes)
+        run("Kafka", {"kafka": options.kafka, "kafka_prefix": prefix}, options.worker, *sizes)
     else:
-        run("embedded", {}, *sizes)
+        run("embedded", {}, options.worker, *sizes)
 
 
 if __name__ == "__main__":

@@ -11,6 +11,8 @@ from .sqlite import SqliteLog
 from .tail import Tail
 
 _POLL_S = 0.25
+# Woken by every append, the fold would compete with the request that made it, and sync as often.
+_LINGER_S = 0.05
 _PATIENCE_S = 10.0  # with a worker that makes no progress
 
 
@@ -54,6 +56,8 @@ class Worker:
         while not stop.is_set():
             for (_, partition), page in tail.poll(_POLL_S).items():
                 self._runners[partition].fold(page)
+            if not tail.lag():
+                stop.wait(_LINGER_S)
         for runner in self._runners.values():
             runner.finish()
 
