@@ -5,6 +5,7 @@ Usage: contenders.py ours|quix|faust trivial|real BOOTSTRAP PREFIX FACTS
 It says `warm` after a tenth of the facts. The clock starts with the next, and counts every thread.
 """
 
+import gc
 import os
 import sys
 import tempfile
@@ -105,5 +106,6 @@ def faust() -> None:
     ).execute_from_commandline()
 
 
+gc.set_threshold(50_000)  # as the `hotstove` command does, and here for every side
 desks.Fold = TrivialFold if work == "trivial" else RealFold
 {"ours": ours, "quix": quix, "faust": faust}[who]()

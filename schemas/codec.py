@@ -1,6 +1,7 @@
 """Events to bytes and back, in the Confluent framing: 00, a four-byte schema id, the Avro body."""
 
 import json
+from collections.abc import Callable
 from functools import cache
 from hashlib import sha256
 from io import BytesIO
@@ -14,12 +15,13 @@ from .avro import TIMESTAMP, schema_text
 from .base import Derived, Event, Fact
 from .errors import BadInput
 from .jsonl import describe
-from .kinds import CURRENT_IDS, MODELS
+from .kinds import CURRENT_IDS, FACTS, MODELS
 from .rejections import Rejected
 
 EMPTY_DIGEST = "0" * 64
 
 _HEADS = {b"\0" + number.to_bytes(4, "big"): number for number in MODELS}
+_FACT_MODELS = frozenset(FACTS.values())
 _HEAD_OF = {model: b"\0" + number.to_bytes(4, "big") for model, number in CURRENT_IDS.items()}
 
 
@@ -68,20 +70,26 @@ def kind_of(payload: bytes) -> str:
     return MODELS[_schema_id(payload)].kind
 
 
-def decode(payload: bytes) -> Event:
-    schema_id = _schema_id(payload)
+@cache
+def _reading(head: bytes) -> tuple[type[Event], Any, Callable[[Any], Event]]:
+    """All that decoding needs to know of a schema, in one look-up. Only known heads are kept."""
+    schema_id = _schema_id(head)
     model = MODELS[schema_id]
+    model.model_rebuild()  # Models are built on first use, and until then have no validator.
+    return model, _parsed(schema_id), model.__pydantic_validator__.validate_python
+
+
+def decode(payload: bytes) -> Event:
     buffer = BytesIO(payload)
-    buffer.seek(5)
-    schema = _parsed(schema_id)
+    model, schema, validate = _reading(buffer.read(5))
     try:
         record = schemaless_reader(buffer, schema)
     except (EOFError, IndexError, ValueError, ArithmeticError, TypeError):
-        raise Undecodable(f"the body is not Avro for schema {schema_id} ({model.kind})") from None
-    if buffer.tell() != len(payload):
+        raise Undecodable(f"the body is not the Avro of a {model.kind}") from None
+    if buffer.read(1):
         raise Undecodable(f"bytes follow the Avro body of this {model.kind}")
     try:
-        return model.__pydantic_validator__.validate_python(record)  # type: ignore[no-any-return]
+        return validate(record)
     except ValidationError as error:
         # Only the field is named: a library's wording may change, and this text is replayed.
         field = describe(error).partition(":")[0]
@@ -92,7 +100,7 @@ def decode_fact(payload: bytes) -> Fact:
     if len(payload) > limits.FACT_BYTES:
         raise Undecodable("the message is larger than the 256 KiB that one fact may take")
     event = decode(payload)
-    if Fact not in type(event).__mro__:  # isinstance on a pydantic model is several times slower
+    if type(event) not in _FACT_MODELS:  # isinstance on a pydantic model is several times slower
         raise Undecodable(f"a derived {event.kind} is no fact")
     return event  # type: ignore[return-value]
 

@@ -26,6 +26,8 @@ class Timestamp:
 
 
 def _micros(value: Any) -> Any:
+    if type(value) is int:
+        return value
     if isinstance(value, str):
         return times.from_iso(value)
     return times.from_datetime(value) if isinstance(value, datetime) else value
