@@ -117,7 +117,7 @@ def fold_in_worker(log: KafkaLog, position: int) -> tuple[float, float]:
     ]
     with tempfile.TemporaryDirectory() as data:
         began = time.monotonic()
-        command = [*HOTSTOVE, "worker", "--fold-only", "--data", data, *flags]
+        command = [*HOTSTOVE, "worker", "--no-sinks", "--data", data, *flags]
         worker = subprocess.Popen(command, stderr=subprocess.DEVNULL)
         try:
             while not wait_folded(log, DESK, position, 1):

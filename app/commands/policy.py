@@ -5,7 +5,7 @@ import typer
 from ...schemas.policy import Policy
 from ..options import AsJson, Assignments, policy_changes, settings_of
 from ..pipeline import open_pipeline
-from ..terminal import print_json, print_table, spelled
+from ..terminal import print_json, print_table, spelled, warn
 
 
 def run(context: typer.Context, assignments: Assignments = None, as_json: AsJson = False) -> None:
@@ -16,7 +16,10 @@ def run(context: typer.Context, assignments: Assignments = None, as_json: AsJson
         if changes:
             pipeline.change_policy(settings.desk, changes)
         with pipeline.reading(settings.desk) as view:
-            values = view.fold.state.policy.flat()
+            policy = view.fold.state.policy
+    values, veto = policy.flat(), policy.veto
+    if veto.enabled and veto.rule == "count" and veto.losses > veto.neighbours:
+        warn("veto.losses is above veto.neighbours, so the veto can never refuse; lower it")
     if as_json:
         print_json(values)
         return

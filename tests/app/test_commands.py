@@ -124,6 +124,7 @@ def test_a_policy_change_bears_on_later_signals(cli):
     cli.ingest([asks("s4", 31)])
     decisions = cli.lines("tail", "--kind", "decision", "-n", 2)
     assert [(d["allowed"], d["time"]) for d in decisions] == [(False, at(30)), (True, at(31))]
+    assert "can never refuse" in cli.run("policy", "--set", "veto.losses=6").stderr
 
 
 @pytest.mark.parametrize(
