@@ -6,8 +6,11 @@ from collections.abc import Callable
 from ..schemas.clock import now
 from ..schemas.market import Heartbeat
 from ..streams.log import STRAY_DESK, Partition, Shard
+from ..streams.progress import folded_end
 from ..streams.tail import Tail
 from .pipeline import Pipeline
+
+_FAR_BEHIND_FACTS = 10_000
 
 
 class Heartbeats:
@@ -32,8 +35,16 @@ class Heartbeats:
         quiet_before = time.monotonic() - self._pipeline.settings.heartbeat_s
         quiet = [desk for desk, at in self._last_heard.items() if at <= quiet_before]
         for desk in filter(self._attends, quiet):
+            if self._is_far_behind(desk):
+                continue
             with self._pipeline.reading(desk) as view:
                 live = view.fold.state.live
             if live:
                 self._pipeline.submit(desk, [Heartbeat(time=now())])
             del self._last_heard[desk]  # Its next fact brings it back, be that a heartbeat.
+
+    def _is_far_behind(self, desk: str) -> bool:
+        """To look at such a desk, this thread would fold its whole backlog a second time."""
+        log = self._pipeline.log
+        partition = log.partition_of(desk)
+        return log.end(("facts", partition)) - folded_end(log, partition) > _FAR_BEHIND_FACTS

@@ -1,9 +1,11 @@
 """`hotstove worker`, and the commands that work beside it."""
 
 import signal
+import time
 
 import pytest
 
+from hotstove.app.heartbeats import Heartbeats
 from hotstove.app.pipeline import open_pipeline
 from hotstove.app.service import Service
 from hotstove.app.settings import Settings
@@ -64,6 +66,18 @@ def test_heartbeats_go_to_live_desks_only(without_clickhouse):
             pipeline.submit("live later", [Heartbeat(time=now())])
             eventually(lambda: len(kinds(pipeline, "live later")) > 2)
         assert len(kinds(pipeline, "history")) == 1
+
+
+def test_a_heartbeat_waits_for_a_fold_that_is_far_behind(without_clickhouse):
+    with open_pipeline(Settings(**without_clickhouse, heartbeat_s=0.001)) as pipeline:
+        pipeline.submit("busy", [Heartbeat(time=now())] * 10_001)
+        heartbeats = Heartbeats(pipeline, attends=lambda desk: True)
+        time.sleep(0.01)
+        heartbeats.beat()
+        assert len(kinds(pipeline, "busy")) == 10_001
+        pipeline.fold("busy")
+        heartbeats.beat()
+        assert len(kinds(pipeline, "busy")) == 10_002
 
 
 def test_variables_enter_each_desk_once_and_before_its_first_fact(without_clickhouse):
