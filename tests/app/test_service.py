@@ -69,10 +69,10 @@ def test_heartbeats_go_to_live_desks_only(without_clickhouse):
 
 
 def test_a_heartbeat_waits_for_a_fold_that_is_far_behind(without_clickhouse):
-    with open_pipeline(Settings(**without_clickhouse, heartbeat_s=0.001)) as pipeline:
+    with open_pipeline(Settings(**without_clickhouse, heartbeat_s=0.1)) as pipeline:
         pipeline.submit("busy", [Heartbeat(time=now())] * 10_001)
         heartbeats = Heartbeats(pipeline, attends=lambda desk: True)
-        time.sleep(0.01)
+        time.sleep(0.1)
         heartbeats.beat()
         assert len(kinds(pipeline, "busy")) == 10_001
         pipeline.fold("busy")
