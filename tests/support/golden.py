@@ -1,0 +1,97 @@
+"""What a release promises: the answers from its stored data, and its public surface."""
+
+import inspect
+from importlib import import_module
+
+import typer
+
+from hotstove.app import cli as commands
+from hotstove.app.settings import Settings
+from hotstove.schemas.kinds import CURRENT_IDS
+from hotstove.schemas.policy import Policy
+from hotstove.streams.log import TOPICS
+
+PYTHON_API = {
+    "hotstove.processors.fold": "Fold Fold.apply",
+    "hotstove.processors.strategies": "Strategy Proposal Plan Indicators",
+    "hotstove.schemas.codec": "encode decode",
+    "hotstove.schemas.errors": "HotstoveError BadInput Unavailable",
+    "hotstove.schemas.jsonl": "to_fact to_object",
+    "hotstove.streams.kafka": "KafkaLog KafkaLog.append KafkaLog.close",
+    "hotstove.streams.kafka_config": "KafkaConfig",
+    "hotstove.streams.reader": "Reader Reader.poll Reader.backlog Reader.from_now BrokenSequence",
+    "hotstove.streams.sqlite": "SqliteLog SqliteLog.append SqliteLog.close",
+    "hotstove_client": "Decision Receipt SetAside ClientError Refused Unreachable "
+    + " ".join(
+        f"{client}{method}"
+        for client in ("Client", "AsyncClient")
+        for method in (
+            *("", ".check", ".fill", ".claim", ".turn", ".report", ".send", ".context"),
+            *(".prompt", ".state", ".events", ".flush", ".waiting", ".set_aside", ".close"),
+        )
+    ),
+}
+
+
+def answers(cli):
+    """What the commands say of the desk in a data folder."""
+    counts = "SELECT kind, count() AS events FROM events GROUP BY kind ORDER BY kind"
+    results = "SELECT agent, sum(pnl) AS pnl FROM outcomes GROUP BY agent ORDER BY agent"
+    return {
+        "replay": cli.json("replay", "--verify"),
+        "state": cli.json("state"),
+        "counts": cli.json("query", counts),
+        "results": cli.json("query", results),
+        "brief": cli.json("brief", "SIMGOLD/USD"),
+    }
+
+
+def surface(server):
+    """One line for each thing that a program may rely on."""
+    columns = (
+        "SELECT table, name, type FROM system.columns WHERE database = currentDatabase() "
+        "AND table IN (SELECT name FROM system.tables WHERE engine = 'View')"
+    )
+    routes = server.http.get("/openapi.json").json()["paths"]
+    return sorted(
+        {
+            *_python(),
+            *(line for name in commands.COMMANDS for line in _flags(name)),
+            *(f"setting {name}" for name in Settings.model_fields),
+            *(f"policy {key} = {value}" for key, value in Policy().flat().items()),
+            *(f"route {verb.upper()} {path}" for path in routes for verb in routes[path]),
+            *(
+                "column {table}.{name} {type}".format(**c)
+                for c in server.cli.json("query", columns)
+            ),
+            *(f"topic {topic}" for topic in TOPICS),
+            *(f"python {model.__module__}:{model.__name__}" for model in CURRENT_IDS),
+        }
+    )
+
+
+def _python():
+    for module, names in PYTHON_API.items():
+        for name in names.split():
+            thing = import_module(module)
+            for part in name.split("."):
+                thing = getattr(thing, part)
+            yield f"python {module}:{name}"
+            if not (isinstance(thing, type) and issubclass(thing, Exception)):
+                yield from (f"python {module}:{name}({each})" for each in _arguments(thing))
+
+
+def _arguments(function):
+    for place, (name, argument) in enumerate(inspect.signature(function).parameters.items()):
+        if name != "self":
+            yield name if argument.kind is argument.KEYWORD_ONLY else f"{place}: {name}"
+
+
+def _flags(name, command=None):
+    command = command or typer.main.get_command(commands._command(name))
+    yield f"command {name}"
+    for option in command.params:
+        spellings = (*option.opts, *option.secondary_opts)
+        yield from (f"command {name} {flag}" for flag in spellings if flag.startswith("-"))
+    for inner, subcommand in getattr(command, "commands", {}).items():
+        yield from _flags(f"{name} {inner}", subcommand)
