@@ -1,3 +1,3 @@
-"""hotstove gives trading agents a memory that can say no."""
+"""A memory that can say no, for trading agents."""
 
 __version__ = "0.1.0"

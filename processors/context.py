@@ -1,4 +1,4 @@
-"""What an agent is shown for a turn, as JSON and as prompt text."""
+"""An agent's view of the desk: a dictionary, and the prompt that is made of it."""
 
 from collections.abc import Iterable
 from copy import copy

@@ -41,7 +41,7 @@ def follows_on(state: DeskState, tick: Tick) -> bool:
 
 
 def standing(state: DeskState, tick: Tick) -> Standing:
-    """Market data is told apart by its place in its series."""
+    """Ticks need no memory of ids: a series' last time tells the new from the old."""
     series = series_of(state, tick)
     if series is None or tick.time > series.last.time:
         return "new"

@@ -1,4 +1,4 @@
-"""Symbols are written BASE/QUOTE where the quote is known.
+"""The exchanges' spellings of a pair, brought to BASE/QUOTE.
 
 These tables decide what a stored fact means, so they are part of the log format.
 """

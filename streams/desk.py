@@ -108,7 +108,7 @@ def desk_now(log: Log, name: str) -> Desk:
 
 
 def desk_at(log: Log, name: str, micros: int) -> Desk:
-    """The desk as it stood before the first fact that moved its clock past a time."""
+    """Folds from the start, and stops short of any fact that would take the clock past a time."""
     desk = Desk(name)
     for position, payload in read_payloads(log, name):
         fact = fact_in(name, payload)

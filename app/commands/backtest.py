@@ -46,7 +46,7 @@ def run(
 ) -> None:
     """Run a paper agent for each strategy over real bars, and report with and without the veto.
 
-    It uses the current desk if that is empty, and else makes a new one.
+    A desk that is in use is left alone, and the run gets a new one.
     """
     settings = settings_of(context)
     options = file_options(symbol, zone, interval, dates, decimal)

@@ -90,7 +90,7 @@ def context(
     agent: Annotated[str, Path(min_length=1, max_length=limits.NAME_CHARS)],
     form: Annotated[Literal["json", "text"], Query(alias="format")] = "json",
 ) -> Response:
-    """What an agent is shown for a turn, as JSON or as prompt text."""
+    """An agent's view of the desk. `format=text` gives it ready for a prompt."""
     shown = gateway.context(caller, desk, agent)
     return reply(shown) if form == "json" else PlainTextResponse(prompt_text(shown))
 

@@ -1,4 +1,4 @@
-"""Gates 4 to 8 read the `values` of live knowledge, and abstain when it is missing or stale."""
+"""Gates 4 to 8: conditions on what the feeds report. Without fresh data each abstains."""
 
 from ...schemas.amounts import ZERO, exact
 from ...schemas.times import SECOND
