@@ -92,7 +92,7 @@ def _sales_without_purchase(staged: Staged, state: DeskState) -> Iterator[str]:
     """Told once for each agent and symbol."""
     held: dict[tuple[str, str], Decimal] = {}
     told = set()
-    dust = Decimal(str(state.policy.ledger.dust_pct)) / 100
+    dust = state.policy.ledger.dust_pct / 100
     for file, fact in staged.trades():
         assert isinstance(fact, Fill | Position)
         book = (fact.agent, fact.symbol)

@@ -52,6 +52,6 @@ def print_positions(state: dict[str, Any]) -> None:
         print_table(headers, rows, right=headers[2:])
 
 
-def _short(amount: str | None) -> str:
+def _short(amount: str) -> str:
     """At most ten significant digits, with no exponent."""
-    return "unknown" if amount is None else f"{Decimal(amount).normalize(_TEN_DIGITS):,f}"
+    return f"{Decimal(amount).normalize(_TEN_DIGITS):,f}"

@@ -6,7 +6,6 @@ All data is simulated: one-minute bars of 10 symbols, with a paper agent on each
 import argparse
 import os
 import platform
-import socket
 import subprocess
 import sys
 import tempfile
@@ -21,6 +20,7 @@ import workload
 from workload import DESK
 
 from hotstove.infra import kafka
+from hotstove.infra.node import free_port
 from hotstove.schemas import codec
 from hotstove.schemas.market import Heartbeat
 from hotstove.streams.facts import read_payloads
@@ -168,11 +168,9 @@ PARTS = {part.__name__: part for part in (workers, replays, backtests, startup, 
 
 @contextmanager
 def local_kafka() -> Iterator[str]:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
     with tempfile.TemporaryDirectory() as folder:
         try:
-            yield kafka.up(Path(folder), port).bootstrap
+            yield kafka.up(Path(folder), free_port()).bootstrap
         finally:
             kafka.down(Path(folder))
 

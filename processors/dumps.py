@@ -3,7 +3,7 @@
 from ..schemas.amounts import ZERO
 from ..schemas.social import Launch, ReputationRule
 from ..schemas.times import SECOND
-from .evidence import counts, holding_on_record
+from .evidence import counts, holding_on_record, uncounted
 from .records.markets import Market
 from .records.social import MAX_DUMP_WINDOWS, DumpWindow
 from .reputation import award
@@ -56,9 +56,7 @@ def on_booked(step: Step, booked: Booked) -> None:
 
 def _on_sale(step: Step, market: Market, booked: Booked) -> None:
     agent = booked.agent
-    held = booked.held
-    if not counts(step.state, True):
-        held -= agent.unconfirmed.get(market.symbol, ZERO)
+    held = booked.held - uncounted(step.state, agent, market.symbol)
     windows = market.windows.get(agent.name, [])
     caught: dict[str, tuple[DumpWindow, str]] = {}
     for window in windows:

@@ -64,9 +64,13 @@ def counts(state: DeskState, self_reported: bool) -> bool:
     return not (self_reported and state.policy.claims.require_confirmed)
 
 
+def uncounted(state: DeskState, agent: AgentRecord, symbol: str) -> Decimal:
+    """The part of a holding that this desk takes nobody's word for."""
+    return ZERO if counts(state, True) else agent.unconfirmed.get(symbol, ZERO)
+
+
 def holding_on_record(state: DeskState, agent: AgentRecord, symbol: str) -> Decimal:
-    unconfirmed = ZERO if counts(state, True) else agent.unconfirmed.get(symbol, ZERO)
-    return agent.holding(symbol) - unconfirmed
+    return agent.holding(symbol) - uncounted(state, agent, symbol)
 
 
 def names(said: str, symbol: str) -> bool:

@@ -58,9 +58,7 @@ def ask(
         context=prompt_text(agent_context(state, signal.agent))[:_CONTEXT_CHARS],
         tools=tool_answers(state, signal.symbol),
     )
-    state.reviews[signal.id] = PendingReview(
-        signal, size, required, question.gates, question.neighbours, review
-    )
+    state.reviews[signal.id] = PendingReview(signal, question.gates, question.neighbours, review)
     set_timer(state, deadline, "review", signal.id)
     step.emit(review)
 
@@ -79,7 +77,7 @@ def on_verdict(step: Step, verdict: Verdict) -> None:
         signals.activate(origin, signals.tagged_instincts(step.state, verdict.rationale))
     if pending is None:
         return
-    required = pending.required_confidence
+    required = pending.review.required_confidence
     cause = one_line(verdict.failure or verdict.rationale)
     refusal: str | None
     if verdict.action == "error":
@@ -107,4 +105,5 @@ def _conclude(
     gate = GateResult(
         gate="advisor", result="refused" if refusal else "passed", detail=detail, values=values
     )
-    rule(step, pending.signal, pending.size, [*pending.gates, gate], pending.neighbours, refusal)
+    gates = [*pending.gates, gate]
+    rule(step, pending.signal, pending.review.size, gates, pending.neighbours, refusal)

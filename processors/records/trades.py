@@ -71,8 +71,6 @@ class PendingReview:
     """A decision that waits for a verdict, with what the earlier gates said."""
 
     signal: SignalRecord  # held here, and not among the desk's signals, while it waits
-    size: Decimal | None
-    required_confidence: float
     gates: list[GateResult]
     neighbours: list[Neighbour]
     review: Review  # so that the advisor can resume it from the state alone
