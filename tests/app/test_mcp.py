@@ -4,23 +4,11 @@ import asyncio
 import json
 import subprocess
 import sys
-from contextlib import asynccontextmanager
-
-from mcp import Client, StdioServerParameters
 
 from support.cli import DEADLINE_S, Cli
+from support.mcp import connected
 
 TRADE = {"symbol": "BTC/USDT", "side": "buy"}
-
-
-@asynccontextmanager
-async def connected(cli, *arguments, **options):
-    command = ["-m", "hotstove.app", "mcp", *arguments]
-    server = StdioServerParameters(
-        command=sys.executable, args=command, env=cli.env, cwd=cli.folder
-    )
-    async with Client(server, **options) as client:
-        yield client
 
 
 async def call(client, tool, **arguments):

@@ -1,7 +1,10 @@
 """What a release promises: the answers from its stored data, and its public surface."""
 
+import ast
+import asyncio
 import inspect
 from importlib import import_module
+from importlib.resources import files
 
 import typer
 
@@ -10,6 +13,7 @@ from hotstove.app.settings import Settings
 from hotstove.schemas.kinds import CURRENT_IDS
 from hotstove.schemas.policy import Policy
 from hotstove.streams.log import TOPICS
+from support.mcp import connected
 
 PYTHON_API = {
     "hotstove.processors.fold": "Fold Fold.apply",
@@ -56,6 +60,8 @@ def surface(server):
     return sorted(
         {
             *_python(),
+            *_mixin(),
+            *_mcp_tools(server.cli),
             *(line for name in commands.COMMANDS for line in _flags(name)),
             *(f"setting {name}" for name in Settings.model_fields),
             *(f"policy {key} = {value}" for key, value in Policy().flat().items()),
@@ -79,6 +85,35 @@ def _python():
             yield f"python {module}:{name}"
             if not (isinstance(thing, type) and issubclass(thing, Exception)):
                 yield from (f"python {module}:{name}({each})" for each in _arguments(thing))
+
+
+def _mixin():
+    """It is read from its source, since importing it takes freqtrade."""
+    source = ast.parse(files("hotstove_client").joinpath("freqtrade.py").read_text("utf-8"))
+    (mixin,) = (node for node in source.body if getattr(node, "name", "") == "HotstoveMixin")
+    named = "python hotstove_client.freqtrade:HotstoveMixin"
+    yield named
+    for member in mixin.body:
+        match member:
+            case ast.FunctionDef(name=name) if not name.startswith("_"):
+                yield f"{named}.{name}"
+            case ast.Assign([target], value) | ast.AnnAssign(target, _, ast.expr() as value):
+                yield f"{named}.{target.id} = {ast.unparse(value)}"
+
+
+def _mcp_tools(cli):
+    """A tool's line names its required arguments, since one more would break its callers."""
+
+    async def listed():
+        async with connected(cli) as client:
+            return (await client.list_tools()).tools
+
+    for tool in asyncio.run(listed()):
+        schema = tool.input_schema
+        yield f"mcp {tool.name} requires {sorted(schema.get('required', []))}"
+        yield from (f"mcp {tool.name}({name})" for name in schema["properties"])
+        results = (tool.output_schema or {}).get("properties", {})
+        yield from (f"mcp {tool.name} gives {name}" for name in results)
 
 
 def _arguments(function):
