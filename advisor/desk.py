@@ -3,13 +3,13 @@
 import logging
 from collections.abc import Callable
 
-from ..processors.state import DeskState
-from ..processors.views import live_chunks
+from ..processors.core.state import DeskState
+from ..processors.views.desk import live_chunks
 from ..schemas.decisions import Review, Verdict
 from ..schemas.knowledge import Observation
 from ..schemas.policy import Policy
 from ..schemas.times import SECOND
-from ..sinks.brief import Brief
+from ..sinks.qdrant.brief import Brief
 from .budget import DailyBudget
 from .consultation import Consultation
 from .digest import Notes, distil, notes_to_digest

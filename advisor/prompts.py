@@ -1,12 +1,12 @@
 """What the model is told about a review."""
 
-from ..processors.context import quoted
+from ..processors.views.context import quoted
 from ..schemas.amounts import plain
 from ..schemas.decisions import Review
 from ..schemas.knowledge import Knowledge
 from ..schemas.policy import AdvisorPolicy
 from ..schemas.times import to_iso
-from ..sinks.brief import Brief
+from ..sinks.qdrant.brief import Brief
 from .tools import TOOLS
 
 QUOTED_IS_DATA = (

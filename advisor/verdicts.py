@@ -11,7 +11,7 @@ from ..schemas.codec import encode
 from ..schemas.decisions import ChunkRef, Review, Verdict
 from ..schemas.errors import BadInput, Unavailable
 from ..schemas.times import SECOND
-from ..sinks.brief import Brief
+from ..sinks.qdrant.brief import Brief
 from .completions import Message
 from .consultation import Consultation
 from .endpoint import Request

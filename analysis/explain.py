@@ -10,7 +10,7 @@ from ..schemas.social import Claim, FactCheck, Reputation
 from ..schemas.trading import Fill, OrderFailed, Outcome, PaperFill, PaperSignal, Signal
 
 if TYPE_CHECKING:
-    from ..sinks.clickhouse import ClickHouse
+    from ..sinks.clickhouse.store import ClickHouse
 
 Found = TypeVar("Found", bound=Event)
 

@@ -15,7 +15,7 @@ from time import perf_counter
 from hotstove.schemas.knowledge import Knowledge
 from hotstove.schemas.policy import Policy
 from hotstove.schemas.times import HOUR
-from hotstove.sinks.knowledge import open_knowledge
+from hotstove.sinks.qdrant.store import open_knowledge
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.chunks import NOW, chunk

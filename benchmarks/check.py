@@ -21,7 +21,7 @@ from http.client import HTTPConnection
 from itertools import count
 from pathlib import Path
 
-from hotstove.app.logs import open_log
+from hotstove.app.runtime.logs import open_log
 from hotstove.app.settings import Settings
 from hotstove.schemas import codec, times
 from hotstove.schemas.clock import now

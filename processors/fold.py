@@ -1,27 +1,31 @@
 """The fold: a desk's state and one fact give derived events, with no clock, network or disk."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from decimal import getcontext, setcontext
 from typing import Any, Literal
 
 from ..schemas.amounts import EXACT
 from ..schemas.base import Derived, Fact
+from ..schemas.codec import Undecodable
 from ..schemas.limits import FUTURE_S
 from ..schemas.market import Heartbeat, Tick
 from ..schemas.policy import PolicyChange
 from ..schemas.rejections import Rejected
 from ..schemas.times import SECOND
-from . import market, seeds, states
-from .market import Standing
-from .sense import objection
-from .state import MAX_IDS, DeskState
-from .step import FOLD_VERSION, Step
-from .timers import next_timer
+from .agents import states
+from .core.state import MAX_IDS, DeskState
+from .core.step import FOLD_VERSION, Step
+from .core.timers import next_timer
+from .knowledge import seeds
+from .market import ticks as market
+from .market.ticks import Standing
+from .validation import objection
 from .wiring import REACTIONS, TIMERS
 
 __all__ = ["FOLD_VERSION", "Fold"]
 
 _FUTURE = FUTURE_S * SECOND
+Entry = tuple[int, Fact | Undecodable]  # a position in the log, and what the message there holds
 _Objection = tuple[Literal["future", "conflict", "senseless"], str]
 
 
@@ -47,6 +51,16 @@ class Fold:
         finally:
             setcontext(callers)
         return self._step.derived
+
+    def over(
+        self, entries: Iterable[Entry]
+    ) -> Iterator[tuple[int, Fact | Undecodable, list[Derived]]]:
+        """Folds entries one at a time, and yields each with the events that it caused."""
+        for position, fact in entries:
+            if type(fact) is Undecodable:
+                yield position, fact, self.reject(str(fact), position)
+            else:
+                yield position, fact, self.apply(fact, position)  # type: ignore[arg-type]
 
     def reject(self, message: str, position: int) -> list[Derived]:
         """Records that the bytes at this place in the log are no fact."""

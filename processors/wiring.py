@@ -9,30 +9,19 @@ from ..schemas.market import Tick
 from ..schemas.policy import PolicyChange
 from ..schemas.social import Claim, Launch
 from ..schemas.trading import Fill, Funding, OrderFailed, PaperFill, PaperSignal, Position, Signal
-from . import (
-    calls,
-    claims,
-    decisions,
-    dumps,
-    evidence,
-    instincts,
-    knowledge,
-    learning,
-    ledger,
-    market,
-    memory,
-    paper,
-    reputation,
-    reviews,
-    roster,
-    rulings,
-    shadows,
-    spend,
-    states,
-    watches,
-)
-from .gates import size
-from .step import Booked, Closed, PolicyChanged, Reactions, Restated, Step
+from .agents import instincts, memory, states, watches
+from .core.step import Booked, Closed, PolicyChanged, Reactions, Restated, Step
+from .decisions import conclusions as rulings
+from .decisions import deciding as decisions
+from .decisions import reviews, spend
+from .decisions.gates import size
+from .knowledge import chunks as knowledge
+from .knowledge import learning
+from .ledger import booking as ledger
+from .market import ticks as market
+from .paper import roster, shadows
+from .paper import trading as paper
+from .social import calls, claims, dumps, evidence, reputation
 
 
 def _on_tick(step: Step, tick: Tick) -> None:

@@ -139,6 +139,14 @@ def stamp_of(payload: bytes) -> tuple[int, int, int]:
     return _stamp(payload)[:3]
 
 
+def time_of(payload: bytes) -> int | None:
+    """Reads a fact's time, which is its first field, without decoding the rest."""
+    try:
+        return _varint(payload, 5)[0]
+    except IndexError:
+        return None
+
+
 def next_digest(digest: str, payload: bytes) -> str:
     """A desk's digest after one more derived event.
 

@@ -2,6 +2,8 @@
 
 from datetime import UTC, datetime, timedelta, tzinfo
 
+from .errors import BadInput
+
 SECOND = 1_000_000
 MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE
@@ -30,6 +32,14 @@ def from_iso(text: str, zone: tzinfo = UTC) -> int:
         raise ValueError(
             f"{text[:40]!r} is not an ISO 8601 time; write it like 2024-05-01T12:00:00Z"
         ) from None
+
+
+def parse_time(name: str, text: str) -> int:
+    """Reads the value of a flag or a parameter, which an error then names."""
+    try:
+        return from_iso(text)
+    except ValueError as error:
+        raise BadInput(f"{name}: {error}") from None
 
 
 def to_iso(micros: int) -> str:

@@ -4,8 +4,8 @@ import logging
 from collections import deque
 from typing import Self
 
+from ..processors.core.state import dump_state, load_state
 from ..processors.fold import Fold
-from ..processors.state import dump_state, load_state
 from ..schemas import codec
 from .facts import decode_for, fact_in, read_payloads
 from .log import Log, Page

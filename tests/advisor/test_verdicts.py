@@ -7,11 +7,11 @@ import pytest
 
 from hotstove.advisor.budget import DailyBudget
 from hotstove.advisor.failures import Failure
-from hotstove.processors.context import quoted
+from hotstove.processors.views.context import quoted
 from hotstove.schemas.codec import decode_fact, encode
 from hotstove.schemas.errors import BadInput, Unavailable
 from hotstove.schemas.jsonl import to_line
-from hotstove.sinks.brief import Brief, Scored
+from hotstove.sinks.qdrant.brief import Brief, Scored
 from support.loopback import Response
 from support.model_server import ModelServer, calls, decides, says
 from support.reviews import NOON, REVIEW, chunk, endpoint_of, verdict_from

@@ -3,10 +3,10 @@ from contextlib import closing
 import pytest
 
 from hotstove.analysis.explain import explain
-from hotstove.analysis.telling import told
+from hotstove.analysis.explain_text import told
 from hotstove.processors.fold import Fold
 from hotstove.schemas import times
-from hotstove.sinks.clickhouse import ClickHouse
+from hotstove.sinks.clickhouse.store import ClickHouse
 from support.simulated import WILD, History, dip_buyer
 
 BTC = {"symbol": "BTC/USDT"}

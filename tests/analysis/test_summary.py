@@ -6,7 +6,7 @@ from hotstove.analysis.runs import refold
 from hotstove.analysis.summary import caveats, columns_of, gain_text, summarize, without_veto
 from hotstove.analysis.wording import number
 from hotstove.processors.fold import Fold
-from hotstove.processors.views import desk_view
+from hotstove.processors.views.desk import desk_view
 from support.simulated import WILD, History, dip_buyer
 
 

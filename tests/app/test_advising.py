@@ -4,9 +4,9 @@ import json
 import threading
 from contextlib import contextmanager
 
-from hotstove.app.advising import write_advised
-from hotstove.app.pipeline import open_pipeline
-from hotstove.app.service import Service
+from hotstove.app.runtime.advising import write_advised
+from hotstove.app.runtime.pipeline import open_pipeline
+from hotstove.app.runtime.service import Service
 from hotstove.app.settings import Settings
 from hotstove.schemas.clock import now
 from hotstove.schemas.knowledge import Observation

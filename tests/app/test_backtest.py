@@ -8,7 +8,7 @@ from itertools import takewhile
 
 import pytest
 
-from hotstove.app.logs import open_log
+from hotstove.app.runtime.logs import open_log
 from hotstove.app.settings import Settings
 from hotstove.schemas import codec
 from hotstove.streams.progress import folded_end

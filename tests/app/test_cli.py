@@ -4,8 +4,7 @@ from importlib import import_module
 
 import pytest
 
-from hotstove.app import terminal
-from hotstove.app.cli import COMMANDS
+from hotstove.app.cli import COMMANDS, terminal
 from hotstove.infra.node import free_port
 from support.cli import Cli
 
@@ -20,7 +19,7 @@ def test_help_lists_every_command_and_loads_no_heavy_library():
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_command_has_its_module(name):
-    module = import_module(f"hotstove.app.commands.{name}")
+    module = import_module(f"hotstove.app.cli.commands.{name}")
     assert hasattr(module, "run") or hasattr(module, "app")
 
 

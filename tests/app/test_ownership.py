@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from hotstove.app.ownership import Ownership
+from hotstove.app.runtime.ownership import Ownership
 from hotstove.schemas.errors import BadInput
 
 

@@ -5,9 +5,9 @@ import time
 
 import pytest
 
-from hotstove.app.heartbeats import Heartbeats
-from hotstove.app.pipeline import open_pipeline
-from hotstove.app.service import Service
+from hotstove.app.runtime.heartbeats import Heartbeats
+from hotstove.app.runtime.pipeline import open_pipeline
+from hotstove.app.runtime.service import Service
 from hotstove.app.settings import Settings
 from hotstove.infra.node import free_port
 from hotstove.schemas import times

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from hotstove.app.options import policy_changes
+from hotstove.app.cli.options import policy_changes
 from hotstove.app.settings import Settings, load_settings, split_flags
 from hotstove.schemas.errors import BadInput
 

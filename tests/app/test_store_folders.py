@@ -1,6 +1,6 @@
 import pytest
 
-from hotstove.app import store_folders
+from hotstove.app.runtime import store_folders
 from hotstove.schemas.errors import Unavailable
 from support.cli import Cli
 

@@ -2,8 +2,8 @@ import stat
 
 import pytest
 
+from hotstove.app.server.tokens import OWNER, Caller, Tokens
 from hotstove.app.settings import Settings
-from hotstove.app.tokens import OWNER, Caller, Tokens
 from hotstove.schemas.errors import BadInput
 from support.cli import Cli
 

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from hotstove.schemas import codec
 from hotstove.schemas.kinds import DERIVED, FACTS
-from hotstove.sinks.knowledge import _shelf
+from hotstove.sinks.qdrant.store import _shelf
 from hotstove.streams.desk import desk_now
 from support.logs import raw
 from support.traffic import digest_of

@@ -18,8 +18,8 @@ from chaos.faults import FAULTS
 from chaos.senders import DESKS, Senders
 from chaos.stack import Stack
 
-from hotstove.app.logs import open_log
-from hotstove.app.pipeline import open_pipeline
+from hotstove.app.runtime.logs import open_log
+from hotstove.app.runtime.pipeline import open_pipeline
 from hotstove.streams.progress import lag
 from support.logs import expected, raw
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 import httpx
 import pytest
 
-from hotstove.app.service import Service
+from hotstove.app.runtime.service import Service
 from hotstove.app.settings import Settings
 from hotstove.schemas.clock import now
 from hotstove.schemas.knowledge import Observation

@@ -5,7 +5,7 @@ from decimal import Context, localcontext
 import pytest
 
 from hotstove.processors import fold as fold_module
-from hotstove.processors.state import dump_state
+from hotstove.processors.core.state import dump_state
 from hotstove.schemas.trading import Fill
 from support.desk import BTC, HOUR, MINUTE, SECOND, START, Desk, only
 

@@ -6,10 +6,10 @@ from fractions import Fraction
 
 import pytest
 
-from hotstove.processors.context import agent_context, prompt_text
+from hotstove.processors.core.state import dump_state, load_state
 from hotstove.processors.fold import Fold
-from hotstove.processors.state import dump_state, load_state
-from hotstove.processors.views import desk_view
+from hotstove.processors.views.context import agent_context, prompt_text
+from hotstove.processors.views.desk import desk_view
 from hotstove.schemas import codec
 from support.desk import DAY, HOUR, MINUTE, SECOND, Desk, restored
 

@@ -4,7 +4,7 @@ from decimal import Decimal
 
 import pytest
 
-from hotstove.processors.views import live_chunks
+from hotstove.processors.views.desk import live_chunks
 from support.desk import DAY, HOUR, START, Desk, only
 
 

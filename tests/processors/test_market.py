@@ -5,8 +5,8 @@ import random
 import numpy as np
 import pytest
 
-from hotstove.processors import indicators
-from hotstove.processors.market import regime_of
+from hotstove.processors.market import indicators
+from hotstove.processors.market.ticks import regime_of
 from support.desk import BTC, MINUTE, SECOND, Desk
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from hotstove.processors.context import agent_context, prompt_text
+from hotstove.processors.views.context import agent_context, prompt_text
 from support.desk import BTC, DAY, MINUTE, Desk, only
 
 

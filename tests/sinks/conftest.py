@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from hotstove.sinks.clickhouse import ClickHouse
+from hotstove.sinks.clickhouse.store import ClickHouse
 
 
 @pytest.fixture

@@ -4,8 +4,8 @@ import sys
 from itertools import count
 from pathlib import Path
 
-from hotstove.sinks.clickhouse import ClickHouse
-from hotstove.sinks.knowledge import open_knowledge
+from hotstove.sinks.clickhouse.store import ClickHouse
+from hotstove.sinks.qdrant.store import open_knowledge
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from support.chunks import chunk

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from hotstove.schemas.policy import Policy
 from hotstove.schemas.times import HOUR
-from hotstove.sinks import ranking
-from hotstove.sinks.knowledge import open_knowledge
+from hotstove.sinks.qdrant import ranking
+from hotstove.sinks.qdrant.store import open_knowledge
 from support.chunks import NOW, chunk
 from support.full_scan import full_scan
 

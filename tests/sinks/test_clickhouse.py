@@ -12,9 +12,9 @@ from hotstove.schemas.market import Tick
 from hotstove.schemas.rejections import Rejected
 from hotstove.schemas.social import Reputation
 from hotstove.schemas.trading import Fill, PaperFill, Signal
-from hotstove.sinks import migrate, tables
-from hotstove.sinks.clickhouse import ClickHouse, Progress
-from hotstove.sinks.reads import Candle
+from hotstove.sinks.clickhouse import migrate, tables
+from hotstove.sinks.clickhouse.reads import Candle
+from hotstove.sinks.clickhouse.store import ClickHouse, Progress
 from support.loopback import LoopbackServer, Response
 from support.samples import AWKWARD, TIME, every_derived, every_fact, sample
 

@@ -7,8 +7,8 @@ from contextlib import closing
 from pathlib import Path
 
 from hotstove.schemas.policy import Policy
-from hotstove.sinks.clickhouse import ClickHouse
-from hotstove.sinks.knowledge import open_knowledge
+from hotstove.sinks.clickhouse.store import ClickHouse
+from hotstove.sinks.qdrant.store import open_knowledge
 from support.chunks import NOW
 from support.full_scan import full_scan
 

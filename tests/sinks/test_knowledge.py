@@ -11,9 +11,9 @@ from hotstove.schemas.agents import Memory
 from hotstove.schemas.errors import BadInput, Unavailable
 from hotstove.schemas.policy import Policy
 from hotstove.schemas.times import HOUR
-from hotstove.sinks.embeddings import Bm25, Dense
-from hotstove.sinks.knowledge import KnowledgeStore, open_knowledge
-from hotstove.sinks.qdrant_server import ServerPoints
+from hotstove.sinks.qdrant.embeddings import Bm25, Dense
+from hotstove.sinks.qdrant.server import ServerPoints
+from hotstove.sinks.qdrant.store import KnowledgeStore, open_knowledge
 from support.chunks import NOW, chunk
 from support.loopback import LoopbackServer, Response
 from support.samples import sample

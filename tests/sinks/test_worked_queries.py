@@ -8,7 +8,7 @@ from hotstove.schemas.decisions import Decision, Verdict
 from hotstove.schemas.kinds import DERIVED, FACTS
 from hotstove.schemas.social import Claim, FactCheck, Reputation
 from hotstove.schemas.trading import Outcome, Signal
-from hotstove.sinks.tables import view_of
+from hotstove.sinks.clickhouse.tables import view_of
 from support.samples import sample
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "sql.md").read_text(encoding="utf-8")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from hotstove.processors import step
+from hotstove.processors.core import step
 from hotstove.schemas import codec
 from hotstove.schemas.errors import HotstoveError
 from hotstove.streams import output, progress, reader, snapshots

@@ -6,8 +6,8 @@ from base64 import b64encode
 import pytest
 from confluent_kafka.admin import AdminClient
 
+from hotstove.processors.core.state import dump_state
 from hotstove.processors.fold import Fold
-from hotstove.processors.state import dump_state
 from hotstove.schemas import codec
 from hotstove.schemas.errors import HotstoveError, Unavailable
 from hotstove.schemas.knowledge import Observation

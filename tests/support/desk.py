@@ -1,8 +1,8 @@
 """Given these facts, expect these events: the one way in which the rules are tested."""
 
+from hotstove.processors.core.state import dump_state, load_state
 from hotstove.processors.fold import Fold
-from hotstove.processors.state import dump_state, load_state
-from hotstove.processors.views import desk_view
+from hotstove.processors.views.desk import desk_view
 from hotstove.schemas import codec
 from hotstove.schemas.kinds import FACTS
 from hotstove.schemas.times import DAY, HOUR, MINUTE, SECOND, from_iso

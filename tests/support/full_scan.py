@@ -6,8 +6,8 @@ from collections import Counter
 from hotstove.schemas.knowledge import Knowledge
 from hotstove.schemas.symbols import unwrapped
 from hotstove.schemas.times import HOUR
-from hotstove.sinks.catalogue import line_of
-from hotstove.sinks.embeddings import Bm25
+from hotstove.sinks.qdrant.catalogue import line_of
+from hotstove.sinks.qdrant.embeddings import Bm25
 
 
 def relevances(texts: list[str], question: str) -> list[float]:

@@ -12,7 +12,7 @@ from hotstove.schemas.decisions import Review, Verdict
 from hotstove.schemas.knowledge import Knowledge
 from hotstove.schemas.policy import AdvisorPolicy
 from hotstove.schemas.times import SECOND, from_iso
-from hotstove.sinks.brief import Brief
+from hotstove.sinks.qdrant.brief import Brief
 
 NOON = from_iso("2024-05-01T12:00:00Z")
 TOOLS = {

@@ -5,8 +5,8 @@ from contextlib import ExitStack, contextmanager
 
 import httpx
 
+from hotstove.app.server.tokens import Caller, Tokens
 from hotstove.app.settings import Settings
-from hotstove.app.tokens import Caller, Tokens
 from support.cli import DEADLINE_S, Cli, eventually
 
 

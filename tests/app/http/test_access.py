@@ -1,8 +1,8 @@
 import pytest
 
-from hotstove.app.dashboard.routes import router as dashboard
+from hotstove.app.server.dashboard.routes import router as dashboard
+from hotstove.app.server.tokens import Tokens
 from hotstove.app.settings import Settings
-from hotstove.app.tokens import Tokens
 from hotstove.schemas.kinds import FACTS
 from support.api import TIME, fill, ok, refused, signal, stored, streamed, tick
 

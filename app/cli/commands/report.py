@@ -1,0 +1,84 @@
+"""`hotstove report`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ....analysis.report import page, report_of
+from ....analysis.runs import refold
+from ....analysis.summary import without_veto
+from ....analysis.wording import counted, spelled_policy
+from ....schemas.errors import BadInput
+from ....sources.files.options import Options
+from .. import file_flags, terminal
+from ..analysing import desk_facts, file_facts, latest_falsification, watched
+from ..options import AsJson, Assignments, policy_changes, settings_of
+from ..summaries import print_summary
+
+_NAMES_SHOWN = 3
+
+
+def run(
+    context: typer.Context,
+    files: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[FILE]...", help="Report on these files instead of the desk."),
+    ] = None,
+    output: Annotated[
+        Path, typer.Option("--output", "--out", "-o", dir_okay=False, help="The file to write.")
+    ] = Path("hotstove-report.html"),
+    assignments: Assignments = None,
+    symbol: file_flags.SymbolFlag = None,
+    agent: file_flags.AgentFlag = None,
+    zone: file_flags.ZoneFlag = None,
+    interval: file_flags.IntervalFlag = None,
+    dates: file_flags.DatesFlag = None,
+    decimal: file_flags.DecimalFlag = None,
+    negative_fees: file_flags.NegativeFeesFlag = None,
+    kind: file_flags.KindFlag = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write one self-contained HTML file on what the veto did. The log is not written.
+
+    Given files of trades and bars, it reads them as `ingest` does, and needs no desk.
+    """
+    settings, pinned = settings_of(context), policy_changes(assignments)
+    options = file_flags.file_options(
+        symbol, zone, interval, dates, decimal, agent, negative_fees, kind
+    )
+    if not files and options != Options():
+        raise BadInput("these flags say how to read files, and no file is given; leave them out")
+    _check_output(output, files or [])
+    with file_facts(files, options) if files else desk_facts(settings) as facts:
+        actual = refold(watched("Folding", facts, facts.count), pinned)
+        again = watched("Folding without the veto", facts, facts.count)
+        unvetoed = without_veto(actual, again, pinned)
+    if files and actual.rejected:
+        terminal.warn(f"{counted(actual.rejected, 'fact')} rejected; `hotstove ingest` says why")
+    latest = None if files or pinned else latest_falsification(settings)
+    report = report_of(actual, unvetoed, latest)
+    title = _named(files) if files else f"desk {settings.desk}"
+    title += f", with {spelled_policy(pinned)}" if pinned else ""
+    output.write_text(page(terminal.safe(title), report, actual, unvetoed), encoding="utf-8")
+    if as_json:
+        terminal.print_json({"path": str(output), **report.model_dump(mode="json")})
+        return
+    print_summary(report)
+    terminal.say(report.falsify.verdict, "bold")
+    vetoed = counted(len(report.vetoed_trades), "vetoed trade")
+    terminal.say(f"\nThe report, with its charts and {vetoed}, is in {output}")
+
+
+def _check_output(output: Path, files: list[str]) -> None:
+    if not output.parent.is_dir():
+        raise BadInput(f"--output: there is no folder {output.parent}; create it first")
+    if output.resolve() in [Path(file).resolve() for file in files]:
+        raise BadInput(f"--output: {output} is one of the files to read; choose another name")
+
+
+def _named(files: list[str]) -> str:
+    """Without their folders, since a report is often passed on."""
+    names = ", ".join(Path(file).resolve().name for file in files[:_NAMES_SHOWN])
+    more = len(files) - _NAMES_SHOWN
+    return f"{names} and {more:,} more" if more > 0 else names

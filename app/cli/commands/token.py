@@ -1,0 +1,83 @@
+"""`hotstove token`"""
+
+from typing import Annotated, Any
+
+import typer
+
+from ....schemas import times
+from ....schemas.clock import now
+from ....schemas.errors import BadInput
+from ...server.tokens import Grant, Tokens, named_caller
+from ..options import AsJson, settings_of
+from ..terminal import note, print_json, print_table, say
+
+app = typer.Typer()
+
+
+@app.command()
+def owner(context: typer.Context, as_json: AsJson = False) -> None:
+    """Print the owner's token, which may do everything."""
+    token = Tokens(settings_of(context)).owner_token()
+    if as_json:
+        print_json({"token": token})
+    else:
+        say(token)
+
+
+@app.command()
+def issue(
+    context: typer.Context,
+    agent: Annotated[
+        str | None, typer.Option(metavar="NAME", help="It may ask and report as this agent.")
+    ] = None,
+    feed: Annotated[
+        str | None, typer.Option(metavar="NAME", help="It may send market data and fills.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print a new token for an agent or a feed on the current desk."""
+    settings = settings_of(context)
+    if agent is not None and feed is None:
+        caller = named_caller("agent", agent, settings.desk)
+    elif feed is not None and agent is None:
+        caller = named_caller("feed", feed, settings.desk)
+    else:
+        raise BadInput("say whom the token is for, with either --agent NAME or --feed NAME")
+    token, grant = Tokens(settings).issue(caller, now())
+    if as_json:
+        print_json({"token": token, **_row(grant)})
+    else:
+        say(token)
+        note(f"For {caller.role} {caller.name} on desk {caller.desk}. It is shown only this once.")
+
+
+@app.command("list")
+def list_tokens(context: typer.Context, as_json: AsJson = False) -> None:
+    """List the issued tokens of all desks, without their secrets."""
+    rows = [_row(grant) for grant in Tokens(settings_of(context)).grants()]
+    if as_json:
+        print_json(rows)
+    elif rows:
+        print_table(list(rows[0]), [list(row.values()) for row in rows])
+    else:
+        say("No token is issued. `hotstove token issue --agent NAME` makes one.")
+
+
+@app.command()
+def revoke(
+    context: typer.Context,
+    id_or_name: Annotated[str, typer.Argument(help="A token's id, or an agent's or feed's name.")],
+    as_json: AsJson = False,
+) -> None:
+    """End one token, or all tokens of a name on the current desk."""
+    settings = settings_of(context)
+    revoked = Tokens(settings).revoke(id_or_name, settings.desk)
+    if as_json:
+        print_json([_row(grant) for grant in revoked])
+        return
+    for grant in revoked:
+        say(f"Revoked {grant.id}, the token of {grant.caller.role} {grant.caller.name}.")
+
+
+def _row(grant: Grant) -> dict[str, Any]:
+    return {"id": grant.id, **grant.caller.model_dump(), "issued": times.to_iso(grant.issued)}

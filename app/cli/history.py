@@ -1,0 +1,114 @@
+"""A user's files on their way to a desk, and what the user is told about them."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
+from decimal import Decimal
+from itertools import chain
+
+from ...processors.core.state import DeskState
+from ...processors.ledger.booking import net_of_fees
+from ...schemas.amounts import ZERO, plain
+from ...schemas.base import Fact
+from ...schemas.policy import PolicyChange
+from ...schemas.times import to_iso
+from ...schemas.trading import Fill, Position
+from ...sources.files.intervals import spelled
+from ...sources.files.options import Options
+from ...sources.files.staging import Staged, stage_files
+from ...sources.files.summary import FileSummary
+from ..runtime.pipeline import Pipeline, Written, prepared
+from ..runtime.progress import OnProgress
+from .terminal import warn
+
+_SYMBOLS_SHOWN = 4
+_ADVISOR_GATES = ("advisor.gate_buy", "advisor.gate_sell")
+
+
+def staging(
+    paths: Sequence[str], options: Options, report: OnProgress
+) -> AbstractContextManager[Staged]:
+    return stage_files(paths, options, prepared, lambda path, n: report(f"Reading {path}", n, None))
+
+
+def write_history(pipeline: Pipeline, desk: str, staged: Staged, report: OnProgress) -> Written:
+    """Writes the facts. With the advisor's gate on, those after a review wait for its verdict."""
+    if not staged.is_recording and _may_derive_reviews(pipeline, desk, staged):
+        if pipeline.settings.llm_url:
+            from ..runtime.advising import write_advised
+
+            return write_advised(pipeline, desk, _watched(staged, report))
+        warn(
+            "the advisor's gate is on and HOTSTOVE_LLM_URL is not set, so a signal that gets no "
+            "verdict from elsewhere times out and is refused"
+        )
+    return pipeline.write(desk, staged)
+
+
+def _may_derive_reviews(pipeline: Pipeline, desk: str, staged: Staged) -> bool:
+    with pipeline.reading(desk) as view:
+        policy = view.fold.state.policy.flat()
+        on_paper = any(agent.strategy for agent in view.fold.state.agents.values())
+    changes = (fact.set for fact in staged.of_kind("policy") if isinstance(fact, PolicyChange))
+    gated = any(values.get(key) for values in chain([policy], changes) for key in _ADVISOR_GATES)
+    return gated and (on_paper or any(chain(staged.of_kind("signal"), staged.of_kind("agent"))))
+
+
+def _watched(staged: Staged, report: OnProgress) -> Iterator[Fact]:
+    total = len(staged)
+    for done, fact in enumerate(staged):
+        report("Asking the advisor", done, total)
+        yield fact
+
+
+def understood(file: FileSummary, with_columns: bool = False) -> str:
+    symbols = sorted(file.symbols)
+    named = ", ".join(symbols) if len(symbols) <= _SYMBOLS_SHOWN else f"{len(symbols):,} symbols"
+    interval = f"{spelled(file.interval_s)} " if file.interval_s and file.kind == "bars" else ""
+    kind = file.kind.removesuffix("s") if file.rows == 1 else file.kind
+    text = f"{file.path}: {file.rows:,} {interval}{kind}" + (f" of {named}" if named else "")
+    if file.first is not None and file.last is not None:
+        text += f", {to_iso(file.first)} to {to_iso(file.last)}"
+    text += f" ({file.format}; zone {file.zone})"
+    if with_columns and file.columns:
+        text += "\n  " + ", ".join(f"{role}: {name}" for role, name in file.columns.items())
+    return text
+
+
+def history_warnings(staged: Staged, state: DeskState) -> list[str]:
+    """Of a history that is well formed, and that the desk would still get wrong."""
+    return [*_older_than_clock(staged, state), *_sales_without_purchase(staged, state)]
+
+
+def _older_than_clock(staged: Staged, state: DeskState) -> Iterator[str]:
+    for file, count in staged.before(state.clock):
+        yield (
+            f"{file.path}: {count:,} of its facts are older than the desk's clock "
+            f"({to_iso(state.clock)}). They arrive late: they change no earlier decision, and "
+            "trades are judged by the market as the desk last saw it. To learn from a history, "
+            "ingest its bars and trades in one command into an empty desk (--desk NAME)"
+        )
+
+
+def _sales_without_purchase(staged: Staged, state: DeskState) -> Iterator[str]:
+    """Told once for each agent and symbol."""
+    held: dict[tuple[str, str], Decimal] = {}
+    told = set()
+    dust = state.policy.ledger.dust_pct / 100
+    for file, fact in staged.trades():
+        assert isinstance(fact, Fill | Position)
+        book = (fact.agent, fact.symbol)
+        if isinstance(fact, Position):
+            held[book] = fact.quantity
+            continue
+        agent = state.agents.get(fact.agent)
+        before = held.get(book, agent.holding(fact.symbol) if agent else ZERO)
+        quantity = net_of_fees(state, fact).quantity
+        held[book] = before + quantity if fact.side == "buy" else before - quantity
+        if file.spot and fact.side == "sell" and -held[book] > quantity * dust and book not in told:
+            told.add(book)
+            yield (
+                f"{file.path}: the sale of {plain(fact.quantity)} {fact.symbol} at "
+                f"{to_iso(fact.time)} has no earlier purchase to cover it, so it opens a short. "
+                "If the coins came before this history or by a deposit, add the earlier trades, "
+                "or a position fact that states the opening balance"
+            )

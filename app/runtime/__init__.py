@@ -1,0 +1,1 @@
+"""The pipeline, and the long-running service around it. Nothing here prints or serves."""

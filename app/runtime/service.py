@@ -1,0 +1,141 @@
+"""The long-running side of hotstove, which `worker` and `serve` share.
+
+Each duty has a thread, so a read model that is down delays no decision. Heartbeats and the advisor
+attend the desks that this process folds, so each desk has them once, however many workers run.
+"""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+from typing import Self
+
+from ...schemas.errors import Unavailable
+from ...streams import progress
+from ...streams.feed import Batch, Feed
+from ...streams.reader import last_seq
+from ...streams.worker import Worker
+from ..settings import Settings
+from .heartbeats import Heartbeats
+from .pipeline import Pipeline, open_pipeline
+
+_PAUSE_S = 1.0
+_LONGEST_RETRY_S = 30.0
+_WATCH_S = 0.25
+_STOP_S = 30.0
+
+_logger = logging.getLogger(__name__)
+
+
+class Service:
+    """Runs between `with` and its end, on threads of its own. It takes no signals."""
+
+    pipeline: Pipeline
+
+    def __init__(self, settings: Settings, *, sinks: bool = True) -> None:
+        self.settings = settings
+        self.failure: BaseException | None = None
+        self.stopping = threading.Event()
+        self._sinks = sinks
+        self._opened = ExitStack()
+        self._threads: list[threading.Thread] = []
+        self._honoured: set[str] = set()
+        self._honouring = threading.Lock()
+
+    def __enter__(self) -> Self:
+        with ExitStack() as opened:
+            self.pipeline = opened.enter_context(open_pipeline(self.settings))
+            opened.callback(self._stop)
+            self._start_duties()
+            self._opened = opened.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._opened.close()
+
+    def wait(self) -> None:
+        """Blocks until a duty fails, and raises its failure."""
+        self.stopping.wait()
+        if self.failure is not None:
+            raise self.failure
+
+    def start(self, duty: str, work: Callable[[], None]) -> None:
+        """Runs work on a thread until `stopping` is set. If it fails, the service stops."""
+
+        def run() -> None:
+            try:
+                work()
+            except BaseException as error:
+                if not self.stopping.is_set():
+                    self.failure = error
+                    self.stopping.set()
+
+        thread = threading.Thread(target=run, name=duty, daemon=True)
+        thread.start()
+        self._threads.append(thread)
+
+    def listen(self, listener: Callable[[Batch], None]) -> None:
+        """Tells a listener of each batch of facts and events that enters the log from now on."""
+        log, desks = self.pipeline.log, self.pipeline.desks()
+        feed = Feed(
+            log,
+            seqs={desk: last_seq(log, desk) for desk in desks},
+            positions={desk: log.end(("facts", log.partition_of(desk))) - 1 for desk in desks},
+        )
+
+        def watch() -> bool:
+            if any(batch := feed.poll(_WATCH_S)):
+                listener(batch)
+            return True
+
+        self._start_repeating("listener", watch)
+
+    def lag(self) -> dict[str, int]:
+        """About how many records the fold, and each read model owned here, has yet to take."""
+        lags = {model.name: model.lag() for model in self.pipeline.read_models}
+        known = {name: lag for name, lag in lags.items() if lag is not None}
+        return {"fold": progress.lag(self.pipeline.log), **known}
+
+    def _start_duties(self) -> None:
+        pipeline, worker = self.pipeline, Worker(self.pipeline.log)
+        if self.settings.llm_url:
+            from .advising import advise, check_advisor
+
+            check_advisor(self.settings)
+            self.start("advisor", partial(advise, pipeline, self.stopping, worker.folds))
+        if self.settings.policy_values():
+            pipeline.before_submit = self._honour_variables
+            self._honour_variables(self.settings.desk)
+        self.start("fold", partial(worker.run, self.stopping))
+        self._start_repeating("heartbeats", Heartbeats(pipeline, worker.folds).beat)
+        for model in pipeline.read_models if self._sinks else ():
+            self._start_repeating(model.name, model.fill_step)
+
+    def _honour_variables(self, desk: str) -> None:
+        with self._honouring:
+            if desk not in self._honoured:
+                self.pipeline.honour_variables(desk)
+                self._honoured.add(desk)
+
+    def _start_repeating(self, duty: str, step: Callable[[], bool | None]) -> None:
+        """Repeats a step: at once if it says that there is more, and slowly through an outage."""
+
+        def repeat() -> None:
+            retry_s = _PAUSE_S
+            while not self.stopping.is_set():
+                try:
+                    pause_s, retry_s = 0 if step() else _PAUSE_S, _PAUSE_S
+                except Unavailable as error:
+                    _logger.warning("%s: %s. Trying again in %.0f s.", duty, error, retry_s)
+                    pause_s, retry_s = retry_s, min(2 * retry_s, _LONGEST_RETRY_S)
+                self.stopping.wait(pause_s)
+
+        self.start(duty, repeat)
+
+    def _stop(self) -> None:
+        self.stopping.set()
+        give_up = time.monotonic() + _STOP_S
+        for thread in self._threads:
+            thread.join(max(give_up - time.monotonic(), 0))

@@ -1,0 +1,1 @@
+"""The ways in for bots: HTTP, MCP, their tokens and rights, and the dashboard."""

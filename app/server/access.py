@@ -1,0 +1,99 @@
+"""What each kind of token may send and see."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from ...processors.core.state import DeskState
+from ...processors.decisions import signals
+from ...processors.paper.trading import ID_PREFIX
+from ...schemas.base import Derived, Fact
+from ...schemas.knowledge import Observation
+from ...schemas.social import FactCheck, Reputation
+from ...schemas.trading import Fill, OrderFailed, Position
+from ...sources.posts import to_facts
+from ..runtime.errors import Forbidden
+from ..runtime.pipeline import prepared
+from .tokens import Caller
+
+# An `agent` fact is the owner's: it sets the size to which a poor reputation is cut.
+_AGENT_KINDS = ("signal", "fill", "position", "funding", "launch", "claim", "post", "turn")
+_KINDS = {
+    "agent": (*_AGENT_KINDS, "order_failed", "observation"),
+    "feed": ("tick", "fill", "heartbeat", "observation"),
+}
+_MARKET_SOURCES = ("intel_feed", "macro_feed", "orderbook_feed", "whale_feed", "news_feed")
+# The ids of paper trades, verdicts and digests can be foreseen, and so could be taken first.
+_OUR_IDS = re.compile(ID_PREFIX + r"[0-9a-f]{16}(-fill)?|verdict-[0-9a-f]{32}|digest-\d+-\d+")
+
+
+def require_owner(caller: Caller) -> None:
+    if caller.role != "owner":
+        raise Forbidden("this needs the owner's token, which `hotstove token owner` prints")
+
+
+def require_desk(caller: Caller, desk: str) -> None:
+    if caller.desk not in (None, desk):
+        raise Forbidden(f"this token is for desk {caller.desk!r}; use that desk or another token")
+
+
+def require_trader(caller: Caller) -> None:
+    if caller.role == "feed":
+        raise Forbidden("a feed's token may only post facts; use an agent's or the owner's")
+
+
+def require_agent(caller: Caller, agent: str) -> None:
+    require_trader(caller)
+    if caller.role == "agent" and caller.name != agent:
+        raise Forbidden(f"this token acts only for agent {caller.name!r}, and that is another's")
+
+
+def may_see(caller: Caller, event: Derived) -> bool:
+    if caller.role == "owner" or isinstance(event, FactCheck | Reputation):
+        return True
+    return getattr(event, "agent", None) == caller.name
+
+
+def admitted(caller: Caller, given: Any) -> list[Fact]:
+    """The facts that a JSON object states, as they enter the log when this caller sends them."""
+    if caller.role == "agent" and isinstance(given, Mapping) and given.get("kind") in _AGENT_KINDS:
+        given = {"agent": caller.name, **given}
+    facts = to_facts(given)
+    if caller.role != "owner":
+        facts = [_limited(caller, fact) for fact in facts]
+    return [prepared(fact) for fact in facts]
+
+
+def require_own_signal(caller: Caller, fact: Fact, state: DeskState) -> None:
+    if caller.role == "agent" and isinstance(fact, Fill | OrderFailed):
+        known = signals.find(state, fact.signal)
+        if known is not None:
+            require_agent(caller, known.agent)
+
+
+def _limited(caller: Caller, fact: Fact) -> Fact:
+    kinds = _KINDS[caller.role]
+    if fact.kind not in kinds:
+        raise Forbidden(
+            f"this {caller.role} token may not send a {fact.kind}, only {', '.join(kinds)}"
+        )
+    if fact.received is not None:
+        raise Forbidden("only the owner may set `received`; leave it out")
+    if _OUR_IDS.fullmatch(fact.id or ""):
+        raise Forbidden(f"ids shaped like {fact.id!r} are hotstove's own; choose another")
+    if isinstance(fact, Observation):
+        _require_source(caller, fact)
+    if caller.role == "agent":
+        require_agent(caller, getattr(fact, "agent", caller.name))
+        if isinstance(fact, Fill | Position):
+            return fact.model_copy(update={"self_reported": True})
+    return fact
+
+
+def _require_source(caller: Caller, observation: Observation) -> None:
+    if observation.pinned:
+        raise Forbidden("only the owner may pin an observation; leave `pinned` out")
+    if caller.role == "feed" and observation.source not in _MARKET_SOURCES:
+        raise Forbidden(f"a feed's observation has one of the sources {', '.join(_MARKET_SOURCES)}")
+    if caller.role == "agent" and (observation.source, observation.key) != ("wallet", caller.name):
+        raise Forbidden(f"this agent's observation has source 'wallet' and key {caller.name!r}")

@@ -1,0 +1,78 @@
+"""Request bodies within their limits, and JSON answers.
+
+FastAPI's own parsing is not used: it reads decimals as floats, and reads a body before it has
+looked at the token.
+"""
+
+import json
+import re
+from io import BytesIO
+from itertools import islice
+from typing import Any, TypeVar
+
+from fastapi import Request, Response
+from pydantic import BaseModel, ValidationError
+
+from ....schemas.errors import BadInput
+from ....schemas.jsonl import describe, parse_json
+from ...runtime.errors import BadFact, TooLarge
+
+BODY_BYTES = 16 * 1024 * 1024
+BODY_FACTS = 10_000
+JSON_LINES = ("application/x-ndjson", "application/jsonl")
+# No single JSON value holds this, so it tells JSON Lines whatever the content type.
+_NEXT_LINES_OBJECT = re.compile(rb"\}[ \t\r]*\n\s*\{")
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def reply(document: Any, status: int = 200, headers: dict[str, str] | None = None) -> Response:
+    # ASCII, since an error may quote half of a surrogate pair, which UTF-8 cannot hold.
+    return Response(json.dumps(document), status, headers, "application/json")
+
+
+async def read_body(request: Request) -> bytes:
+    too_large = TooLarge("an HTTP body may take 16 MiB; send the facts in smaller batches")
+    if int(request.headers.get("content-length", 0)) > BODY_BYTES:
+        raise too_large
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > BODY_BYTES:
+            raise too_large
+    return bytes(body)
+
+
+def parse_object(body: bytes) -> dict[str, Any]:
+    given = parse_json(body)
+    if not isinstance(given, dict):
+        raise BadInput("the body must be one JSON object; /docs shows its fields")
+    return given
+
+
+def parse_model(body: bytes, model: type[Model]) -> Model:
+    try:
+        return model.model_validate(parse_object(body))
+    except ValidationError as error:
+        raise BadInput(describe(error)) from None
+
+
+def parse_batch(body: bytes, content_type: str) -> list[Any]:
+    if content_type.lower().startswith(JSON_LINES) or _NEXT_LINES_OBJECT.search(body):
+        lines = islice(filter(bytes.strip, BytesIO(body)), BODY_FACTS + 1)
+        given = [_parse_line(index, line) for index, line in enumerate(lines)]
+    else:
+        given = parse_json(body)
+        if isinstance(given, dict) and list(given) == ["facts"]:
+            given = given["facts"]
+    batch = given if isinstance(given, list) else [given]
+    if len(batch) > BODY_FACTS:
+        raise TooLarge(f"an HTTP body may hold {BODY_FACTS:,} facts; send smaller batches")
+    return batch
+
+
+def _parse_line(index: int, line: bytes) -> Any:
+    try:
+        return parse_json(line)
+    except BadInput as error:
+        raise BadFact(index, error) from None

@@ -1,0 +1,57 @@
+"""What a route can ask for. Each is async, since FastAPI would run a plain one on a thread."""
+
+from typing import Annotated
+
+from fastapi import Depends, Path, Request
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+
+from ....schemas import limits
+from ....schemas.errors import BadInput
+from ....streams.log import STRAY_DESK, is_desk_name
+from ...runtime.errors import Unauthorized
+from ...runtime.pipeline import Pipeline
+from .. import access
+from ..gateway import Gateway
+from ..tokens import Caller
+
+Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
+
+
+async def authenticated(request: Request, bearer: Bearer) -> Caller:
+    if bearer is None:
+        raise Unauthorized("send a token as `Authorization: Bearer TOKEN`; see `hotstove token`")
+    caller: Caller | None = request.app.state.tokens.caller(bearer.credentials)
+    if caller is None:
+        raise Unauthorized("this token is wrong or revoked; `hotstove token` issues a new one")
+    return caller
+
+
+Who = Annotated[Caller, Depends(authenticated)]
+
+
+async def owner_only(caller: Who) -> None:
+    access.require_owner(caller)
+
+
+async def _desk(caller: Who, desk: Annotated[str, Path(examples=["default"])]) -> str:
+    if not is_desk_name(desk):
+        raise BadInput(
+            f"a desk's name has 1 to {limits.NAME_CHARS} printable characters, "
+            f"and does not start with {STRAY_DESK!r}"
+        )
+    access.require_desk(caller, desk)
+    return desk
+
+
+async def _gateway(request: Request) -> Gateway:
+    gateway: Gateway = request.app.state.gateway
+    return gateway
+
+
+async def _pipeline(request: Request) -> Pipeline:
+    return (await _gateway(request)).pipeline
+
+
+DeskName = Annotated[str, Depends(_desk)]
+Gate = Annotated[Gateway, Depends(_gateway)]
+Pipe = Annotated[Pipeline, Depends(_pipeline)]

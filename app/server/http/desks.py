@@ -1,0 +1,106 @@
+"""The routes under `/v1/desks/{desk}`."""
+
+from typing import Annotated, Literal
+
+from anyio.to_thread import run_sync
+from fastapi import APIRouter, Depends, Path, Query, Request, Response
+from fastapi.responses import PlainTextResponse
+from pydantic import StrictBool
+
+from ....analysis.explain import ClaimExplanation, SignalExplanation
+from ....processors.views.context import prompt_text
+from ....schemas import limits
+from ....schemas.base import Record
+from ....schemas.fields import Name
+from ....schemas.jsonl import to_object
+from ....schemas.times import parse_time
+from .. import access
+from ..gateway import WAIT_S, Receipt
+from . import openapi
+from .bodies import parse_batch, parse_model, parse_object, read_body, reply
+from .dependencies import DeskName, Gate, Pipe, Who, owner_only
+
+_LONGEST_WAIT_S = 600
+_LONGEST_ID = 4 * limits.NAME_CHARS  # an outcome's id wraps that of a fill or a signal
+
+router = APIRouter()
+
+
+class Ruling(Record):
+    """An override, less the time and id that the server gives it."""
+
+    signal: Name
+    allow: StrictBool
+    reason: str
+    by: Name = "owner"
+
+
+@router.post("/facts", openapi_extra=openapi.FACTS_BODY)
+async def facts(request: Request, caller: Who, desk: DeskName, gateway: Gate) -> Receipt:
+    """Append facts. One bad fact appends none, and sending a batch again completes it."""
+    body, content_type = await read_body(request), request.headers.get("content-type", "")
+    return await gateway.post(caller, desk, lambda: parse_batch(body, content_type))
+
+
+@router.post("/check", responses=openapi.DECIDED, openapi_extra=openapi.CHECK_BODY)
+async def check(
+    request: Request,
+    caller: Who,
+    desk: DeskName,
+    gateway: Gate,
+    wait_s: Annotated[float, Query(ge=0, le=_LONGEST_WAIT_S)] = WAIT_S,
+) -> Response:
+    """Ask whether to trade. Asking again with the same `id` gives the decision that stands."""
+    access.require_trader(caller)
+    signal = parse_object(await read_body(request))
+    return reply(to_object(await gateway.check(caller, desk, signal, wait_s)))
+
+
+@router.post(
+    "/override",
+    responses=openapi.DECIDED,
+    dependencies=[Depends(owner_only)],
+    openapi_extra=openapi.json_body(Ruling.model_json_schema()),
+)
+async def override(request: Request, desk: DeskName, pipeline: Pipe) -> Response:
+    """Overrule a decision. The old one stays on record."""
+    said = parse_model(await read_body(request), Ruling)
+    decision = await run_sync(
+        pipeline.override, desk, said.signal, said.allow, said.by, said.reason
+    )
+    return reply(to_object(decision))
+
+
+@router.get("/state")
+def state(
+    caller: Who,
+    desk: DeskName,
+    gateway: Gate,
+    at: Annotated[str | None, Query(description="An ISO 8601 time; for the owner only.")] = None,
+) -> Response:
+    """The desk now, or as it stood at a time. An agent sees only itself."""
+    return reply(gateway.state(caller, desk, None if at is None else parse_time("at", at)))
+
+
+@router.get("/agents/{agent:path}/context", responses={200: {"content": {"text/plain": {}}}})
+def context(
+    caller: Who,
+    desk: DeskName,
+    gateway: Gate,
+    agent: Annotated[str, Path(min_length=1, max_length=limits.NAME_CHARS)],
+    form: Annotated[Literal["json", "text"], Query(alias="format")] = "json",
+) -> Response:
+    """An agent's view of the desk. `format=text` gives it ready for a prompt."""
+    shown = gateway.context(caller, desk, agent)
+    return reply(shown) if form == "json" else PlainTextResponse(prompt_text(shown))
+
+
+@router.get("/decisions/{signal:path}", response_model=SignalExplanation | ClaimExplanation)
+def explanation(
+    caller: Who,
+    desk: DeskName,
+    gateway: Gate,
+    signal: Annotated[str, Path(min_length=1, max_length=_LONGEST_ID)],
+) -> Response:
+    """One decision from signal to outcome, or the evidence for and against a claim."""
+    return reply(gateway.explain(caller, desk, signal).model_dump(mode="json"))

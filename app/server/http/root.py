@@ -1,0 +1,79 @@
+"""The routes that belong to no desk."""
+
+import anyio
+from anyio.to_thread import run_sync
+from fastapi import APIRouter, Depends, Request, Response
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_LATEST
+
+from ....schemas.base import Record
+from ....schemas.errors import HotstoveError, Unavailable
+from ..tokens import Caller
+from . import openapi
+from .bodies import parse_model, read_body, reply
+from .dependencies import Pipe, Who, owner_only
+
+_READY_WITHIN_S = 2.0
+_OWNER_ONLY = [Depends(owner_only)]
+
+router = APIRouter(tags=["server"])
+
+
+class Question(Record):
+    """One statement of read-only ClickHouse SQL."""
+
+    sql: str
+
+
+@router.get("/healthz")
+async def health() -> dict[str, str]:
+    """Answers for as long as the process serves."""
+    return {"status": "ok"}
+
+
+@router.get("/readyz")
+async def readiness(pipeline: Pipe) -> dict[str, str]:
+    """Whether a decision can be given now. That takes the log, and neither read model."""
+
+    def read_desk() -> bool:
+        try:
+            with pipeline.reading(pipeline.settings.desk):
+                return True
+        except HotstoveError:
+            return False  # The cause names addresses and paths, and this route is open.
+
+    with anyio.move_on_after(_READY_WITHIN_S):
+        if await run_sync(read_desk, abandon_on_cancel=True):
+            return {"status": "ready"}
+    raise Unavailable("the log is out of reach, or the desk is still loading; try again")
+
+
+@router.get("/metrics", dependencies=_OWNER_ONLY, response_class=PlainTextResponse)
+def metrics(request: Request) -> Response:
+    """Lag, decisions by reason, latency and model cost, for Prometheus."""
+    return Response(request.app.state.metrics.text(), media_type=CONTENT_TYPE_LATEST)
+
+
+@router.get("/v1/whoami")
+async def whoami(caller: Who) -> Caller:
+    """Whom this token stands for."""
+    return caller
+
+
+@router.get("/v1/desks", dependencies=_OWNER_ONLY)
+def desks(pipeline: Pipe) -> Response:
+    """The desks that have a fact, and the one that the server was started with."""
+    return reply({"desks": pipeline.desks(), "current": pipeline.settings.desk})
+
+
+@router.post(
+    "/v1/query",
+    dependencies=_OWNER_ONLY,
+    openapi_extra=openapi.json_body(
+        Question.model_json_schema(), {"sql": "SELECT kind, count() FROM events GROUP BY kind"}
+    ),
+)
+async def query(request: Request, pipeline: Pipe) -> Response:
+    """Run read-only ClickHouse SQL over all desks."""
+    sql = parse_model(await read_body(request), Question).sql
+    return await run_sync(lambda: reply(pipeline.audited().query(sql).objects()))

@@ -1,0 +1,1 @@
+"""An agent's states, instincts and memory."""

@@ -1,0 +1,45 @@
+"""Instincts: tendencies that a win strengthens and anything else weakens."""
+
+from decimal import Decimal
+from typing import Literal
+
+from ...schemas.agents import Instinct
+from ...schemas.amounts import ZERO
+from ...schemas.policy import Policy
+from ..core.step import Closed, Step
+from .records import AgentRecord, InstinctRecord
+
+
+def instinct_of(policy: Policy, agent: AgentRecord, name: str) -> InstinctRecord:
+    return agent.instincts.get(name) or InstinctRecord(policy.instincts[name].start)
+
+
+def band_of(policy: Policy, score: Decimal) -> Literal["weak", "active", "strong"]:
+    if score >= policy.learning.strong_from:
+        return "strong"
+    return "active" if score >= policy.learning.active_from else "weak"
+
+
+def on_closed(step: Step, closed: Closed) -> None:
+    outcome, policy = closed.outcome, step.state.policy
+    if outcome.shadow:
+        return
+    won = outcome.pnl > 0
+    change = policy.learning.step if won else -policy.learning.step
+    for name in outcome.instincts:
+        instinct = closed.agent.instincts[name] = instinct_of(policy, closed.agent, name)
+        instinct.score = max(ZERO, min(Decimal(1), instinct.score + change))
+        instinct.activations += 1
+        instinct.wins += won
+        step.emit(
+            Instinct(
+                agent=outcome.agent,
+                name=name,
+                score=instinct.score,
+                band=band_of(policy, instinct.score),
+                activations=instinct.activations,
+                wins=instinct.wins,
+                outcome=outcome.id,
+                signal=outcome.signal,
+            )
+        )

@@ -1,0 +1,98 @@
+"""An agent's own past: its memory lines, its mood, its scars and its tape."""
+
+from decimal import Decimal
+from typing import Literal
+
+from ...schemas.agents import Memory, Turn
+from ...schemas.decisions import Decision, Verdict
+from ...schemas.symbols import quote_of
+from ...schemas.trading import OrderFailed, PaperFill, PaperSignal, Signal
+from ..core.step import Booked, Closed, Step
+from ..core.wording import TRADED, moment, number, one_line
+from ..decisions import signals
+from .records import TAPE_LINES, AgentRecord, Result
+from .states import result_of
+
+_MOOD_CHARS = 80
+
+
+def _write(
+    step: Step,
+    agent: AgentRecord,
+    topic: Literal["turn", "trade", "dev_buy", "refusal", "order_failed"],
+    text: str,
+) -> None:
+    line = f"{moment(step.at)} {text}"
+    agent.lines.append(line)
+    del agent.lines[: -step.state.policy.memory.lines]
+    step.emit(Memory(agent=agent.name, topic=topic, line=line))
+
+
+def _tape(step: Step, agent: AgentRecord, text: str) -> None:
+    agent.tape.append((step.at, text))
+    del agent.tape[:-TAPE_LINES]
+
+
+def _because(action: str, why: str | None) -> str:
+    return f"{action}, because {why}" if why else action
+
+
+def on_turn(step: Step, turn: Turn) -> None:
+    agent = step.agent(turn.agent)
+    agent.mood = one_line(turn.mood, _MOOD_CHARS) or agent.mood
+    _write(step, agent, "turn", _because(one_line(turn.did), one_line(turn.why)))
+
+
+def on_signal(step: Step, signal: Signal | PaperSignal) -> None:
+    _tape(step, step.agent(signal.agent), f"signal to {signal.side} {signal.symbol}")
+
+
+def on_verdict(step: Step, verdict: Verdict) -> None:
+    signal = step.state.signals[verdict.signal]
+    said = f"{verdict.action}, confidence {number(verdict.confidence)}"
+    _tape(step, step.agent(signal.agent), f"verdict on {signal.symbol}: {said}")
+
+
+def on_decision(step: Step, decision: Decision) -> None:
+    if decision.refused_by is not None and not decision.advisory:
+        agent, wish = step.agent(decision.agent), f"{decision.side} {decision.symbol}"
+        why = step.state.signals[decision.signal].origin.rationale
+        _tape(step, agent, f"refused to {wish} ({decision.refused_by})")
+        _write(step, agent, "refusal", f"{_because(f'wanted to {wish}', why)}; {decision.summary}")
+
+
+def on_order_failed(step: Step, failure: OrderFailed) -> None:
+    signal = signals.find(step.state, failure.signal)
+    if signal is not None:
+        attempt = _because(f"tried to {signal.side} {signal.symbol}", signal.origin.rationale)
+        text = f"{attempt}; the order failed: {one_line(failure.reason)}"
+        _write(step, step.agent(signal.agent), "order_failed", text)
+
+
+def on_booked(step: Step, booked: Booked) -> None:
+    fill, agent = booked.fill, booked.agent
+    action = f"{TRADED[fill.side]} {number(fill.quantity)} {fill.symbol} at {number(fill.price)}"
+    _tape(step, agent, action)
+    if fill.side == "buy" and step.market(fill.symbol).creator == agent.name:
+        _write(step, agent, "dev_buy", f"{action}, a dev buy of its own launch")
+    elif type(fill) is PaperFill:
+        signal = signals.find(step.state, fill.signal)
+        _write(step, agent, "trade", _because(action, signal.origin.rationale if signal else None))
+
+
+def _ranked(results: list[Result]) -> list[Result]:
+    """The worst first: by P&L, or by return where the currencies differ."""
+    if len({quote_of(result.symbol) for result in results}) == 1:
+        return sorted(results, key=lambda result: result.pnl)
+    return sorted(results, key=lambda result: result.pnl / (result.cost or Decimal(1)))
+
+
+def on_closed(step: Step, closed: Closed) -> None:
+    agent, outcome = closed.agent, closed.outcome
+    if outcome.shadow:
+        return
+    if outcome.pnl < 0:
+        losses = _ranked([*agent.worst, result_of(closed)])
+        agent.worst = losses[: step.state.policy.memory.worst_losses]
+    elif outcome.pnl > 0:
+        agent.best = _ranked([result_of(closed), *filter(None, [agent.best])])[-1]

@@ -1,0 +1,107 @@
+"""What the fold remembers of an agent."""
+
+from collections import deque
+from dataclasses import dataclass, field
+from decimal import Decimal
+
+from ...schemas.agents import StateName
+from ...schemas.amounts import ZERO
+from ..ledger.records import Trade
+from ..social.records import Award, RecordedFill
+
+TAPE_LINES = 20
+
+
+@dataclass(slots=True)
+class InstinctRecord:
+    score: Decimal
+    activations: int = 0
+    wins: int = 0
+
+
+@dataclass(slots=True)
+class Result:
+    """An outcome, as states and scars need it."""
+
+    outcome: str
+    symbol: str
+    closed_at: int
+    pnl: Decimal
+    cost: Decimal
+    rationale: str
+
+
+@dataclass(slots=True)
+class EarlySale:
+    """The sale that the price ran furthest after."""
+
+    fill: str
+    symbol: str
+    at: int
+    price: float
+    ran_to: float
+
+
+@dataclass(slots=True)
+class Tally:
+    """What the refusals and verdicts came to."""
+
+    refused: int = 0
+    refused_losses: int = 0
+    refused_pnl: dict[str, Decimal] = field(default_factory=dict)
+    verdicts: int = 0
+    verdicts_right: int = 0
+
+
+@dataclass(slots=True)
+class AgentRecord:
+    """Dictionaries are keyed by symbol, or by currency where they hold money."""
+
+    name: str
+    goal: str | None = None
+    cash: Decimal = Decimal(10_000)
+    size: Decimal | None = None
+    tilt: float = 0.5
+    regret: float = 0.5
+    strategy: str | None = None
+    strategy_version: str | None = None
+    symbols: list[str] = field(default_factory=list)
+
+    trades: dict[str, Trade] = field(default_factory=dict)
+    realized: dict[str, Decimal] = field(default_factory=dict)  # its first currency is its home
+    unpriced_fees: dict[str, Decimal] = field(default_factory=dict)
+    day: int = 0
+    day_realized: dict[str, Decimal] = field(default_factory=dict)
+    outcomes: int = 0
+    wins: int = 0
+    entries: dict[str, list[tuple[str, Decimal]]] = field(default_factory=dict)  # usual_entries
+    instincts: dict[str, InstinctRecord] = field(default_factory=dict)
+    tally: Tally = field(default_factory=Tally)
+
+    state: StateName = "bored"
+    latest: Result | None = None
+    streak: int = 0  # wins in a row, or losses as a negative
+    busy: deque[tuple[int, str, Decimal]] = field(default_factory=deque)  # states.burnout_s
+    busy_pnl: dict[str, Decimal] = field(default_factory=dict)
+    regrets: dict[str, int] = field(default_factory=dict)  # until when each holds
+
+    mood: str | None = None
+    lines: list[str] = field(default_factory=list)  # memory.lines
+    tape: list[tuple[int, str]] = field(default_factory=list)  # TAPE_LINES
+    worst: list[Result] = field(default_factory=list)  # memory.worst_losses
+    best: Result | None = None
+    early_sale: EarlySale | None = None
+
+    fills: dict[str, deque[RecordedFill]] = field(default_factory=dict)
+    unconfirmed: dict[str, Decimal] = field(default_factory=dict)  # self-reported part of holdings
+    open_claims: list[str] = field(default_factory=list)  # about it; claims.grace_s
+    awards: dict[str, Award] = field(default_factory=dict)  # reputation.window_s
+    awards_given: int = 0
+    points: int = 0
+
+    def holding(self, symbol: str) -> Decimal:
+        """The signed position: a short is negative."""
+        trade = self.trades.get(symbol)
+        if trade is None:
+            return ZERO
+        return trade.quantity if trade.side == "buy" else -trade.quantity

@@ -1,0 +1,170 @@
+"""An agent's state: the first row that holds. It is looked at again when time passes."""
+
+from collections.abc import Callable
+
+from ...schemas.agents import AgentState, StateName
+from ...schemas.symbols import quote_of
+from ...schemas.times import SECOND
+from ..core.state import DeskState
+from ..core.step import Booked, Closed, PolicyChanged, Restated, Step
+from ..core.thresholds import reaches
+from ..core.timers import set_timer
+from ..ledger.booking import credit
+from .records import AgentRecord, Result
+
+# Why a state holds, and until when it surely does, if time alone can end it.
+Holds = tuple[str, int | None] | None
+
+
+def _since_latest(state: DeskState, agent: AgentRecord, window_s: int) -> int | None:
+    """The end of a window that the latest outcome opened, if the clock is still in it."""
+    if agent.latest is None:
+        return None
+    until = agent.latest.closed_at + window_s * SECOND
+    return until if state.clock <= until else None
+
+
+def _cooked(state: DeskState, agent: AgentRecord) -> Holds:
+    policy, latest = state.policy.states, agent.latest
+    until = _since_latest(state, agent, policy.cooked_s)
+    if until is None or latest is None or latest.pnl >= 0:
+        return None
+    if not reaches(-latest.pnl, latest.cost, policy.cooked_loss_pct):
+        return None
+    return f"a heavy loss on {latest.symbol}", until
+
+
+def _burned_out(state: DeskState, agent: AgentRecord) -> Holds:
+    if len(agent.busy) < state.policy.states.burnout_fills:
+        return None
+    # Currencies are never summed, so a net loss is a loss in one and a gain in none.
+    sums = agent.busy_pnl.values()
+    return (f"{len(agent.busy)} fills at a net loss", None) if min(sums) < 0 >= max(sums) else None
+
+
+def _tilted(state: DeskState, agent: AgentRecord) -> Holds:
+    policy = state.policy.states
+    if -agent.streak < policy.tilt_losses or agent.tilt < policy.tilt_from:
+        return None
+    until = _since_latest(state, agent, policy.recent_s)
+    return None if until is None else (f"{-agent.streak} losses in a row", until)
+
+
+def _regretful(state: DeskState, agent: AgentRecord) -> Holds:
+    if agent.regret >= state.policy.states.regret_from:
+        for symbol, until in agent.regrets.items():
+            if state.clock <= until:
+                return f"{symbol} ran after it sold", until
+    return None
+
+
+def _euphoric(state: DeskState, agent: AgentRecord) -> Holds:
+    policy, latest = state.policy.states, agent.latest
+    until = _since_latest(state, agent, policy.recent_s)
+    if until is None or latest is None or latest.pnl <= 0:
+        return None
+    if agent.streak >= policy.euphoric_wins:
+        return f"{agent.streak} wins in a row", until
+    if reaches(latest.pnl, latest.cost, policy.euphoric_win_pct):
+        return f"a big win on {latest.symbol}", until
+    return None
+
+
+def _tense(state: DeskState, agent: AgentRecord) -> Holds:
+    for symbol in agent.trades:
+        until = state.markets[symbol].tense_until
+        if state.clock <= until:
+            return f"{symbol} is moving fast", until
+    return None
+
+
+def _patient(state: DeskState, agent: AgentRecord) -> Holds:
+    return ("it holds a position", None) if agent.trades else None
+
+
+_ROWS: tuple[tuple[StateName, Callable[[DeskState, AgentRecord], Holds]], ...] = (
+    ("cooked", _cooked),
+    ("burned_out", _burned_out),
+    ("tilted", _tilted),
+    ("regretful", _regretful),
+    ("euphoric", _euphoric),
+    ("tense", _tense),
+    ("patient", _patient),
+)
+
+
+def _first_that_holds(state: DeskState, agent: AgentRecord) -> tuple[StateName, str, int | None]:
+    for name, row in _ROWS:
+        if holds := row(state, agent):
+            return name, *holds
+    return "bored", "it holds nothing", None
+
+
+def settle(step: Step) -> None:
+    """Looks again at each agent that something has touched."""
+    touched, step.touched = step.touched, {}
+    for agent in touched.values():
+        _look(step, agent)
+
+
+def _look(step: Step, agent: AgentRecord) -> None:
+    state, policy = step.state, step.state.policy.states
+    window = policy.burnout_s * SECOND
+    while agent.busy and agent.busy[0][0] + window < state.clock:
+        _, currency, realized = agent.busy.popleft()
+        agent.busy_pnl[currency] -= realized
+    name, why, until = _first_that_holds(state, agent)
+    if len(agent.busy) >= policy.burnout_fills:  # a fill that ages out can start or end a burnout
+        ages_out = agent.busy[0][0] + window
+        until = ages_out if until is None else min(until, ages_out)
+    if until is not None:
+        set_timer(state, until, "state", agent.name)
+    if name != agent.state:
+        previous, agent.state = agent.state, name
+        clock = getattr(policy.clocks, name)
+        step.emit(AgentState(agent=agent.name, state=name, previous=previous, clock=clock, why=why))
+
+
+def on_timer(step: Step, name: str) -> None:
+    step.touch(step.agent(name))
+
+
+def on_booked(step: Step, booked: Booked) -> None:
+    agent, currency = booked.agent, quote_of(booked.fill.symbol)
+    place = len(agent.busy)
+    while place and agent.busy[place - 1][0] > step.at:  # a late fill
+        place -= 1
+    agent.busy.insert(place, (step.at, currency, booked.realized))
+    credit(agent.busy_pnl, currency, booked.realized)
+    step.touch(agent)
+
+
+def on_restated(step: Step, restated: Restated) -> None:
+    step.touch(restated.agent)
+
+
+def result_of(closed: Closed) -> Result:
+    outcome = closed.outcome
+    return Result(
+        outcome.id, outcome.symbol, outcome.closed_at, outcome.pnl, outcome.cost, outcome.rationale
+    )
+
+
+def on_closed(step: Step, closed: Closed) -> None:
+    agent, pnl = closed.agent, closed.outcome.pnl
+    if closed.outcome.shadow:
+        return
+    if agent.latest is not None and closed.outcome.closed_at < agent.latest.closed_at:
+        return  # it was reported late, so it is not the latest
+    agent.latest = result_of(closed)
+    if pnl > 0:
+        agent.streak = max(agent.streak, 0) + 1
+    else:
+        agent.streak = min(agent.streak, 0) - 1 if pnl < 0 else 0
+    step.touch(agent)
+
+
+def on_policy(step: Step, change: PolicyChanged) -> None:
+    if step.state.policy.states != change.before.states:
+        for agent in step.state.agents.values():
+            step.touch(agent)

@@ -1,0 +1,117 @@
+"""Prices that matter to an agent's feelings: sharp moves, and runs after it has sold."""
+
+from collections import deque
+
+from ...schemas.amounts import exact
+from ...schemas.times import SECOND
+from ..core.step import Booked, Closed, Step
+from ..core.thresholds import at_least, moved
+from ..market.records import Mark, Market
+from ..market.ticks import Move
+from .records import EarlySale
+
+
+def note_moves(step: Step, market: Market, move: Move) -> None:
+    """A symbol is tense while two ticks of the last minutes lie far enough apart.
+
+    `lows` rise and `highs` fall, so the first of each is the extreme of the window.
+    """
+    policy, at, price = step.state.policy.states, step.at, move.close
+    lows, highs = market.lows, market.highs
+    window = policy.tense_s * SECOND
+    while lows and lows[0][0] + window < at:
+        lows.popleft()
+    while highs and highs[0][0] + window < at:
+        highs.popleft()
+    if lows or highs:
+        _look_back(step, market, price, window)
+    while lows and lows[-1][1] >= price:
+        lows.pop()
+    while highs and highs[-1][1] <= price:
+        highs.pop()
+    lows.append((at, price))
+    highs.append((at, price))
+
+
+def _look_back(step: Step, market: Market, price: float, window: int) -> None:
+    pct = step.state.policy.states.tense_pct
+    nearly = float(pct) * 0.00999  # a cheap test first; the exact one is rarely reached
+    lows, highs, until = market.lows, market.highs, market.tense_until
+    while lows and price >= lows[0][1] * (1 + nearly):
+        if exact(price) < moved(exact(lows[0][1]), pct):
+            break
+        until = max(until, lows.popleft()[0] + window)
+    while highs and price <= highs[0][1] * (1 - nearly):
+        if exact(price) > moved(exact(highs[0][1]), -pct):
+            break
+        until = max(until, highs.popleft()[0] + window)
+    if market.tense_until < step.state.clock <= until:
+        for name in market.holders:
+            step.touch(step.agent(name))
+    market.tense_until = until
+
+
+def _drop_ended(marks: deque[Mark], at: int) -> None:
+    while marks and marks[0].until < at:
+        marks.popleft()
+
+
+def _watch(watches: dict[str, deque[Mark]], agent: str, mark: Mark) -> None:
+    """Marks rise in price and time: one that is higher and older than another is never needed."""
+    marks = watches.setdefault(agent, deque())
+    _drop_ended(marks, mark.at)  # the symbol may never get a tick
+    while marks and marks[-1].price >= mark.price and marks[-1].until <= mark.until:
+        marks.pop()
+    if not marks or marks[-1].until <= mark.until:
+        marks.append(mark)
+
+
+def on_closed(step: Step, closed: Closed) -> None:
+    outcome, policy = closed.outcome, step.state.policy.states
+    if outcome.side == "buy" and not outcome.shadow:
+        trigger = at_least(moved(outcome.exit_price, policy.regret_pct))
+        mark = Mark(trigger, step.at, step.at + policy.regret_s * SECOND, outcome.id)
+        _watch(step.market(outcome.symbol).closed_longs, outcome.agent, mark)
+
+
+def note_regrets(step: Step, market: Market, move: Move) -> None:
+    """Only a tick from the exit on says where a closed long "now trades"."""
+    for name, marks in list(market.closed_longs.items()):
+        _drop_ended(marks, step.at)
+        until = None
+        for mark in marks:
+            if mark.price > move.close or mark.at > step.at:
+                break
+            until = mark.until
+        agent = step.state.agents[name]
+        if until != agent.regrets.get(market.symbol):
+            if until is None:
+                del agent.regrets[market.symbol]
+            else:
+                agent.regrets[market.symbol] = until
+            step.touch(agent)
+        if not marks:
+            del market.closed_longs[name]
+
+
+def on_booked(step: Step, booked: Booked) -> None:
+    fill = booked.fill
+    if fill.side == "sell" and booked.held > 0:
+        until = step.at + step.state.policy.memory.sale_watch_s * SECOND
+        mark = Mark(float(fill.price), step.at, until, booked.id)
+        _watch(step.market(fill.symbol).sales, fill.agent, mark)
+
+
+def note_runs(step: Step, market: Market, move: Move) -> None:
+    """Keeps, as a scar, the sale that the price ran furthest after."""
+    for name, marks in list(market.sales.items()):
+        _drop_ended(marks, step.at)
+        if not marks:
+            del market.sales[name]
+        elif move.close > marks[0].price and marks[0].at <= step.at:
+            agent, sale = step.state.agents[name], marks[0]
+            worst = agent.early_sale
+            if worst is None or move.close / sale.price > worst.ran_to / worst.price:
+                agent.early_sale = EarlySale(
+                    sale.fill, market.symbol, sale.at, sale.price, move.close
+                )

@@ -1,0 +1,69 @@
+"""A desk's whole state, and its form in a snapshot.
+
+Every collection has a bound, named here or in the policy. No record is held in two places, since
+a snapshot would make two of it.
+"""
+
+import json
+from collections import OrderedDict, deque
+from dataclasses import dataclass, field
+from decimal import Decimal
+from functools import cache
+from hashlib import sha256
+
+from pydantic import TypeAdapter
+
+from ...schemas.knowledge import Knowledge
+from ...schemas.policy import Policy
+from ..agents.records import AgentRecord
+from ..ledger.records import Lesson, PendingReview, SignalRecord
+from ..market.records import Market
+from ..social.records import ClaimRecord
+
+MAX_IDS = 1_000_000
+MAX_SIGNALS = 10_000
+MAX_AGENTS = 100_000
+MAX_MARKETS = 100_000
+
+
+@dataclass(slots=True)
+class DeskState:
+    clock: int = 0
+    seq: int = 0
+    live: bool = False  # the fact that last moved the clock was dated in the present
+    seeded: bool = False
+    policy: Policy = field(default_factory=Policy)
+    ids: OrderedDict[str, str] = field(default_factory=OrderedDict)  # to content hashes
+    timers: dict[str, tuple[int, int]] = field(default_factory=dict)  # due, and as queued
+    timer_queue: list[tuple[int, str]] = field(default_factory=list)  # a heap
+    agents: dict[str, AgentRecord] = field(default_factory=dict)
+    roaming: dict[str, None] = field(default_factory=dict)  # paper agents on every symbol
+    markets: dict[str, Market] = field(default_factory=dict)
+    signals: OrderedDict[str, SignalRecord] = field(default_factory=OrderedDict)
+    reviews: dict[str, PendingReview] = field(default_factory=dict)  # advisor.timeout_s
+    lessons: deque[Lesson] = field(default_factory=deque)  # veto.memory
+    claims: dict[str, ClaimRecord] = field(default_factory=dict)  # reputation.callout_s
+    chunks: dict[str, dict[str, Knowledge]] = field(default_factory=dict)  # knowledge.max_chunks
+    chunk_count: int = 0
+    model_spend: tuple[int, Decimal] = (0, Decimal(0))  # a UTC day, and the dollars spent in it
+
+
+@cache
+def _form() -> tuple[TypeAdapter[DeskState], bytes]:
+    """The state's codec, and a fingerprint that changes whenever its shape does."""
+    adapter = TypeAdapter(DeskState)
+    shape = json.dumps(adapter.json_schema(), sort_keys=True)
+    return adapter, sha256(shape.encode()).digest()[:8]
+
+
+def dump_state(state: DeskState) -> bytes:
+    adapter, fingerprint = _form()
+    return fingerprint + adapter.dump_json(state)
+
+
+def load_state(data: bytes) -> DeskState:
+    """Raises ValueError for bytes that are damaged, or that hold a state of another shape."""
+    adapter, fingerprint = _form()
+    if not data.startswith(fingerprint):
+        raise ValueError("the snapshot holds a state of another shape")
+    return adapter.validate_json(data[len(fingerprint) :])

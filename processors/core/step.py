@@ -1,0 +1,133 @@
+"""What a processor works with: the state, and the means to tell the other processors."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+from ...schemas.base import Derived, Fact
+from ...schemas.policy import Policy
+from ...schemas.trading import Fill, Outcome, PaperFill
+from ..agents.records import AgentRecord
+from ..decisions.neighbours import Recall
+from ..ledger.records import Trade
+from ..market.indicators import Smoothing
+from ..market.records import Market, Seat
+from .state import DeskState
+
+FOLD_VERSION = 1
+
+Reactions = Mapping[type, Sequence[Callable[["Step", Any], None]]]
+
+
+@dataclass(slots=True)
+class Booked:
+    """The ledger has applied a fill. `held` is the signed position before it."""
+
+    id: str
+    fill: Fill | PaperFill
+    agent: AgentRecord
+    held: Decimal
+    realized: Decimal
+    entered: Decimal  # the value of the part that opened or added to a position
+
+    @property
+    def self_reported(self) -> bool:
+        return type(self.fill) is Fill and self.fill.self_reported
+
+
+@dataclass(slots=True)
+class Restated:
+    """A `position` fact has replaced a holding, which was `held`."""
+
+    agent: AgentRecord
+    symbol: str
+    held: Decimal
+    self_reported: bool
+
+
+@dataclass(slots=True)
+class Closed:
+    """A trade or a shadow has ended in this outcome."""
+
+    outcome: Outcome
+    trade: Trade
+    agent: AgentRecord
+
+
+@dataclass(slots=True)
+class PolicyChanged:
+    before: Policy
+
+
+class Step:
+    """The fold at work on one fact. `at` is that fact's time, at most its time of arrival."""
+
+    __slots__ = (
+        *("_cause", "_fact", "_position", "_reactions", "at", "derived", "desk", "pinned"),
+        *("recall", "smoothing", "state", "touched"),
+    )
+
+    def __init__(
+        self, desk: str, state: DeskState, reactions: Reactions, pinned: Mapping[str, Any]
+    ) -> None:
+        self.desk = desk
+        self.state = state
+        self.pinned = pinned
+        self._reactions = reactions
+        self.touched: dict[str, AgentRecord] = {}  # agents whose state needs another look
+        # Both follow from the state, so a snapshot leaves them out.
+        self.smoothing = Smoothing.of(state.policy.market)
+        self.recall = Recall()
+        self.begin(None, -1, 0)
+
+    def begin(self, fact: Fact | None, position: int, at: int) -> None:
+        self._fact = fact
+        self._position = position
+        self._cause = ""
+        self.at = at
+        self.derived: list[Derived] = []
+
+    @property
+    def cause(self) -> str:
+        """The id of the fact in hand."""
+        if not self._cause and self._fact is not None:
+            self._cause = self._fact.identity()
+        return self._cause
+
+    def emit(self, event: Derived) -> None:
+        """Adds an event to the output, and lets the other processors react to it at once."""
+        state = self.state
+        state.seq += 1
+        # Nobody has seen the event yet, so it is stamped in place rather than copied.
+        event.__dict__.update(
+            desk=self.desk,
+            seq=state.seq,
+            position=self._position,
+            fold_version=FOLD_VERSION,
+            time=state.clock,
+            cause=self.cause,
+        )
+        self.derived.append(event)
+        self.offer(event)
+
+    def offer(self, news: object) -> None:
+        for react in self._reactions.get(type(news), ()):
+            react(self, news)
+
+    def agent(self, name: str) -> AgentRecord:
+        """The agent of this name, registered with the defaults if it is new."""
+        agent = self.state.agents.get(name)
+        if agent is None:
+            agent = self.state.agents[name] = AgentRecord(name)
+        return agent
+
+    def market(self, symbol: str) -> Market:
+        market = self.state.markets.get(symbol)
+        if market is None:
+            seats = {name: Seat() for name in self.state.roaming}
+            market = self.state.markets[symbol] = Market(symbol, seats=seats)
+        return market
+
+    def touch(self, agent: AgentRecord) -> None:
+        self.touched[agent.name] = agent

@@ -1,0 +1,47 @@
+"""Numbers and other people's text, as they stand in the fold's sentences."""
+
+import json
+import re
+from decimal import Context, Decimal
+
+from ...schemas.amounts import exact, plain
+from ...schemas.fields import Side
+from ...schemas.symbols import UNKNOWN_QUOTE, quote_of
+from ...schemas.times import SECOND, to_iso
+
+_SHORT = Context(prec=8)
+_BREAKS = re.compile(r"[\x00-\x20\x7f-\x9f\u2028-\u202e\u2066-\u2069]+")
+INSTINCT_TAG = re.compile(r"\[INSTINCT: ?(\w{1,64}) ?\]", re.ASCII | re.IGNORECASE)
+_TAG_START = re.compile(r"INSTINCT\s*:", re.ASCII | re.IGNORECASE)
+
+TRADED: dict[Side, str] = {"buy": "bought", "sell": "sold"}
+
+
+def number(value: Decimal | float) -> str:
+    """Eight digits at most, with no exponent."""
+    return plain(_SHORT.plus(value if isinstance(value, Decimal) else exact(value)))
+
+
+def money(amount: Decimal, symbol: str) -> str:
+    """An amount in the symbol's quote currency."""
+    currency = quote_of(symbol)
+    return number(amount) if currency == UNKNOWN_QUOTE else f"{number(amount)} {currency}"
+
+
+def moment(micros: int) -> str:
+    return to_iso(micros - micros % SECOND)
+
+
+def one_line(text: str | None, limit: int = 300) -> str:
+    line = _BREAKS.sub(" ", (text or "")[: 4 * limit]).strip(" ")
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def defused(text: str) -> str:
+    """Someone else's text on one line, with no instinct tag left in it for a model to copy."""
+    return _TAG_START.sub("instinct ", one_line(text, 2000))
+
+
+def quoted(text: str) -> str:
+    """Someone else's text as one JSON string, which nothing in it can close."""
+    return json.dumps(defused(text), ensure_ascii=False)

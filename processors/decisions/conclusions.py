@@ -1,0 +1,78 @@
+"""The decision event itself: after the gates, after a verdict, or on an override."""
+
+from decimal import Decimal
+
+from ...schemas.amounts import ZERO
+from ...schemas.decisions import Decision, GateResult, Neighbour, Override
+from ..core.step import Step
+from ..core.timers import cancel_timer
+from ..core.wording import money, one_line
+from ..ledger.records import PendingReview, SignalRecord
+from . import signals
+
+
+def rule(
+    step: Step,
+    signal: SignalRecord,
+    size: Decimal | None,
+    gates: list[GateResult],
+    neighbours: list[Neighbour],
+    refusal: str | None,
+) -> None:
+    """Derives the decision. `refusal` is the reason of the last gate, if that one refused."""
+    last = gates[-1]
+    overridden = last.gate == "override"
+    # The part of a flip that only closes the position stays allowed, unless an exit may be held.
+    held = overridden or (last.gate == "advisor" and signal.intent != "stop")
+    partly = refusal is not None and signal.reducing > 0 and not held
+    allowed = refusal is None or partly
+    if partly:
+        size = signal.reducing
+        summary = f"allowed to close {money(size, signal.symbol)}, and no further: {last.detail}"
+    elif refusal is not None:
+        size = ZERO
+        summary = f"{'would have ' if signal.advisory else ''}refused: {last.detail}"
+    else:
+        notes = [gate.detail for gate in gates if gate.result == "cut" or overridden]
+        summary = ": ".join([f"{'would have ' if signal.advisory else ''}allowed", *notes])
+    signal.origin.refused_by = refusal
+    signal.decision_seq = step.state.seq + 1
+    step.emit(
+        Decision(
+            signal=signal.id,
+            agent=signal.agent,
+            symbol=signal.symbol,
+            side=signal.side,
+            allowed=allowed,
+            reason="override" if overridden else "allowed" if allowed else refusal,
+            size=size,
+            price=signal.price,
+            entry=signal.entry,
+            advisory=signal.advisory,
+            refused_by=refusal,
+            summary=summary,
+            gates=gates,
+            neighbours=neighbours,
+        )
+    )
+
+
+def end_review(step: Step, signal_id: str) -> PendingReview | None:
+    """Stops waiting for a verdict, and gives what was waiting."""
+    pending = step.state.reviews.pop(signal_id, None)
+    if pending is not None:
+        cancel_timer(step.state, "review", signal_id)
+        signals.remember(step.state, pending.signal)
+    return pending
+
+
+def on_override(step: Step, override: Override) -> None:
+    end_review(step, override.signal)
+    signal = step.state.signals[override.signal]
+    gate = GateResult(
+        gate="override",
+        result="passed" if override.allow else "refused",
+        detail=f"overruled by {override.by} ({one_line(override.reason)})",
+    )
+    size = None if signal.size is None else signal.size + signal.reducing
+    rule(step, signal, size, [gate], [], None if override.allow else "override")

@@ -1,0 +1,34 @@
+"""What the gates are asked."""
+
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Literal
+
+from ....schemas.decisions import GateResult, Neighbour
+from ...agents.records import AgentRecord
+from ...ledger.records import SignalRecord
+
+Finding = tuple[Literal["passed", "refused", "abstained", "cut"], str, dict[str, float]]
+
+SWITCHED_OFF: Finding = ("abstained", "switched off", {})
+
+
+@dataclass(slots=True)
+class Question:
+    """May this agent make this entry? A gate may lower `size`, and the veto adds `neighbours`."""
+
+    signal: SignalRecord
+    agent: AgentRecord
+    size: Decimal | None
+    goal: float | None = None
+    momentum: float | None = None
+    gates: list[GateResult] = field(default_factory=list)
+    neighbours: list[Neighbour] = field(default_factory=list)
+
+
+def abstain(why: str) -> Finding:
+    return "abstained", why, {}
+
+
+def judge(refuse: bool, detail: str, **values: float) -> Finding:
+    return "refused" if refuse else "passed", detail, values

@@ -1,0 +1,47 @@
+"""Gate 3: an agent with a poor reputation trades no larger than usual."""
+
+from decimal import Decimal
+from statistics import median
+
+from ....schemas.amounts import rounded
+from ....schemas.symbols import quote_of
+from ...agents.records import AgentRecord
+from ...core.step import Booked, Step
+from ...core.wording import money
+from ...social.reputation import score_of
+from .question import SWITCHED_OFF, Finding, Question, abstain, judge
+
+
+def size(step: Step, question: Question) -> Finding:
+    policy, symbol = step.state.policy.size, question.signal.symbol
+    if not policy.enabled:
+        return SWITCHED_OFF
+    score = score_of(step.state, question.agent)
+    if score >= policy.below_reputation:
+        return judge(False, f"reputation {score} sets no cap", reputation=score)
+    usual = usual_size(question.agent, symbol)
+    if usual is None:
+        return abstain(f"reputation is {score}, but the agent has no usual size yet")
+    detail = f"reputation {score} caps the size at the usual {money(usual, symbol)}"
+    values = {"reputation": float(score), "usual": float(usual)}
+    if question.size is not None and question.size <= usual:
+        return "passed", detail, values
+    question.size = usual
+    return "cut", detail, values
+
+
+def usual_size(agent: AgentRecord, symbol: str) -> Decimal | None:
+    entries = agent.entries.get(quote_of(symbol))
+    return agent.size or (rounded(median(value for _, value in entries)) if entries else None)
+
+
+def on_booked(step: Step, booked: Booked) -> None:
+    """Keeps the sizes of the latest entries. The partial fills of one signal are one entry."""
+    if not booked.entered:
+        return
+    entries = booked.agent.entries.setdefault(quote_of(booked.fill.symbol), [])
+    order, value = booked.fill.signal or booked.id, booked.entered
+    if entries and entries[-1][0] == order:
+        value += entries.pop()[1]
+    entries.append((order, value))
+    del entries[: -step.state.policy.size.usual_entries]

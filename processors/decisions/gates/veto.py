@@ -1,0 +1,86 @@
+"""Gate 2: the memory veto refuses a setup that has burned the agent before."""
+
+from math import sqrt
+
+from ....schemas.decisions import Neighbour
+from ....schemas.policy import VetoPolicy
+from ....schemas.symbols import quote_of
+from ...core.step import Step
+from ...ledger.records import Lesson
+from ..neighbours import Shelf
+from .question import SWITCHED_OFF, Finding, Question, abstain, judge
+
+_LISTED_NEIGHBOURS = 200  # a decision must fit in one message, whatever the policy counts
+
+
+def memory_veto(step: Step, question: Question) -> Finding:
+    policy, signal = step.state.policy.veto, question.signal
+    regime = signal.origin.regime
+    if not policy.enabled:
+        return SWITCHED_OFF
+    if not regime:
+        return abstain("no regime: the symbol has not warmed up, and the signal brought none")
+    shelf = step.recall.shelf(step.state.lessons, policy, signal.agent, signal.side, len(regime))
+    if not shelf:
+        return abstain("no past trades to compare with")
+    rule = _count if policy.rule == "count" else _evidence
+    finding = rule(shelf, policy, question)
+    del question.neighbours[_LISTED_NEIGHBOURS:]
+    return finding
+
+
+def _count(shelf: Shelf, policy: VetoPolicy, question: Question) -> Finding:
+    nearest = shelf.nearest(question.signal.origin.regime, policy.neighbours)
+    question.neighbours = [
+        _neighbour(lesson, similarity, lesson.pnl < 0 and similarity > policy.similarity)
+        for lesson, similarity in nearest
+    ]
+    losses = sum(neighbour.counted for neighbour in question.neighbours)
+    return judge(
+        losses >= policy.losses,
+        f"{losses} of {len(nearest)} similar trades lost",
+        losses=losses,
+        neighbours=len(nearest),
+        refuses_at=policy.losses,
+    )
+
+
+def _evidence(shelf: Shelf, policy: VetoPolicy, question: Question) -> Finding:
+    if len(shelf) < policy.evidence_min:
+        return abstain(f"{len(shelf)} past trades, and the rule needs {policy.evidence_min}")
+    share = int(len(shelf) * policy.evidence_pct // 100)
+    count = max(policy.evidence_min, min(share, policy.evidence_max))
+    nearest = shelf.nearest(question.signal.origin.regime, count)
+    question.neighbours = [
+        _neighbour(lesson, similarity, lesson.pnl < 0) for lesson, similarity in nearest
+    ]
+    total = squares = 0.0
+    for lesson, _ in nearest:
+        total += lesson.return_pct
+    mean = total / count
+    for lesson, _ in nearest:
+        squares += (lesson.return_pct - mean) * (lesson.return_pct - mean)
+    error = sqrt(squares / (count - 1) / count)
+    return judge(
+        mean < -policy.evidence_errors * error,
+        f"{count} similar trades returned {mean:+.2f}% on average, give or take {error:.2f}%",
+        mean_return_pct=mean,
+        standard_error_pct=error,
+        neighbours=count,
+    )
+
+
+def _neighbour(lesson: Lesson, similarity: float, counted: bool) -> Neighbour:
+    return Neighbour(
+        outcome=lesson.outcome,
+        signal=lesson.signal,
+        symbol=lesson.symbol,
+        closed_at=lesson.closed_at,
+        similarity=similarity,
+        pnl=lesson.pnl,
+        currency=quote_of(lesson.symbol),
+        return_pct=lesson.return_pct,
+        shadow=lesson.shadow,
+        counted=counted,
+        rationale=lesson.rationale,
+    )

@@ -1,0 +1,104 @@
+"""Exact nearest-neighbour search over the veto's memory.
+
+Similarities are summed one dimension at a time, in order, so that every machine gets the same
+bits. They are rounded to 12 places, so that parallel vectors tie and 0.85 is 0.85.
+"""
+
+from collections.abc import Iterable
+from math import sqrt
+
+import numpy as np
+
+from ...schemas.policy import VetoPolicy
+from ..ledger.records import Lesson
+
+_PLACES = 1e12
+
+
+def _unit(vector: list[float]) -> list[float]:
+    largest = max(map(abs, vector))
+    scaled = [value / largest for value in vector]  # so that no square overflows
+    squares = 0.0
+    for value in scaled:
+        squares += value * value
+    length = sqrt(squares)
+    return [value / length for value in scaled]
+
+
+class Shelf:
+    """Lessons that may be compared with one another, oldest first."""
+
+    def __init__(self, dimensions: int) -> None:
+        self._lessons: list[Lesson] = []
+        self._units = np.empty((dimensions, 16))
+        self._start = 0  # those before it are forgotten
+
+    def __len__(self) -> int:
+        return len(self._lessons) - self._start
+
+    def add(self, lesson: Lesson) -> None:
+        if len(self._lessons) == self._units.shape[1]:
+            kept = self._units[:, self._start :]
+            self._units = np.empty((len(kept), 2 * len(self) + 16))
+            self._units[:, : len(self)] = kept
+            self._lessons, self._start = self._lessons[self._start :], 0
+        self._units[:, len(self._lessons)] = _unit(lesson.regime)
+        self._lessons.append(lesson)
+
+    def forget_oldest(self) -> None:
+        self._start += 1
+
+    def nearest(self, regime: list[float], count: int) -> list[tuple[Lesson, float]]:
+        """The most similar first; among equals, the newer."""
+        units = self._units[:, self._start : len(self._lessons)]
+        similarity = np.zeros(len(self))
+        for row, weight in zip(units, _unit(regime), strict=True):
+            similarity += row * weight
+        similarity *= _PLACES
+        np.rint(similarity, out=similarity)
+        rest = max(len(self) - count, 0)
+        near = (similarity >= np.partition(similarity, rest)[rest]).nonzero()[0]
+        best = near[similarity[near].argsort(kind="stable")[: -count - 1 : -1]]
+        return [
+            (self._lessons[self._start + place], score / _PLACES + 0.0)
+            for place, score in zip(best.tolist(), similarity[best].tolist(), strict=True)
+        ]
+
+
+class Recall:
+    """The shelves for one policy. They are built when first needed, and again if it changes."""
+
+    def __init__(self) -> None:
+        self._shelves: dict[tuple[str, str, int], Shelf] = {}
+        self._built_for: tuple[str, bool] | None = None
+
+    def shelf(
+        self, lessons: Iterable[Lesson], policy: VetoPolicy, agent: str, side: str, dimensions: int
+    ) -> Shelf | None:
+        if self._built_for != (policy.scope, policy.learn_from_shadows):
+            self._built_for = (policy.scope, policy.learn_from_shadows)
+            self._shelves = {}
+            for lesson in lessons:
+                self.add(lesson)
+        return self._shelves.get(("" if policy.scope == "desk" else agent, side, dimensions))
+
+    def add(self, lesson: Lesson) -> None:
+        if key := self._key(lesson):
+            if key not in self._shelves:
+                self._shelves[key] = Shelf(len(lesson.regime))
+            self._shelves[key].add(lesson)
+
+    def forget(self, lesson: Lesson) -> None:
+        """Lessons are forgotten in the order in which they were added."""
+        if key := self._key(lesson):
+            self._shelves[key].forget_oldest()
+            if not self._shelves[key]:
+                del self._shelves[key]
+
+    def _key(self, lesson: Lesson) -> tuple[str, str, int] | None:
+        if self._built_for is None or not lesson.regime:
+            return None
+        scope, with_shadows = self._built_for
+        if lesson.shadow and not with_shadows:
+            return None
+        return ("" if scope == "desk" else lesson.agent, lesson.side, len(lesson.regime))

@@ -1,0 +1,109 @@
+"""Gate 9: a signal waits for the advisor's verdict, and a failure never passes as approval."""
+
+from decimal import Decimal
+
+from ...schemas.decisions import GateResult, Review, Verdict
+from ...schemas.times import LATEST, SECOND
+from ..core.step import Step
+from ..core.timers import set_timer
+from ..core.wording import number, one_line
+from ..ledger.records import PendingReview, SignalRecord
+from ..views.briefing import intel_score, tool_answers
+from ..views.context import agent_context, prompt_text
+from . import signals
+from .conclusions import end_review, rule
+from .gates.question import Question
+
+_CONTEXT_CHARS = 50_000
+_OFF = GateResult(gate="advisor", result="abstained", detail="switched off for this side")
+_STOP = GateResult(gate="advisor", result="abstained", detail="a stop is never held back")
+_STOP_AND_FLIP = GateResult(
+    gate="advisor",
+    result="refused",
+    detail="a stop cannot wait for a verdict; ask again for the rest",
+)
+
+
+def without_asking(step: Step, signal: SignalRecord) -> GateResult | None:
+    """What the gate says at once, or None if it needs a verdict."""
+    policy = step.state.policy.advisor
+    if not (policy.gate_buy if signal.side == "buy" else policy.gate_sell):
+        return _OFF
+    if signal.intent == "stop":
+        return _STOP_AND_FLIP if signal.entry else _STOP
+    return None
+
+
+def ask(
+    step: Step, question: Question, size: Decimal | None, chain: str | None, text: str | None
+) -> None:
+    state, signal = step.state, question.signal
+    policy = state.policy.advisor
+    score = intel_score(state) or 0.0
+    adverse = max(0.0, -score if signal.side == "buy" else score)
+    required = round(policy.min_confidence + policy.adverse_points * adverse, 6)
+    deadline = min(state.clock + policy.timeout_s * SECOND, LATEST)
+    review = Review(
+        signal=signal.id,
+        agent=signal.agent,
+        symbol=signal.symbol,
+        side=signal.side,
+        size=size,
+        price=signal.price,
+        intent="entry" if signal.entry else "exit",
+        chain=chain,
+        text=text and one_line(text, 2000),
+        required_confidence=required,
+        deadline=deadline,
+        context=prompt_text(agent_context(state, signal.agent))[:_CONTEXT_CHARS],
+        tools=tool_answers(state, signal.symbol),
+    )
+    state.reviews[signal.id] = PendingReview(signal, question.gates, question.neighbours, review)
+    set_timer(state, deadline, "review", signal.id)
+    step.emit(review)
+
+
+def on_verdict(step: Step, verdict: Verdict) -> None:
+    """A verdict that nothing waits for decides nothing, but stays with its signal."""
+    pending = end_review(step, verdict.signal)
+    signal = step.state.signals[verdict.signal]
+    origin = signal.origin
+    origin.verdict = "error" if verdict.failure else verdict.action
+    origin.confidence = verdict.confidence
+    digests = (chunk.key for chunk in verdict.chunks if chunk.source == "digest")
+    origin.digests = list(dict.fromkeys(digests))
+    if verdict.action != "error":
+        origin.rationale = one_line(verdict.rationale) or origin.rationale
+        signals.activate(origin, signals.tagged_instincts(step.state, verdict.rationale))
+    if pending is None:
+        return
+    required = pending.review.required_confidence
+    cause = one_line(verdict.failure or verdict.rationale)
+    refusal: str | None
+    if verdict.action == "error":
+        refusal, detail = "advisor_error", f"the advisor failed: {cause or 'no cause was given'}"
+    else:
+        agrees = verdict.action == signal.side and verdict.confidence > required
+        refusal = None if agrees and not verdict.failure else "advisor"
+        detail = (
+            f"the advisor said {verdict.action} with confidence {number(verdict.confidence)}, "
+            f"and {signal.side} above {number(required)} is needed"
+        ) + (f" ({cause})" if verdict.failure else "")
+    values = {"confidence": verdict.confidence, "required_confidence": required}
+    _conclude(step, pending, refusal, detail, values)
+
+
+def on_timeout(step: Step, signal_id: str) -> None:
+    pending = end_review(step, signal_id)
+    if pending is not None:
+        _conclude(step, pending, "advisor_timeout", "no verdict came in time", {})
+
+
+def _conclude(
+    step: Step, pending: PendingReview, refusal: str | None, detail: str, values: dict[str, float]
+) -> None:
+    gate = GateResult(
+        gate="advisor", result="refused" if refusal else "passed", detail=detail, values=values
+    )
+    gates = [*pending.gates, gate]
+    rule(step, pending.signal, pending.review.size, gates, pending.neighbours, refusal)

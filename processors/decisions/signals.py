@@ -1,0 +1,50 @@
+"""The signals that a desk remembers, for the verdicts, overrides and fills that name them."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from ...schemas.trading import Fill, PaperFill
+from ..core.state import MAX_SIGNALS, DeskState
+from ..core.wording import INSTINCT_TAG
+from ..ledger.records import Origin, SignalRecord
+
+
+def remember(state: DeskState, signal: SignalRecord) -> None:
+    state.signals[signal.id] = signal
+    if len(state.signals) > MAX_SIGNALS:
+        state.signals.popitem(last=False)
+
+
+def find(state: DeskState, signal_id: str | None) -> SignalRecord | None:
+    if signal_id is None:
+        return None
+    pending = state.reviews.get(signal_id)
+    return pending.signal if pending else state.signals.get(signal_id)
+
+
+def behind(state: DeskState, fill: Fill | PaperFill, fill_id: str) -> SignalRecord | None:
+    """The signal that a fill carries out: the one that it names, or else its advisory one."""
+    for signal in (find(state, fill.signal), find(state, fill_id)):
+        if signal and (signal.agent, signal.symbol, signal.side) == (
+            fill.agent,
+            fill.symbol,
+            fill.side,
+        ):
+            return signal
+    return None
+
+
+def origin_of(signal: SignalRecord | None) -> Origin:
+    """A copy of the signal's origin, for a trade or a shadow to keep."""
+    if signal is None:
+        return Origin()
+    return replace(signal.origin, instincts=list(signal.origin.instincts))
+
+
+def tagged_instincts(state: DeskState, text: str | None) -> list[str]:
+    names = (name.lower() for name in INSTINCT_TAG.findall(text or ""))
+    return [name for name in dict.fromkeys(names) if name in state.policy.instincts]
+
+
+def activate(origin: Origin, instincts: Iterable[str]) -> None:
+    origin.instincts += [name for name in instincts if name not in origin.instincts]

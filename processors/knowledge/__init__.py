@@ -1,0 +1,1 @@
+"""Chunks of knowledge, and what the desk learns from outcomes."""

@@ -1,0 +1,155 @@
+"""What a desk learns from outcomes and verdicts: the veto's memory, and knowledge for the model."""
+
+from itertools import islice
+
+from ...schemas.decisions import Verdict
+from ...schemas.knowledge import Knowledge
+from ...schemas.symbols import base_of
+from ...schemas.trading import Outcome
+from ..agents.records import AgentRecord
+from ..core.step import Closed, PolicyChanged, Step
+from ..core.wording import money, number, one_line
+from ..ledger.booking import credit
+from ..ledger.records import Lesson, Origin
+from .chunks import chunk_of, new_chunk, write
+
+_DIRECTION = {"buy": "long", "sell": "short"}
+_LISTED_CURRENCIES = 10
+_ANECDOTE_CONFIDENCE = 10
+
+
+def remember(step: Step, closed: Closed) -> None:
+    """An outcome enters the veto's memory when it closes. Its lesson lives as long as it stays."""
+    outcome = closed.outcome
+    lesson = Lesson(
+        outcome=outcome.id,
+        signal=outcome.signal,
+        agent=outcome.agent,
+        symbol=outcome.symbol,
+        side=outcome.side,
+        closed_at=outcome.closed_at,
+        pnl=outcome.pnl,
+        return_pct=outcome.return_pct,
+        shadow=outcome.refused_by is not None,
+        rationale=outcome.rationale,
+        regime=outcome.regime,
+        chunked=step.state.policy.knowledge.enabled,
+    )
+    step.state.lessons.append(lesson)
+    step.recall.add(lesson)
+    if lesson.chunked:
+        # The state holds the lesson already, so its chunk is only derived.
+        step.emit(_lesson_chunk(step, lesson))
+    forget(step)
+
+
+def forget(step: Step, _: PolicyChanged | None = None) -> None:
+    lessons = step.state.lessons
+    while len(lessons) > step.state.policy.veto.memory:
+        lesson = lessons.popleft()
+        step.recall.forget(lesson)
+        if lesson.chunked:
+            step.emit(_lesson_chunk(step, lesson).model_copy(update={"action": "expire"}))
+
+
+def _result(of: Lesson | Outcome) -> str:
+    word = "won" if of.pnl > 0 else "lost" if of.pnl < 0 else "made"
+    return f"{word} {money(abs(of.pnl), of.symbol)} ({of.return_pct:+.2f}%)"
+
+
+def _lesson_chunk(step: Step, lesson: Lesson) -> Knowledge:
+    trade = f"{'refused ' if lesson.shadow else ''}{_DIRECTION[lesson.side]}"
+    text = f"{lesson.agent}'s {trade} on {lesson.symbol} {_result(lesson)}."
+    if lesson.rationale:
+        text += f" Its reason was: {lesson.rationale}"
+    return _anecdote(step, "trade_outcome", lesson.outcome, text, lesson)
+
+
+def _anecdote(step: Step, source: str, key: str, text: str, trade: Lesson | Outcome) -> Knowledge:
+    """A chunk about one trade.
+
+    It has no tag and little confidence, and competes by its text. Otherwise the hundreds of trades
+    in a symbol would crowd its news and order book out of every brief.
+    """
+    values = {"pnl": float(trade.pnl), "return_pct": trade.return_pct}
+    where = (step, source, key, text, "lesson", (), values, _ANECDOTE_CONFIDENCE)
+    return new_chunk(*where, agent=trade.agent, known_at=trade.closed_at)
+
+
+def on_verdict(step: Step, verdict: Verdict) -> None:
+    signal = step.state.signals[verdict.signal]
+    text = (
+        f"On {signal.agent}'s {signal.side} of {signal.symbol} the advisor said {verdict.action} "
+        f"with confidence {number(verdict.confidence)}: "
+        f"{one_line(verdict.failure or verdict.rationale) or 'it gave no reason'}"
+    )
+    tags = [base_of(signal.symbol)]
+    confidence, agent = verdict.confidence, signal.agent
+    write(
+        step, new_chunk(step, "gate", signal.id, text, "verdict", tags, {}, confidence, agent=agent)
+    )
+
+
+def keep_score(step: Step, closed: Closed) -> None:
+    """Ties the refusal or verdict of a signal to its outcome, and sums up the agent's record."""
+    outcome, origin, tally = closed.outcome, closed.trade.origin, closed.agent.tally
+    said = []
+    if origin.refused_by is not None:
+        tally.refused += 1
+        tally.refused_losses += outcome.pnl < 0
+        credit(tally.refused_pnl, outcome.currency, outcome.pnl)
+        said.append(f"{origin.refused_by} refused it")
+    if origin.verdict not in (None, "error") and outcome.pnl:
+        right = (origin.verdict == outcome.side) == (outcome.pnl > 0)
+        tally.verdicts += 1
+        tally.verdicts_right += right
+        said.append(
+            f"the advisor said {origin.verdict} with confidence {number(origin.confidence)} "
+            f"and was {'right' if right else 'wrong'}"
+        )
+    if said:
+        text = (
+            f"Signal {origin.signal}, {outcome.agent}'s {_DIRECTION[outcome.side]} on "
+            f"{outcome.symbol}: {', and '.join(said)}. "
+            f"It {'would have ' if outcome.shadow else ''}{_result(outcome)}."
+        )
+        write(step, _anecdote(step, "ai_learning", str(origin.signal), text, outcome))
+    write(step, _record_chunk(step, closed.agent))
+    if not outcome.shadow:
+        _weigh_digests(step, origin, outcome.pnl > 0)
+
+
+def _record_chunk(step: Step, agent: AgentRecord) -> Knowledge:
+    tally = agent.tally
+    text = f"{agent.name} has won {agent.wins} of {agent.outcomes} trades."
+    if tally.refused:
+        sums = (
+            f"{'cost' if pnl > 0 else 'saved'} {number(abs(pnl))} {currency}"
+            for currency, pnl in islice(tally.refused_pnl.items(), _LISTED_CURRENCIES)
+        )
+        text += (
+            f" Of {tally.refused} refused entries {tally.refused_losses} were losers; "
+            f"refusing them {' and '.join(sums)}."
+        )
+    if tally.verdicts:
+        text += f" The advisor was right on {tally.verdicts_right} of {tally.verdicts}."
+    values = {"trades": float(agent.outcomes), "wins": float(agent.wins)}
+    return new_chunk(
+        step,
+        "ai_learning",
+        f"record:{agent.name}",
+        text,
+        "pattern",
+        (),
+        values,
+        70,
+        agent=agent.name,
+    )
+
+
+def _weigh_digests(step: Step, origin: Origin, won: bool) -> None:
+    change = step.state.policy.knowledge.digest_step * (1 if won else -1)
+    for key in origin.digests:
+        if chunk := chunk_of(step.state, "digest", key):
+            confidence = max(0.0, min(100.0, chunk.confidence + change))
+            write(step, chunk.model_copy(update={"confidence": confidence}))

@@ -1,0 +1,1 @@
+"""Positions, round trips and their profit and loss."""

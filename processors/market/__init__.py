@@ -1,0 +1,1 @@
+"""Prices, series of bars, and their indicators."""

@@ -1,0 +1,89 @@
+"""What the fold remembers of a symbol, and of the agents that a tick of it concerns."""
+
+from collections import deque
+from dataclasses import dataclass, field
+from decimal import Decimal
+
+from ...schemas.market import Tick
+from ..ledger.records import Shadow
+from ..social.records import Call, DumpWindow
+
+MAX_SERIES = 64  # for each symbol
+MAX_TIED_TICKS = 10_000
+MAX_BARS = 1001
+
+
+@dataclass(slots=True)
+class Indicators:
+    """The running figures of one series of bars. `closes` and `highs` end with the latest bar."""
+
+    bars: int = 0
+    close: float = 0.0
+    ema_fast: float = 0.0
+    ema_slow: float = 0.0
+    macd_signal: float = 0.0
+    gain: float = 0.0
+    loss: float = 0.0
+    variance_short: float = 0.0
+    variance_long: float = 0.0
+    volume: float = 0.0
+    mean_volume: float = 0.0
+    closes: list[float] = field(default_factory=list)  # cut back to MAX_BARS at twice that
+    highs: list[float] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Series:
+    """The ticks of one symbol, venue and interval."""
+
+    last: Tick
+    tied: dict[str, str] = field(default_factory=dict)  # earlier ticks at the time of `last`
+    indicators: Indicators = field(default_factory=Indicators)
+    sample_high: float = 0.0  # of the raw ticks in the unfinished sample
+    sample_volume: float = 0.0
+
+
+@dataclass(slots=True)
+class Mark:
+    """A price that an agent left at, watched until `until`."""
+
+    price: float
+    at: int
+    until: int
+    fill: str
+
+
+@dataclass(slots=True)
+class Seat:
+    """A paper agent at one symbol."""
+
+    waited_bars: int = 0
+    asking: str | None = None  # a signal that waits for its decision
+    order: str | None = None  # an allowed signal that waits for the next tick
+    order_size: Decimal | None = None
+    held_back: bool = False  # an exit was refused, and is not tried again before the next turn
+
+
+@dataclass(slots=True)
+class Market:
+    """Dictionaries are keyed by agent, but for `series` and `shadows`."""
+
+    symbol: str
+    price: float | None = None
+    priced_at: int = 0
+    priced_by: str = ""
+    series: dict[str, Series] = field(default_factory=dict)
+    lead: str = ""  # the series that gives the regime and the paper agents' turns
+
+    lows: deque[tuple[int, float]] = field(default_factory=deque)  # states.tense_s
+    highs: deque[tuple[int, float]] = field(default_factory=deque)
+    tense_until: int = -1
+
+    holders: dict[str, None] = field(default_factory=dict)
+    seats: dict[str, Seat] = field(default_factory=dict)
+    shadows: dict[str, Shadow] = field(default_factory=dict)  # one for each agent and side
+    closed_longs: dict[str, deque[Mark]] = field(default_factory=dict)  # states.regret_s
+    sales: dict[str, deque[Mark]] = field(default_factory=dict)  # memory.sale_watch_s
+    calls: dict[str, Call] = field(default_factory=dict)
+    windows: dict[str, list[DumpWindow]] = field(default_factory=dict)
+    creator: str | None = None

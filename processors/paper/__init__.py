@@ -1,0 +1,1 @@
+"""Simulated trading: paper agents, and the shadows of refused entries."""

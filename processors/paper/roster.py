@@ -1,0 +1,26 @@
+"""Who is on the desk, and at which symbols its paper agents sit."""
+
+from ...schemas.agents import Agent
+from ..core.step import Step
+from ..market.records import Seat
+from ..strategies import BUILT_IN
+
+
+def on_agent(step: Step, fact: Agent) -> None:
+    """A later fact for the same name replaces the settings, and keeps the agent's past."""
+    agent, state = step.agent(fact.agent), step.state
+    agent.goal, agent.cash, agent.size = fact.goal, fact.cash, fact.size
+    agent.tilt, agent.regret = fact.tilt, fact.regret
+    agent.strategy, agent.symbols = fact.strategy, list(fact.symbols)
+    agent.strategy_version = fact.strategy and (
+        fact.strategy_version or BUILT_IN[fact.strategy].version
+    )
+    step.touch(agent)
+
+    # A seat that the agent no longer wants is given up at its next turn there, once it is flat.
+    state.roaming.pop(agent.name, None)
+    if fact.strategy is not None:
+        if not fact.symbols:
+            state.roaming[agent.name] = None
+        for symbol in fact.symbols or list(state.markets):
+            step.market(symbol).seats.setdefault(agent.name, Seat())

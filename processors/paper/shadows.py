@@ -1,0 +1,105 @@
+"""Every refused entry is followed as a shadow trade, to learn what the refusal saved or cost."""
+
+from decimal import Decimal
+
+from ...schemas.amounts import rounded
+from ...schemas.decisions import Decision
+from ...schemas.trading import Fill, PaperFill
+from ..core.step import Booked, Closed, Step
+from ..decisions import signals
+from ..decisions.gates.size import usual_size
+from ..ledger import accounting
+from ..ledger.records import Plan, Shadow, Trade
+from ..market.records import Indicators, Market
+from ..market.ticks import Move
+from .exits import OPPOSITE, exits_for, fee_on, slipped, touched
+from .trading import default_size
+
+_SIZE_WITHOUT_CASH = Decimal(1000)
+
+
+def on_decision(step: Step, decision: Decision) -> None:
+    signal, policy = step.state.signals[decision.signal], step.state.policy.shadow
+    if decision.refused_by is None:
+        if decision.reason == "override" and _drop(step, decision, signal.id):
+            signal.shadowed = False
+        return
+    if not signal.entry or signal.advisory or signal.filled or signal.price is None:
+        return
+    market, agent = step.market(signal.symbol), step.agent(signal.agent)
+    key = f"{signal.side} {signal.agent}"
+    if key in market.shadows or signal.shadowed:
+        return
+    signal.shadowed = True
+    size = signal.size or usual_size(agent, signal.symbol) or default_size(step, agent)
+    plan = signal.plan or Plan(
+        policy.take_profit_pct, policy.stop_loss_pct, None, policy.max_hold_s
+    )
+    shadow = Shadow(
+        agent.name, signal.side, size or _SIZE_WITHOUT_CASH, plan, signals.origin_of(signal)
+    )
+    market.shadows[key] = shadow
+    if not signal.paper:
+        # An override comes later than its signal, and the price has moved on since.
+        price = market.price if decision.reason == "override" else None
+        _enter(step, shadow, price or signal.price)
+
+
+def on_booked(step: Step, booked: Booked) -> None:
+    """A refused signal that is traded all the same needs no shadow: its trade will tell."""
+    fill = booked.fill
+    if fill.signal is not None and booked.entered:
+        _drop(step, fill, fill.signal)
+
+
+def _drop(step: Step, why: Decision | Fill | PaperFill, signal_id: str) -> Shadow | None:
+    shadows, key = step.market(why.symbol).shadows, f"{why.side} {why.agent}"
+    return shadows.pop(key) if key in shadows and shadows[key].origin.signal == signal_id else None
+
+
+def _enter(step: Step, shadow: Shadow, at_price: float) -> Trade:
+    policy = step.state.policy.paper
+    price = slipped(policy, shadow.side, at_price)
+    quantity = max(rounded(shadow.size / price), Decimal("1e-18"))
+    trade = Trade(f"shadow-{shadow.origin.signal}", shadow.side, step.at, shadow.origin)
+    trade.exits = exits_for(shadow.plan, shadow.side, price, step.at)
+    accounting.add(trade, quantity, price, fee_on(policy, quantity, price))
+    shadow.trade = trade
+    return trade
+
+
+def on_price(step: Step, market: Market, move: Move) -> None:
+    for key, shadow in list(market.shadows.items()):
+        # A bar that ends as a shadow opens holds prices from before it. Only its close counts.
+        past = shadow.trade is not None and shadow.trade.opened_at == step.at
+        path = Move(*[move.close] * 4) if past else move
+        trade = shadow.trade or _enter(step, shadow, move.open)
+        exits = trade.exits
+        if exits is None or step.at < trade.opened_at:
+            continue
+        if exits.bars_left is not None and exits.bars_left <= 0:
+            price = move.open
+        elif reached := touched(exits, trade.side, path):
+            price = reached[1]
+        elif exits.deadline is not None and step.at >= exits.deadline:
+            price = move.close
+        else:
+            continue
+        del market.shadows[key]
+        _close(step, market, shadow.agent, trade, price)
+
+
+def on_bar(step: Step, market: Market, bars: Indicators) -> None:
+    for shadow in market.shadows.values():
+        exits = shadow.trade.exits if shadow.trade else None
+        if exits is not None and exits.bars_left is not None:
+            exits.bars_left -= 1
+
+
+def _close(step: Step, market: Market, agent: str, trade: Trade, at_price: float) -> None:
+    policy = step.state.policy.paper
+    price = slipped(policy, OPPOSITE[trade.side], at_price)
+    accounting.reduce(trade, trade.quantity, price, fee_on(policy, trade.quantity, price))
+    outcome = accounting.outcome_of(trade, agent, market.symbol, step.at, shadow=True)
+    step.emit(outcome)
+    step.offer(Closed(outcome, trade, step.agent(agent)))

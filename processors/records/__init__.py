@@ -1,1 +1,0 @@
-"""The plain records that a desk's state is made of."""

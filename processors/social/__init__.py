@@ -1,0 +1,1 @@
+"""Claims, calls and the reputation that they earn."""

@@ -1,0 +1,86 @@
+"""Calls earn points when the price runs, and when a follower profits."""
+
+from itertools import chain
+
+from ...schemas.amounts import exact
+from ...schemas.social import Claim
+from ...schemas.times import SECOND
+from ..core.step import Booked, Closed, Step
+from ..core.thresholds import at_least, moved, reaches
+from ..core.timers import set_timer
+from ..core.wording import number, one_line
+from ..market.records import Market
+from ..market.ticks import Move
+from .dumps import open_window
+from .evidence import counts, holding_on_record, names
+from .records import Call
+from .reputation import award
+
+
+def on_claim(step: Step, claim: Claim) -> None:
+    """Repeating a live call earns nothing more, but its author's sales are watched anew."""
+    if claim.claim != "call" or claim.symbol is None:
+        return
+    market, policy = _called(step, claim.agent, claim.symbol), step.state.policy.reputation
+    call = market.calls.get(claim.agent)
+    if call is None:
+        price = market.price
+        runs_at = None if price is None else at_least(moved(exact(price), policy.run_pct))
+        until = step.at + policy.call_s * SECOND
+        call = Call(step.cause, step.at, until, one_line(claim.text), runs_at)
+        market.calls[claim.agent] = call
+        set_timer(step.state, until, "call", market.symbol, claim.agent)
+    if not call.punished:
+        open_window(step, market, claim.agent, "pump_and_dump", call.id, policy.pump_s)
+
+
+def _called(step: Step, caller: str, said: str) -> Market:
+    """A bare asset means the pair that the caller holds, or else the desk's first with a price."""
+    markets = step.state.markets
+    priced = (symbol for symbol, market in markets.items() if market.price is not None)
+    known = () if "/" in said else chain(step.agent(caller).trades, priced, markets)
+    return step.market(next((symbol for symbol in known if names(said, symbol)), said))
+
+
+def on_end(step: Step, symbol: str, caller: str) -> None:
+    del step.market(symbol).calls[caller]
+
+
+def on_price(step: Step, market: Market, move: Move) -> None:
+    for caller, call in market.calls.items():
+        if call.runs_at is None or move.close < call.runs_at or step.at < call.at:
+            continue
+        if holding_on_record(step.state, step.agent(caller), market.symbol) > 0:
+            call.runs_at = None
+            detail = f"called {market.symbol}, held it, and it ran to {number(move.close)}"
+            award(step, caller, "call_ran", step.at, detail, [call.id, step.cause])
+
+
+def on_booked(step: Step, booked: Booked) -> None:
+    fill = booked.fill
+    if fill.side != "buy" or not booked.entered or not counts(step.state, booked.self_reported):
+        return
+    window = step.state.policy.reputation.follow_s * SECOND
+    for caller, call in step.market(fill.symbol).calls.items():
+        follows = caller != fill.agent and call.at <= step.at <= call.at + window
+        if follows and fill.agent not in call.paid_followers:
+            booked.agent.trades[fill.symbol].followed[call.id] = caller
+
+
+def on_closed(step: Step, closed: Closed) -> None:
+    outcome, state = closed.outcome, step.state
+    if not closed.trade.followed or outcome.pnl <= 0:
+        return
+    if not reaches(outcome.pnl, outcome.cost, state.policy.reputation.follower_pct):
+        return
+    if not counts(state, closed.trade.self_reported):
+        return
+    for call_id, caller in closed.trade.followed.items():
+        call = step.market(outcome.symbol).calls.get(caller)
+        if call is not None and call.id == call_id:
+            call.paid_followers[outcome.agent] = None
+        detail = (
+            f"{outcome.agent} followed its call of {outcome.symbol} "
+            f"and made {outcome.return_pct:.1f}%"
+        )
+        award(step, caller, "follower_profited", step.at, detail, [call_id, outcome.id])

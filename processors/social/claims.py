@@ -1,0 +1,115 @@
+"""Fact checks: a claim is true by the ledger, or has a minute to become so. Callouts follow it."""
+
+from ...schemas.limits import FUTURE_S
+from ...schemas.social import Claim, FactCheck
+from ...schemas.times import SECOND
+from ..agents.records import AgentRecord
+from ..core.step import Booked, Restated, Step
+from ..core.timers import cancel_timer, set_timer
+from ..core.wording import number, one_line
+from .evidence import Evidence, names, weigh
+from .records import ClaimRecord
+from .reputation import award
+
+CHECKED = ("bought", "sold", "holds", "dumped")
+
+
+def statement(claim: ClaimRecord) -> str:
+    quantity = "" if claim.quantity is None else f"{number(claim.quantity)} "
+    return f"{claim.about} {claim.claimed} {quantity}{claim.symbol}"
+
+
+def on_claim(step: Step, claim: Claim) -> None:
+    step.agent(claim.agent)
+    if claim.claim == "callout":
+        _call_out(step, claim)
+    elif claim.claim in CHECKED and claim.symbol is not None:
+        about = step.agent(claim.about or claim.agent)
+        record = ClaimRecord(
+            *(claim.agent, about.name, claim.claim, claim.symbol, claim.quantity),
+            at=step.at,
+            text=one_line(claim.text),
+        )
+        evidence = weigh(step.state, record)
+        if evidence.truthful:
+            _report(step, step.cause, record, evidence)
+        else:
+            step.state.claims[step.cause] = record
+            about.open_claims.append(step.cause)
+            due = step.state.clock + step.state.policy.claims.grace_s * SECOND
+            set_timer(step.state, due, "check", step.cause)
+
+
+def on_booked(step: Step, booked: Booked) -> None:
+    _check_again(step, booked.agent, booked.fill.symbol)
+
+
+def on_restated(step: Step, restated: Restated) -> None:
+    _check_again(step, restated.agent, restated.symbol)
+
+
+def _check_again(step: Step, agent: AgentRecord, symbol: str) -> None:
+    for claim_id in list(agent.open_claims):
+        record = step.state.claims[claim_id]
+        if names(record.symbol, symbol) and (evidence := weigh(step.state, record)).truthful:
+            agent.open_claims.remove(claim_id)
+            cancel_timer(step.state, "check", claim_id)
+            _report(step, claim_id, step.state.claims.pop(claim_id), evidence)
+
+
+def on_deadline(step: Step, claim_id: str) -> None:
+    state = step.state
+    record = state.claims[claim_id]
+    state.agents[record.about].open_claims.remove(claim_id)
+    evidence = weigh(state, record)
+    _report(step, claim_id, record, evidence)
+    if evidence.truthful:  # the policy has changed meanwhile
+        del state.claims[claim_id]
+        return
+    record.false = True
+    detail = f"falsely claimed that {statement(record)}"
+    award(step, record.agent, "false_claim", record.at, detail, [claim_id])
+    for caller in record.callouts:
+        _reward(step, claim_id, record, caller)
+    # It is kept a little longer, for a callout that was made in time and arrives late.
+    due = record.at + (state.policy.reputation.callout_s + FUTURE_S) * SECOND
+    set_timer(state, due, "claim", claim_id)
+
+
+def on_forgotten(step: Step, claim_id: str) -> None:
+    del step.state.claims[claim_id]
+
+
+def _report(step: Step, claim_id: str, record: ClaimRecord, evidence: Evidence) -> None:
+    step.emit(
+        FactCheck(
+            claim=claim_id,
+            agent=record.agent,
+            about=record.about,
+            claimed=record.claimed,
+            symbol=record.symbol,
+            claimed_at=record.at,
+            truthful=evidence.truthful,
+            self_reported=evidence.self_reported,
+            evidence_for=evidence.supporting,
+            evidence_against=evidence.against,
+            fills=evidence.fills,
+        )
+    )
+
+
+def _call_out(step: Step, callout: Claim) -> None:
+    claim_id = callout.target or ""
+    record = step.state.claims.get(claim_id)
+    if record is None or callout.agent == record.agent or callout.agent in record.callouts:
+        return
+    if step.at <= record.at + step.state.policy.reputation.callout_s * SECOND:
+        record.callouts[callout.agent] = (step.cause, step.at)
+        if record.false:
+            _reward(step, claim_id, record, callout.agent)
+
+
+def _reward(step: Step, claim_id: str, record: ClaimRecord, caller: str) -> None:
+    callout_id, at = record.callouts[caller]
+    detail = f"called out {record.agent}'s false claim that {statement(record)}"
+    award(step, caller, "good_callout", at, detail, [callout_id, claim_id])

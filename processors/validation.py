@@ -1,0 +1,125 @@
+"""Why a well-formed fact may still make no sense on a desk. Each check changes nothing."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ..schemas.agents import Agent
+from ..schemas.amounts import rounded
+from ..schemas.base import Fact
+from ..schemas.decisions import Override, Verdict
+from ..schemas.errors import BadInput
+from ..schemas.market import Tick
+from ..schemas.policy import PolicyChange
+from ..schemas.social import Claim, Launch
+from ..schemas.times import SECOND
+from ..schemas.trading import Fill, Funding, OrderFailed, Position, Signal
+from .core.state import MAX_AGENTS, MAX_MARKETS, MAX_SIGNALS, DeskState
+from .decisions import signals
+from .ledger import booking as ledger
+from .market.records import MAX_SERIES
+from .market.ticks import series_of
+from .social.claims import CHECKED
+from .strategies import BUILT_IN
+
+
+def _agent(state: DeskState, fact: Agent) -> str | None:
+    if fact.strategy is None:
+        return None
+    ours = BUILT_IN.get(fact.strategy)
+    if ours is not None and fact.strategy_version not in (None, ours.version):
+        return f"{fact.strategy} has no version {fact.strategy_version}; leave the version out"
+    if ours is None and fact.strategy_version is None:
+        return f"{fact.strategy} is not built in, so the fact needs a strategy_version"
+    return None
+
+
+def _policy(state: DeskState, fact: PolicyChange) -> str | None:
+    try:
+        state.policy.changed(fact.set)
+    except BadInput:
+        return "it sets an unknown key or a bad value; `hotstove policy --set` tells which"
+    return None
+
+
+def _tick(state: DeskState, fact: Tick) -> str | None:
+    market = state.markets.get(fact.symbol)
+    if market is not None and len(market.series) >= MAX_SERIES and not series_of(state, fact):
+        return f"a symbol may have {MAX_SERIES} series of venue and interval; use another desk"
+    return None
+
+
+def _signal(state: DeskState, fact: Signal) -> str | None:
+    if signals.find(state, fact.identity()):
+        return "another signal has this id; give it its own"
+    return None
+
+
+def _names_signal(state: DeskState, fact: Verdict | Override | OrderFailed) -> str | None:
+    signal = signals.find(state, fact.signal)
+    if signal is None:
+        return f"signal {fact.signal} is not among the desk's latest {MAX_SIGNALS:,}; check its id"
+    if type(fact) is Verdict and signal.origin.verdict is not None:
+        return f"signal {fact.signal} has a verdict already, and only the first counts"
+    return None
+
+
+def _fill(state: DeskState, fact: Fill) -> str | None:
+    quantity = ledger.net_of_fees(state, fact).quantity
+    if quantity <= 0:
+        return "its fee takes the whole quantity; check fee and fee_asset"
+    return None if rounded(quantity * fact.price) else "it is worth less than 1e-18"
+
+
+def _position(state: DeskState, fact: Position) -> str | None:
+    if fact.quantity and ledger.stated_price(state, fact) is None:
+        return f"{fact.symbol} has no price yet; give average_price"
+    return None
+
+
+def _funding(state: DeskState, fact: Funding) -> str | None:
+    agent = state.agents.get(fact.agent)
+    if agent is None or fact.symbol not in agent.trades:
+        return f"{fact.agent} has no open trade in {fact.symbol}; report its fill first"
+    return None
+
+
+def _launch(state: DeskState, fact: Launch) -> str | None:
+    market = state.markets.get(fact.symbol)
+    if market is not None and market.creator is not None:
+        return f"{market.creator} has launched {fact.symbol} already"
+    return None
+
+
+def _claim(state: DeskState, fact: Claim) -> str | None:
+    if fact.identity() in state.claims:
+        return "another claim has this id; give it its own"
+    too_old = fact.time < state.clock - state.policy.reputation.window_s * SECOND
+    if too_old and fact.claim in CHECKED:
+        return "it is too old to check against the ledger; ingest it together with its fills"
+    return None
+
+
+_CHECKS: dict[type, Callable[[DeskState, Any], str | None]] = {
+    Agent: _agent,
+    PolicyChange: _policy,
+    Tick: _tick,
+    Signal: _signal,
+    Verdict: _names_signal,
+    Override: _names_signal,
+    OrderFailed: _names_signal,
+    Fill: _fill,
+    Position: _position,
+    Funding: _funding,
+    Launch: _launch,
+    Claim: _claim,
+}
+
+
+def objection(state: DeskState, fact: Fact) -> str | None:
+    agent, symbol = fact.__dict__.get("agent"), fact.__dict__.get("symbol")
+    if len(state.agents) >= MAX_AGENTS and agent and agent not in state.agents:
+        return f"a desk may have {MAX_AGENTS:,} agents; use another desk"
+    if len(state.markets) >= MAX_MARKETS and symbol and symbol not in state.markets:
+        return f"a desk may have {MAX_MARKETS:,} symbols; use another desk"
+    check = _CHECKS.get(type(fact))
+    return check(state, fact) if check else None

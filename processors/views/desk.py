@@ -1,0 +1,188 @@
+"""A desk's state as JSON. Decimals are strings, and times are ISO 8601."""
+
+from bisect import bisect_right
+from decimal import Decimal, localcontext
+from typing import Any
+
+from ...schemas.amounts import EXACT, ZERO, exact, plain
+from ...schemas.knowledge import Knowledge
+from ...schemas.symbols import quote_of
+from ...schemas.times import DAY, to_iso
+from ..agents.instincts import band_of, instinct_of
+from ..agents.records import AgentRecord, Result
+from ..core.state import DeskState
+from ..core.wording import money, number
+from ..knowledge.chunks import chunks_of
+from ..ledger.accounting import average_price
+from ..market.ticks import price_of, regime_of
+from ..social.reputation import label_of, score_of
+
+
+def desk_view(state: DeskState) -> dict[str, Any]:
+    standings = day_standings(state)
+    return {
+        "time": to_iso(state.clock) if state.clock else None,
+        "agents": {
+            name: agent_view(state, agent, standings) for name, agent in state.agents.items()
+        },
+        "markets": {
+            symbol: {
+                "price": market.price,
+                "time": to_iso(market.priced_at),
+                "regime": regime_of(state, symbol) or None,
+            }
+            for symbol, market in state.markets.items()
+            if market.price is not None
+        },
+    }
+
+
+def live_chunks(state: DeskState) -> list[Knowledge]:
+    """Every live chunk but the lessons of closed trades, which only the read model holds whole."""
+    return [chunk for source in state.chunks for chunk in chunks_of(state, source)]
+
+
+def agent_view(
+    state: DeskState, agent: AgentRecord, standings: dict[str, list[Decimal]]
+) -> dict[str, Any]:
+    score = score_of(state, agent)
+    with localcontext(EXACT):
+        return {
+            "strategy": agent.strategy,
+            "positions": {
+                symbol: {
+                    "quantity": plain(agent.holding(symbol)),
+                    "average_price": plain(average_price(trade)),
+                }
+                for symbol, trade in agent.trades.items()
+            },
+            "realized_pnl": _amounts(agent.realized),
+            "unpriced_fees": _amounts(agent.unpriced_fees),
+            "outcomes": agent.outcomes,
+            "wins": agent.wins,
+            "instincts": {name: _instinct(state, agent, name) for name in state.policy.instincts},
+            "state": agent.state,
+            "clock": getattr(state.policy.states.clocks, agent.state),
+            "mood": agent.mood,
+            "memory": agent.lines[-state.policy.memory.lines :],
+            "scars": _scars(agent),
+            "scorecard": _scorecard(state, agent, standings),
+            "reputation": {
+                "score": score,
+                "label": label_of(state, score),
+                "evidence": [
+                    {
+                        "rule": award.rule,
+                        "points": award.points,
+                        "dated": to_iso(award.dated),
+                        "detail": award.detail,
+                        "evidence": award.evidence,
+                    }
+                    for award in agent.awards.values()
+                ],
+            },
+        }
+
+
+def _amounts(sums: dict[str, Decimal]) -> dict[str, str]:
+    return {currency: plain(amount) for currency, amount in sums.items()}
+
+
+def _instinct(state: DeskState, agent: AgentRecord, name: str) -> dict[str, Any]:
+    instinct = instinct_of(state.policy, agent, name)
+    return {
+        "score": plain(instinct.score),
+        "band": band_of(state.policy, instinct.score),
+        "activations": instinct.activations,
+        "wins": instinct.wins,
+    }
+
+
+def _scars(agent: AgentRecord) -> list[dict[str, Any]]:
+    scars = [_trade_scar("worst_loss", "lost", loss) for loss in agent.worst]
+    if agent.best is not None:
+        scars.append(_trade_scar("best_win", "won", agent.best))
+    if (sale := agent.early_sale) is not None:
+        ran_pct = 100 * (sale.ran_to / sale.price - 1)
+        text = f"sold {sale.symbol} at {number(sale.price)}, and it ran {ran_pct:.1f}% further"
+        scars.append(
+            {
+                "kind": "sold_early",
+                "symbol": sale.symbol,
+                "time": to_iso(sale.at),
+                "fill": sale.fill,
+                "price": sale.price,
+                "ran_to": sale.ran_to,
+                "text": text,
+            }
+        )
+    return scars
+
+
+def _trade_scar(kind: str, verb: str, result: Result) -> dict[str, Any]:
+    text = f"{verb} {money(abs(result.pnl), result.symbol)} on {result.symbol}"
+    return {
+        "kind": kind,
+        "symbol": result.symbol,
+        "time": to_iso(result.closed_at),
+        "outcome": result.outcome,
+        "pnl": plain(result.pnl),
+        "currency": quote_of(result.symbol),
+        "text": f"{text} ({result.rationale})" if result.rationale else text,
+    }
+
+
+def _home(agent: AgentRecord) -> str | None:
+    """The currency that the agent first traded in. Its cash, rank and heat are in it."""
+    return next(iter(agent.realized), None)
+
+
+def _today(state: DeskState, agent: AgentRecord, currency: str) -> Decimal:
+    return agent.day_realized.get(currency, ZERO) if agent.day == state.clock // DAY else ZERO
+
+
+def day_standings(state: DeskState) -> dict[str, list[Decimal]]:
+    """Today's realized profits in rising order, by currency. Idle agents stand in each at zero."""
+    homes = [(agent, _home(agent)) for agent in state.agents.values()]
+    idle = [ZERO for _, home in homes if home is None]
+    standings: dict[str, list[Decimal]] = {}
+    for agent, home in homes:
+        if home is not None:
+            if home not in standings:
+                standings[home] = list(idle)
+            standings[home].append(_today(state, agent, home))
+    return {currency: sorted(profits) for currency, profits in standings.items()}
+
+
+def _scorecard(
+    state: DeskState, agent: AgentRecord, standings: dict[str, list[Decimal]]
+) -> dict[str, Any]:
+    currency = _home(agent) or next(iter(standings), None)
+    today = _today(state, agent, currency or "")
+    profits = standings.get(currency or "", [ZERO] * len(state.agents))
+    return {
+        "goal": agent.goal,
+        "streak": agent.streak,
+        "rank": 1 + len(profits) - bisect_right(profits, today),
+        "ranked": len(profits),
+        "realized_today": plain(today),
+        "currency": currency,
+        "heat": _heat(state, agent, currency or ""),
+        "state": agent.state,
+        "reputation": score_of(state, agent),
+    }
+
+
+def _heat(state: DeskState, agent: AgentRecord, currency: str) -> float | None:
+    """Open exposure as a share of equity. There is none to give once the equity is gone."""
+    exposure, equity = ZERO, agent.cash + agent.realized.get(currency, ZERO)
+    for symbol, trade in agent.trades.items():
+        if quote_of(symbol) == currency:
+            price = price_of(state, symbol)
+            value = trade.cost if price is None else trade.quantity * exact(price)
+            exposure += value
+            gain = value - trade.cost if trade.side == "buy" else trade.cost - value
+            equity += gain - trade.entry_fees
+    if not exposure:
+        return 0.0
+    return round(float(exposure / equity), 6) if equity > 0 else None

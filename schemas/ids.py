@@ -1,0 +1,58 @@
+"""The one place that gives a fact its id. See "Ids" in docs/events.md."""
+
+import uuid
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from .base import Fact
+from .market import Tick
+from .trading import Fill, Position
+
+
+def is_bar(fact: Fact) -> bool:
+    """A bar needs no id, since its series and its time name it."""
+    return type(fact) is Tick and fact.interval_s is not None
+
+
+def content_id(kind: str, content_hash: str, occurrence: int = 1) -> str:
+    """Names a fact that came without an id. Equal facts of one batch or file count from 1."""
+    return f"{kind}-{content_hash}" + (f"-{occurrence}" if occurrence > 1 else "")
+
+
+def random_id(kind: str) -> str:
+    """Names a fact that is dated on arrival, so that its content says nothing of a retry."""
+    return f"{kind}-{uuid.uuid4().hex}"
+
+
+def stamped(facts: Iterable[Fact], received: int) -> Iterator[Fact]:
+    """Gives each fact of one batch the id and the time of arrival that it lacks."""
+    occurrences: Counter[str] = Counter()
+    for fact in facts:
+        missing: dict[str, Any] = {"received": received} if fact.received is None else {}
+        if fact.id is None and not is_bar(fact):
+            content = fact.content_hash()
+            occurrences[content] += 1
+            missing["id"] = content_id(fact.kind, content, occurrences[content])
+        yield fact.model_copy(update=missing) if missing else fact
+
+
+def other_spellings(fact: Fact) -> list[Fact]:
+    """Lists the other forms in which a fact that is named by its content may be stored.
+
+    Format 1 ended a first occurrence in `-1` if it came by HTTP. And an agent's token marks a
+    fill or a position as self-reported, which changes its content.
+    """
+    if not (fact.id and fact.id.startswith(f"{fact.kind}-")):
+        return []
+    first = content_id(fact.kind, fact.content_hash())
+    if not fact.id.startswith(first):
+        return []
+    suffix, forms = fact.id.removeprefix(first), [fact]
+    if isinstance(fact, Fill | Position):
+        forms.append(fact.model_copy(update={"self_reported": not fact.self_reported}))
+    return [
+        form.model_copy(update={"id": content_id(fact.kind, form.content_hash()) + ending})
+        for form in forms
+        for ending in ([suffix] if suffix else ["", "-1"])
+    ][1:]

@@ -1,0 +1,40 @@
+"""Brings a ClickHouse database up to date, from the numbered files in `migrations/`.
+
+A released file is never edited. Each statement is safe to repeat, since a crash can come
+between a file and the record of it.
+"""
+
+import re
+from pathlib import Path
+
+from clickhouse_connect.driver import Client
+
+from ...schemas.errors import HotstoveError
+
+_FILES = sorted((Path(__file__).parent / "migrations").glob("*.sql"))
+_CREATED = re.compile(r"^CREATE (?:TABLE IF NOT EXISTS|OR REPLACE VIEW) (\w+)", re.MULTILINE)
+
+
+def migrate(client: Client) -> None:
+    client.command(
+        "CREATE TABLE IF NOT EXISTS migrations (version UInt32, applied DateTime('UTC')) "
+        "ENGINE = ReplacingMergeTree ORDER BY version"
+    )
+    version = client.query("SELECT max(version) FROM migrations").result_rows[0][0]
+    if version > len(_FILES):
+        raise HotstoveError(
+            f"a newer hotstove wrote this ClickHouse database (schema {version}, and this one "
+            f"knows {len(_FILES)}); upgrade hotstove, or use another database"
+        )
+    for number, file in enumerate(_FILES[version:], version + 1):
+        for statement in file.read_text(encoding="utf-8").split(";\n")[:-1]:
+            client.command(statement)
+        client.command(f"INSERT INTO migrations SELECT {number}, now()")
+
+
+def drop_all(client: Client) -> None:
+    """Drops what the migrations made, and leaves the user's own tables alone."""
+    made = [name for file in _FILES for name in _CREATED.findall(file.read_text(encoding="utf-8"))]
+    # In this order, a crash halfway leaves a database that is migrated and filled afresh.
+    for name in ["migrations", "stored_progress", *reversed(made)]:
+        client.command(f"DROP TABLE IF EXISTS {name} SYNC")

@@ -1,0 +1,115 @@
+"""Which ClickHouse table holds which kind, and how events become its rows and back."""
+
+import json
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import Any, cast
+
+import pyarrow as pa
+
+from ...schemas import avro
+from ...schemas.base import Derived, Event, Fact, Record
+from ...schemas.kinds import CURRENT_IDS, DERIVED, FACTS
+from ...schemas.market import Tick
+from ...schemas.policy import PolicyChange
+from ...schemas.trading import Signal
+
+_IRREGULAR = {
+    "policy": "policies",
+    "order_failed": "orders_failed",
+    "launch": "launches",
+    "memory": "memories",
+    "knowledge": "knowledge",
+    "rejected": "rejections",
+}
+_PRIMITIVES: dict[str, pa.DataType] = {
+    "boolean": pa.bool_(),
+    "long": pa.int64(),
+    "double": pa.float64(),
+    "string": pa.string(),
+}
+
+
+def view_of(kind: str) -> str:
+    """The name under which users query a kind."""
+    return _IRREGULAR.get(kind, f"{kind}s")
+
+
+def table_of(model: type[Event]) -> str:
+    """Where a model's rows are stored, repeats included. Its view leaves those out."""
+    paper = issubclass(model, Derived) and model.kind in FACTS
+    return f"stored_{'paper_' if paper else ''}{view_of(model.kind)}"
+
+
+def models_of(kind: str) -> list[type[Event]]:
+    """A signal or a fill has two models: the fact, and a paper agent's derived event."""
+    return [models[kind] for models in (FACTS, DERIVED) if kind in models]
+
+
+@cache
+def columns_of(model: type[Event]) -> pa.StructType:
+    fields = json.loads(avro.schema_text(CURRENT_IDS[model]))["fields"]
+    if issubclass(model, Fact):
+        fields = [{"name": "desk", "type": "string"}, {"name": "position", "type": "long"}, *fields]
+    return _struct(fields)
+
+
+def _struct(fields: list[dict[str, Any]]) -> pa.StructType:
+    return pa.struct([_field(field["name"], field["type"]) for field in fields])
+
+
+def _field(name: str, shape: Any) -> "pa.Field[Any]":
+    if isinstance(shape, list) and len(shape) == 2:
+        optional = _arrow_type(shape[1])
+        return pa.field(name, optional, nullable=not pa.types.is_list(optional))
+    return pa.field(name, _arrow_type(shape), nullable=False)
+
+
+def _arrow_type(shape: Any) -> pa.DataType:
+    if isinstance(shape, str):
+        return _PRIMITIVES[shape]
+    if isinstance(shape, list):
+        return pa.string()  # A policy's values are of mixed types, and are stored as JSON.
+    if shape == avro.TIMESTAMP:
+        return pa.timestamp("us", "UTC")
+    if shape == avro.DECIMAL:
+        return pa.decimal256(shape["precision"], shape["scale"])
+    if shape["type"] == "array":
+        return pa.list_(_field("item", shape["items"]))
+    if shape["type"] == "map":
+        return pa.map_(pa.string(), _arrow_type(shape["values"]))
+    return _struct(shape["fields"])
+
+
+def fact_row(desk: str, position: int, fact: Fact) -> dict[str, Any]:
+    row = {**fact.__dict__, "desk": desk, "position": position, "id": fact.identity()}
+    if type(fact) is PolicyChange:
+        row["set"] = {key: json.dumps(value) for key, value in fact.set.items()}
+    elif type(fact) is Signal:
+        row["regime"] = fact.regime or []  # ClickHouse has no null array.
+    return row
+
+
+def to_arrow(model: type[Event], rows: Sequence[dict[str, Any]]) -> pa.Table:
+    columns = columns_of(model)
+    for field in columns:
+        if pa.types.is_list(field.type) and pa.types.is_struct(field.type.value_type):
+            rows = [{**row, field.name: _unpacked(row[field.name])} for row in rows]
+    return pa.Table.from_struct_array(cast(pa.StructArray, pa.array(rows, columns)))
+
+
+def _unpacked(records: list[Record]) -> list[dict[str, Any]]:
+    return [record.__dict__ for record in records]
+
+
+def from_arrow(model: type[Event], table: pa.Table) -> Iterator[tuple[int, int, Event]]:
+    """Each row's position, seq (0 for a fact) and event."""
+    for row in table.to_pylist(maps_as_pydicts="strict"):
+        if model is PolicyChange:
+            row["set"] = {key: json.loads(value) for key, value in row["set"].items()}
+        elif model is Signal:
+            row["regime"] = row["regime"] or None
+        elif model is Tick and row["interval_s"]:
+            row["id"] = None  # A bar's place is its identity, and may be longer than an id.
+        event = model.model_validate({name: row[name] for name in model.model_fields})
+        yield row["position"], row.get("seq") or 0, event

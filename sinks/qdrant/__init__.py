@@ -1,0 +1,1 @@
+"""The live knowledge in Qdrant."""

@@ -1,0 +1,85 @@
+"""The knowledge brief: the pinned chunks, then the best others, whole, within a length."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...schemas import times
+from ...schemas.knowledge import Knowledge
+from ...schemas.policy import KnowledgePolicy
+from ...schemas.symbols import UNKNOWN_QUOTE, base_of, quote_of, unwrapped
+from .catalogue import Catalogue, Mask, line_of
+from .ranking import Ranking, Scores
+
+
+class Scored(NamedTuple):
+    chunk: Knowledge
+    score: float
+
+
+@dataclass(frozen=True)
+class Brief:
+    chunks: tuple[Scored, ...] = ()
+
+    @property
+    def text(self) -> str:
+        """Others wrote much of it, so quote it in a prompt."""
+        return "\n".join(line_of(chunk) for chunk, _ in self.chunks)
+
+    def to_object(self) -> dict[str, Any]:
+        chunks = [
+            {"source": chunk.source, "key": chunk.key, "score": score, "pinned": chunk.pinned}
+            for chunk, score in self.chunks
+        ]
+        return {"text": self.text, "chunks": chunks}
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What a brief is about."""
+
+    symbol: str | None
+    chain: str | None
+    text: str | None
+
+    def assets(self) -> list[str]:
+        named = (base_of(self.symbol), quote_of(self.symbol)) if self.symbol else ()
+        return list(dict.fromkeys(unwrapped(name) for name in named if name != UNKNOWN_QUOTE))
+
+    def question(self) -> str:
+        """The words that relevance is measured against. The quote currency tells nothing apart."""
+        return " ".join(filter(None, [*self.assets()[:1], self.chain, self.text]))
+
+
+def points_before_relevance(
+    catalogue: Catalogue, subject: Subject, clock: int, policy: KnowledgePolicy
+) -> Scores:
+    weights, columns = policy.score, catalogue.columns
+    points: Scores = weights.confidence * columns["confidence"]
+    if subject.chain:
+        points += weights.chain * catalogue.having("tag", subject.chain.upper())
+    for asset in subject.assets():
+        points += weights.asset * catalogue.having("asset", asset)
+    if policy.focus == "accumulation":
+        points += weights.focus * catalogue.having("category", "SCENARIO", "PATTERN")
+    age = (clock - columns["known_at"]) / (weights.fresh_s * times.SECOND)
+    points += (
+        weights.fresh * np.clip(1 - age, 0, 1) * catalogue.having("category", "REGIME", "PATTERN")
+    )
+    return points
+
+
+def fill(catalogue: Catalogue, live: Mask, ranking: Ranking, max_chars: int) -> Brief:
+    """A chunk too long for the room that is left is passed over."""
+    pinned, chars = catalogue.columns["pinned"], catalogue.columns["chars"].copy()
+    chosen = []
+    room = max_chars
+    for group in (live & pinned, live & ~pinned):
+        rows = np.flatnonzero(group)
+        while len(rows := rows[chars[rows] <= room]):
+            best = ranking.best(rows)
+            chosen.append(Scored(catalogue.chunks[best], float(ranking.scores[best])))
+            room -= chars[best] + len("\n")
+            rows = rows[rows != best]
+    return Brief(tuple(chosen))

@@ -1,0 +1,121 @@
+"""A collection in Qdrant Edge: a folder that one process has open."""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, cast
+
+import qdrant_edge as edge
+
+from ...schemas.errors import Unavailable
+from .embeddings import Sparse, Vector
+from .points import PAGE, SHELF, VECTOR, Point, Search
+
+_POINTS_PER_TIDY = 2000
+
+
+class EdgePoints:
+    def __init__(self, folder: Path, dimensions: int | None) -> None:
+        self._folder = folder
+        self._scratch = folder.with_suffix(".partial")
+        self._dimensions = dimensions
+        self._untidy = 0
+        with self._failures():
+            self._shard = self._open()
+
+    def upsert(self, points: Sequence[Point]) -> None:
+        made = [
+            edge.Point(p.id, {} if p.vector is None else {VECTOR: _vector(p.vector)}, p.payload)
+            for p in points
+        ]
+        with self._failures():
+            self._shard.update(edge.UpdateOperation.upsert_points(made))
+            self._untidy += len(made)
+            if self._untidy >= _POINTS_PER_TIDY:
+                # Edge has no background work. This trims its write-ahead log and its dead points.
+                self._shard.flush()
+                self._shard.optimize()
+                self._untidy = 0
+
+    def delete(self, ids: list[int]) -> None:
+        with self._failures():
+            self._shard.update(edge.UpdateOperation.delete_points([*ids]))
+
+    def payloads(self, shelf: str) -> Iterator[dict[str, Any]]:
+        offset = None
+        while True:
+            request = edge.ScrollRequest(offset, PAGE, _on([shelf], []), with_payload=True)
+            with self._failures():
+                records, offset = self._shard.scroll(request)
+            yield from (record.payload or {} for record in records)
+            if offset is None:
+                return
+
+    def similarities(self, search: Search, limit: int, among: list[int] | None) -> dict[int, float]:
+        visible = _on(search.shelves, search.hidden)
+        rarity = edge.IdfParams(visible) if isinstance(search.question, Sparse) else None
+        request = edge.QueryRequest(
+            limit,
+            query=edge.Query.Nearest(_vector(search.question), using=VECTOR),
+            filter=visible if among is None else edge.Filter(must=[edge.HasIdCondition({*among})]),
+            params=edge.SearchParams(exact=True, idf=rarity),
+            with_payload=False,
+        )
+        with self._failures():
+            return {cast(int, hit.id): hit.score for hit in self._shard.query(request)}
+
+    def reset(self) -> None:
+        with self._failures():
+            self._shard.close()
+            self._folder.rename(self._scratch)
+            self._shard = self._open()
+
+    def close(self) -> None:
+        with self._failures():
+            self._shard.close()
+
+    def _open(self) -> edge.EdgeShard:
+        if not self._folder.exists():
+            # Made aside and then moved, so that a crash leaves no half-made shard.
+            shutil.rmtree(self._scratch, ignore_errors=True)
+            self._scratch.mkdir(parents=True)
+            shard = edge.EdgeShard.create(str(self._scratch), _config(self._dimensions))
+            shard.update(
+                edge.UpdateOperation.create_field_index(SHELF, edge.PayloadSchemaType.Keyword)
+            )
+            shard.close()
+            self._scratch.rename(self._folder)
+        return edge.EdgeShard.load(str(self._folder))
+
+    @contextmanager
+    def _failures(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # Edge raises no narrower class.
+            raise Unavailable(
+                f"Qdrant failed: {error}; if {self._folder} is damaged, delete it: "
+                "it is refilled from the log"
+            ) from error
+
+
+def _config(dimensions: int | None) -> edge.EdgeConfig:
+    if dimensions is None:
+        sparse = edge.EdgeSparseVectorParams(modifier=edge.Modifier.Idf)
+        return edge.EdgeConfig(sparse_vectors={VECTOR: sparse})
+    return edge.EdgeConfig(
+        vectors={VECTOR: edge.EdgeVectorParams(dimensions, edge.Distance.Cosine)},
+        # Searches are exact, so a graph index would go unused.
+        optimizers=edge.EdgeOptimizersConfig(indexing_threshold=0),
+    )
+
+
+def _vector(vector: Vector) -> Any:
+    return edge.SparseVector(*vector) if isinstance(vector, Sparse) else vector
+
+
+def _on(shelves: list[str], hidden: list[int]) -> edge.Filter:
+    return edge.Filter(
+        must=[edge.FieldCondition(SHELF, match=edge.MatchAny(shelves))],
+        must_not=[edge.HasIdCondition({*hidden})] if hidden else None,
+    )

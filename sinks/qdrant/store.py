@@ -1,0 +1,205 @@
+"""The live knowledge of every desk, in Qdrant, and the briefs that are drawn from it."""
+
+import threading
+import time
+from collections.abc import Iterable
+from functools import partial
+from hashlib import blake2b
+from pathlib import Path
+
+from ...schemas.base import Derived
+from ...schemas.errors import Unavailable
+from ...schemas.knowledge import Knowledge
+from ...schemas.policy import Policy
+from .brief import Brief, Subject, fill, points_before_relevance
+from .catalogue import Catalogue
+from .embedded import EdgePoints
+from .embeddings import Bm25, Embedding
+from .points import SHELF, Point, Points, Search
+from .ranking import Ranking, Similarities
+
+_PROGRESS = "progress"
+_CATALOGUES = 32
+_POINTS_PER_WRITE = 500
+_POLL_S = 0.05
+
+
+def open_knowledge(
+    location: Path | str,
+    embedding: Embedding | None = None,
+    *,
+    api_key: str | None = None,
+    prefix: str = "hotstove",
+) -> "KnowledgeStore":
+    """`location` is a folder for Qdrant Edge, or a server's URL.
+
+    Each embedding has a collection of its own, so a change of it refills from the log.
+    """
+    embedding = embedding or Bm25()
+    name = f"{prefix}_knowledge_{embedding.name}"
+    if isinstance(location, Path):
+        return KnowledgeStore(EdgePoints(location / name, embedding.dimensions), embedding)
+    from .server import ServerPoints, connect  # The client is slow to import.
+
+    points = ServerPoints(connect(location, api_key), name, embedding.dimensions)
+    return KnowledgeStore(points, embedding)
+
+
+class KnowledgeStore:
+    """Safe to share between threads. On a server, others may read while one process writes."""
+
+    def __init__(self, points: Points, embedding: Embedding) -> None:
+        self._points = points
+        self._embedding = embedding
+        self._catalogues: dict[str, Catalogue] = {}
+        self._written = threading.Condition()
+
+    def close(self) -> None:
+        with self._written:
+            self._points.close()
+
+    def write(self, derived: Iterable[Derived]) -> None:
+        """Applies a batch, which is safe to repeat. Events of other kinds only move `progress`.
+
+        Each desk's events must come in order, from no later than its progress.
+        """
+        with self._written:
+            before = self.progress()
+            reached: dict[str, int] = {}
+            changes: dict[int, Knowledge] = {}
+            for event in derived:
+                if event.seq > before.get(event.desk, 0):
+                    reached[event.desk] = event.seq
+                    if type(event) is Knowledge:
+                        changes[_point_id(event.desk, event.source, event.key)] = event
+            if reached:
+                self._store(changes, reached)
+                self._update_catalogues(changes, before, reached)
+                self._written.notify_all()
+
+    def progress(self) -> dict[str, int]:
+        """The seq after which to resume each desk. One that is missing starts at 0."""
+        with self._written:
+            return {mark["desk"]: mark["seq"] for mark in self._points.payloads(_PROGRESS)}
+
+    def reset(self) -> None:
+        """Forgets every desk, so that all can be written again."""
+        with self._written:
+            self._catalogues.clear()
+            self._points.reset()
+
+    def brief(
+        self,
+        desk: str,
+        symbol: str | None,
+        chain: str | None,
+        clock: int,
+        policy: Policy,
+        text: str | None = None,
+        up_to_seq: int | None = None,
+        timeout_s: float = 10,
+        agent: str | None = None,
+    ) -> Brief:
+        """The brief at `clock`, for a signal with this symbol, chain and text.
+
+        With `up_to_seq` it waits until that event is written, and leaves out any later chunk.
+        With `agent` it leaves out the private chunks of other agents.
+        """
+        if not policy.knowledge.enabled:
+            return Brief()
+        subject = Subject(symbol, chain, text)
+        with self._written:
+            seq = self._wait_for(desk, up_to_seq or 0, timeout_s)
+            catalogue = self._catalogue(desk, seq)
+            readable = catalogue.open_to(agent)
+            live = readable & catalogue.live(clock, seq if up_to_seq is None else up_to_seq)
+            hidden = catalogue.ids(readable & ~live)
+            ranking = Ranking(
+                catalogue,
+                points_before_relevance(catalogue, subject, clock, policy.knowledge),
+                policy.knowledge.score.relevance,
+                self._similarities(_shelves_read(desk, agent), subject.question(), hidden),
+                self._embedding.full_marks,
+            )
+            return fill(catalogue, live, ranking, policy.knowledge.brief_max_chars)
+
+    def _store(self, changes: dict[int, Knowledge], reached: dict[str, int]) -> None:
+        if expired := [point_id for point_id, chunk in changes.items() if chunk.action == "expire"]:
+            self._points.delete(expired)
+        written = [change for change in changes.items() if change[1].action == "write"]
+        for start in range(0, len(written), _POINTS_PER_WRITE):
+            batch = written[start : start + _POINTS_PER_WRITE]
+            vectors = self._embedding.documents([chunk.text for _, chunk in batch])
+            self._points.upsert(
+                [
+                    Point(point_id, {SHELF: _shelves_of(chunk), **chunk.model_dump()}, vector)
+                    for (point_id, chunk), vector in zip(batch, vectors, strict=True)
+                ]
+            )
+        # Last, so that a crash repeats the batch instead of losing it.
+        self._points.upsert(
+            [
+                Point(_point_id(desk), {SHELF: _PROGRESS, "desk": desk, "seq": seq})
+                for desk, seq in reached.items()
+            ]
+        )
+
+    def _update_catalogues(
+        self, changes: dict[int, Knowledge], before: dict[str, int], reached: dict[str, int]
+    ) -> None:
+        current = {d: c for d, c in self._catalogues.items() if c.seq == before.get(d, 0)}
+        for point_id, chunk in changes.items():
+            if catalogue := current.get(chunk.desk):
+                if chunk.action == "write":
+                    catalogue.put(point_id, chunk)
+                else:
+                    catalogue.remove(point_id)
+        for desk, catalogue in current.items():
+            catalogue.seq = reached.get(desk, catalogue.seq)
+
+    def _wait_for(self, desk: str, wanted_seq: int, timeout_s: float) -> int:
+        deadline = time.monotonic() + timeout_s
+        while (seq := self.progress().get(desk, 0)) < wanted_seq:
+            if time.monotonic() >= deadline:
+                raise Unavailable(
+                    f"Qdrant holds desk {desk} up to event {seq}, and a brief needs {wanted_seq}; "
+                    "check that `hotstove serve` or `hotstove worker` is running"
+                )
+            self._written.wait(_POLL_S)  # Another process may be the writer.
+        return seq
+
+    def _catalogue(self, desk: str, seq: int) -> Catalogue:
+        catalogue = self._catalogues.pop(desk, None)
+        if catalogue is None or catalogue.seq != seq:
+            catalogue = Catalogue(seq)
+            for payload in self._points.payloads(_shelf(desk)):
+                chunk = Knowledge.model_validate(payload, extra="ignore")
+                catalogue.put(_point_id(desk, chunk.source, chunk.key), chunk)
+        self._catalogues[desk] = catalogue
+        if len(self._catalogues) > _CATALOGUES:
+            del self._catalogues[next(iter(self._catalogues))]  # The least recently used.
+        return catalogue
+
+    def _similarities(self, shelves: list[str], question: str, hidden: list[int]) -> Similarities:
+        if not question:
+            return lambda limit, among: {}
+        vector = self._embedding.question(question)
+        return partial(self._points.similarities, Search(shelves, vector, hidden))
+
+
+def _shelf(*names: str | None) -> str:
+    return ascii(names)
+
+
+def _shelves_of(chunk: Knowledge) -> list[str]:
+    """That of its whole desk, and that of its owner, which is None for a public chunk."""
+    return [_shelf(chunk.desk), _shelf(chunk.desk, chunk.agent)]
+
+
+def _shelves_read(desk: str, agent: str | None) -> list[str]:
+    return [_shelf(desk)] if agent is None else [_shelf(desk, None), _shelf(desk, agent)]
+
+
+def _point_id(*names: str) -> int:
+    digest = blake2b(ascii(names).encode(), digest_size=8).digest()
+    return int.from_bytes(digest, "big") >> 1
