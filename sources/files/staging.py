@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from hashlib import blake2b
+from itertools import compress, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -118,10 +119,21 @@ class Staged:
             self._store.execute("DELETE FROM known")
         return dropped.rowcount
 
+    def drop(self, is_stored: Callable[[list[Fact]], list[bool]], before: int) -> None:
+        """Leaves out the facts dated before a time that `is_stored` knows, batch by batch."""
+        query = "SELECT rowid FROM merged WHERE time < ? ORDER BY rowid"
+        rows = [row for (row,) in self._store.execute(query, (before,))]
+        facts, stored = (fact for _, fact in self._select("time < ?", before)), []
+        while batch := list(islice(facts, 5_000)):
+            stored += is_stored(batch)
+        dropped = ((row,) for row in compress(rows, stored))
+        with _scratch_space():
+            self._store.executemany("DELETE FROM merged WHERE rowid = ?", dropped)
+
     def _count(self, table: str) -> int:
         return int(self._store.execute(f"SELECT count(*) FROM {table}").fetchone()[0])
 
-    def _select(self, condition: str, *values: str) -> Iterator[tuple[FileSummary, Fact]]:
+    def _select(self, condition: str, *values: str | int) -> Iterator[tuple[FileSummary, Fact]]:
         query = f"SELECT file, id, payload FROM merged WHERE {condition} ORDER BY rowid"
         for file, identity, payload in self._store.execute(query, values):
             fact = codec.decode_fact(payload)
