@@ -4,6 +4,7 @@ import asyncio
 import threading
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from concurrent.futures import CancelledError
+from contextlib import AbstractContextManager
 from functools import lru_cache
 from typing import Any, TypeVar
 
@@ -13,6 +14,7 @@ from aiokafka.partitioner import murmur2
 from ..schemas import codec
 from ..schemas.errors import HotstoveError, Unavailable
 from .kafka_config import KafkaConfig
+from .kafka_group import Assigned, Membership
 from .kafka_topics import prepare_topics
 from .kafka_wire import Wire, quieten
 from .log import CACHES, STRAY_DESK, Log, Page, Partition, Record, Shard, is_desk_name
@@ -90,6 +92,9 @@ class KafkaLog(Log):
 
     def worker_running(self) -> bool:
         return bool(self.workers())
+
+    def join_workers(self) -> AbstractContextManager[Assigned]:
+        return Membership(self.config, self._count, self.workers)
 
     def close(self) -> None:
         if self._open:

@@ -54,6 +54,22 @@ class KafkaConfig(BaseModel):
             "sasl_plain_password": self.password.get_secret_value() if self.password else None,
         }
 
+    def librdkafka_options(self) -> dict[str, Any]:
+        tls = self.tls or self.ca_file is not None or self.cert_file is not None
+        protocol = "SSL" if tls else "PLAINTEXT"
+        options = {
+            "bootstrap.servers": self.bootstrap,
+            "security.protocol": f"SASL_{protocol}" if self.username else protocol,
+            "ssl.ca.location": self.ca_file,
+            "ssl.certificate.location": self.cert_file,
+            "ssl.key.location": self.key_file or self.cert_file,
+            "sasl.mechanism": self.sasl_mechanism,
+            "sasl.username": self.username,
+            "sasl.password": self.password and self.password.get_secret_value(),
+            "log_level": 0,
+        }
+        return {name: str(value) for name, value in options.items() if value is not None}
+
     def _ssl_context(self) -> ssl.SSLContext:
         try:
             context = ssl.create_default_context(cafile=self.ca_file)

@@ -1,0 +1,110 @@
+"""A worker's membership of the consumer group, which shares out the partitions."""
+
+import threading
+import time
+import uuid
+from collections.abc import Callable, Collection, Mapping
+from contextlib import closing, suppress
+
+from confluent_kafka import OFFSET_END, Consumer, KafkaException, TopicPartition
+
+from ..schemas.errors import HotstoveError, Unavailable
+from .kafka_config import KafkaConfig
+from .log import Partition
+
+Assigned = Callable[[Mapping[Partition, int]], Collection[Partition]]
+
+_POLL_S = 0.1
+_ROUND_S = 1.0  # between commits, and between looks at the group
+_ROUNDS_TO_START = 10
+_SESSIONS_TO_REJOIN = 3
+_LEAVE_TIMEOUT_S = 2.0
+
+
+class Membership:
+    """It fetches no records, and polls on its own thread, so a long fold delays no rebalance."""
+
+    def __init__(
+        self, config: KafkaConfig, partitions: int, members: Callable[[], list[str]]
+    ) -> None:
+        self._config = config
+        self._partitions = partitions
+        self._members = members
+        self._client_id = f"hotstove-worker-{uuid.uuid4().hex[:12]}"
+        self._held: frozenset[int] = frozenset()
+        self._folded: Mapping[Partition, int] = {}
+        self._failure: Exception | None = None
+        self._leaving = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="kafka-group", daemon=True)
+
+    def __enter__(self) -> Assigned:
+        self._thread.start()
+        return self._assigned
+
+    def __exit__(self, *_: object) -> None:
+        self._leaving.set()
+        self._thread.join(_LEAVE_TIMEOUT_S)  # A broker that is away cannot take our leave.
+
+    def _assigned(self, folded: Mapping[Partition, int]) -> Collection[Partition]:
+        if self._failure:
+            raise self._failure
+        self._folded = dict(folded)
+        return self._held
+
+    def _run(self) -> None:
+        session_ms = int(self._config.session_timeout_s * 1000)
+        options = self._config.librdkafka_options() | {
+            "client.id": self._client_id,
+            "group.id": self._config.group,
+            "partition.assignment.strategy": "roundrobin",
+            "session.timeout.ms": session_ms,
+            "max.poll.interval.ms": session_ms + int(self._config.timeout_s * 1000),
+            "heartbeat.interval.ms": min(session_ms // 4, 1000),
+            "enable.auto.offset.store": False,
+            "auto.commit.interval.ms": int(_ROUND_S * 1000),
+        }
+        try:
+            with closing(Consumer(options)) as consumer:
+                consumer.subscribe([self._config.topic("facts")], on_assign=self._on_assign)
+                self._stay(consumer)
+        except KafkaException as error:
+            self._failure = Unavailable(
+                f"the Kafka consumer failed: {error.args[0].str()}; start the worker again"
+            )
+        except Exception as error:
+            self._failure = error
+
+    def _stay(self, consumer: Consumer) -> None:
+        # Rounds are counted, not seconds, so a worker that was frozen gets its time to rejoin.
+        rounds_outside, next_round = -_ROUNDS_TO_START, time.monotonic() + _ROUND_S
+        while not self._leaving.is_set():
+            consumer.poll(_POLL_S)
+            self._store_offsets(consumer)
+            if time.monotonic() < next_round:
+                continue
+            # A client that the group refuses goes on trying for ever, so we ask the broker.
+            rounds_outside = 0 if self._client_id in self._members() else rounds_outside + 1
+            if rounds_outside * _ROUND_S > _SESSIONS_TO_REJOIN * self._config.session_timeout_s:
+                raise Unavailable(
+                    f"this worker is not in the consumer group {self._config.group} and cannot "
+                    "join it; check its rights on that group, and start it again"
+                )
+            next_round = time.monotonic() + _ROUND_S
+        self._store_offsets(consumer)
+
+    def _on_assign(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:
+        """The old partitions are held until now, so a rebalance restarts only those that move."""
+        consumer.assign([TopicPartition(p.topic, p.partition, OFFSET_END) for p in partitions])
+        consumer.pause(partitions)
+        if any(p.partition >= self._partitions for p in partitions):
+            raise HotstoveError(
+                f"the topic {self._config.topic('facts')} has gained partitions; "
+                "see 'Changing the partition count' in docs/kafka.md"
+            )
+        self._held = frozenset(p.partition for p in partitions)
+
+    def _store_offsets(self, consumer: Consumer) -> None:
+        topic, folded = self._config.topic("facts"), self._folded
+        if offsets := [TopicPartition(topic, p, folded[p]) for p in self._held if p in folded]:
+            with suppress(KafkaException):  # A rebalance refuses them. Only monitors read them.
+                consumer.store_offsets(offsets=offsets)
