@@ -1,7 +1,8 @@
 """The fold: a desk's state and one fact give derived events, with no clock, network or disk."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from decimal import getcontext, setcontext
+from contextvars import Context
+from decimal import setcontext
 from typing import Any, Literal
 
 from ..schemas.amounts import EXACT
@@ -20,11 +21,14 @@ from .knowledge import seeds
 from .market import ticks as market
 from .market.ticks import Standing
 from .validation import objection
-from .wiring import REACTIONS, TIMERS
+from .wiring import REACTIONS, TIMERS, on_tick
 
 __all__ = ["FOLD_VERSION", "Fold"]
 
 _FUTURE = FUTURE_S * SECOND
+# Rules run in a copy of this, so the caller's decimal precision neither matters nor changes.
+_EXACT_DECIMALS = Context()
+_EXACT_DECIMALS.run(setcontext, EXACT.copy())
 Entry = tuple[int, Fact | Undecodable]  # a position in the log, and what the message there holds
 _Objection = tuple[Literal["future", "conflict", "senseless"], str]
 
@@ -40,27 +44,23 @@ class Fold:
         if pinned:
             self.state.policy = self.state.policy.changed(pinned)
         self._step = Step(desk, self.state, REACTIONS, pinned or {})
-        self._decimals = EXACT.copy()
 
     def apply(self, fact: Fact, position: int) -> list[Derived]:
         """Applies the fact at this place in the log, and gives the events that follow from it."""
-        callers = getcontext()
-        setcontext(self._decimals)
-        try:
-            self._apply(fact, position)
-        finally:
-            setcontext(callers)
+        _EXACT_DECIMALS.copy().run(self._apply, fact, position)
         return self._step.derived
 
     def over(
         self, entries: Iterable[Entry]
     ) -> Iterator[tuple[int, Fact | Undecodable, list[Derived]]]:
         """Folds entries one at a time, and yields each with the events that it caused."""
+        step, run, apply = self._step, _EXACT_DECIMALS.copy().run, self._apply
         for position, fact in entries:
             if type(fact) is Undecodable:
-                yield position, fact, self.reject(str(fact), position)
+                self.reject(str(fact), position)
             else:
-                yield position, fact, self.apply(fact, position)  # type: ignore[arg-type]
+                run(apply, fact, position)  # type: ignore[arg-type]
+            yield position, fact, step.derived
 
     def reject(self, message: str, position: int) -> list[Derived]:
         """Records that the bytes at this place in the log are no fact."""
@@ -85,13 +85,14 @@ class Fold:
 
     def _apply(self, fact: Fact, position: int) -> None:
         step, state = self._step, self.state
-        received = fact.received or 0
-        at = fact.time if fact.time < received else received
+        time, received = fact.time, fact.received or 0
+        at = time if time < received else received
         step.begin(fact, position, at)
 
         # 1. A fact counts once, and one that is turned down changes nothing.
-        routine = type(fact) is Tick and 0 < at == fact.time and market.follows_on(state, fact)
-        if not routine and not self._admit(fact):
+        # Nearly all facts are the next tick of a known series, which needs no further check.
+        series = market.series_of(state, fact) if type(fact) is Tick else None
+        if not (series and series.time < time == at) and not self._admit(fact):
             return
 
         # 2. The timers that the clock passes fire first, in time order.
@@ -104,7 +105,10 @@ class Fold:
         # 3. Then the fact. A late one may have set timers that are already past.
         if not state.seeded and type(fact) is not PolicyChange:
             seeds.sow(step)
-        step.offer(fact)
+        if type(fact) is Tick:
+            on_tick(step, fact, series or market.new_series(step, fact))
+        else:
+            step.offer(fact)
         if step.touched:
             states.settle(step)
         if queue and queue[0][0] < state.clock:

@@ -18,53 +18,56 @@ from .decisions.gates import size
 from .knowledge import chunks as knowledge
 from .knowledge import learning
 from .ledger import booking as ledger
-from .market import ticks as market
-from .paper import roster, shadows
-from .paper import trading as paper
+from .market import ticks
+from .market.records import Series
+from .paper import roster, shadows, trading
 from .social import calls, claims, dumps, evidence, reputation
 
 
-def _on_tick(step: Step, tick: Tick) -> None:
-    """A tick reaches only the agents that its market lists, however many the desk has."""
-    at, key = step.market(tick.symbol), market.series_key(tick)
-    bars = market.extend_series(step, at, key, tick)
-    if move := market.set_price(at, key, tick):
-        watches.note_moves(step, at, move)
-        if at.seats:
-            paper.on_price(step, at, move)
-        if at.shadows:
-            shadows.on_price(step, at, move)
-        if at.closed_longs:
-            watches.note_regrets(step, at, move)
-        if at.sales:
-            watches.note_runs(step, at, move)
-        if at.calls:
-            calls.on_price(step, at, move)
-    if bars is not None and (at.seats or at.shadows):
+def on_tick(step: Step, tick: Tick, series: Series) -> None:
+    """Passes a tick only to the agents that its market lists, however many the desk has."""
+    market = step.state.markets[series.symbol]
+    bar_ended = ticks.extend_series(step, market, series, tick)
+    if series.time >= market.priced_at:  # else another series has given a later price
+        path = ticks.path_of(market, series) if market.seats or market.shadows else None
+        price = tick.price
+        market.price, market.priced_at, market.priced_by = price, series.time, series.key
+        watches.note_moves(step, market, price)
+        if path:
+            trading.on_price(step, market, path)
+            if market.shadows:
+                shadows.on_price(step, market, path)
+        if market.closed_longs:
+            watches.note_regrets(step, market, price)
+        if market.sales:
+            watches.note_runs(step, market, price)
+        if market.calls:
+            calls.on_price(step, market, price)
+    if bar_ended and (market.seats or market.shadows):
         if step.touched:
             states.settle(step)  # a turn obeys the clock of the state that the agent is in now
-        shadows.on_bar(step, at, bars)
-        paper.on_bar(step, at, bars)
+        if market.shadows:
+            shadows.on_bar(market)
+        trading.on_bar(step, market, series.indicators)
 
 
 def _on_policy(step: Step, change: PolicyChange) -> None:
     before = step.state.policy
-    step.state.policy = before.changed({**change.set, **step.pinned})
+    step.set_policy(before.changed({**change.set, **step.pinned}))
     step.offer(PolicyChanged(before))
 
 
 REACTIONS: Reactions = {
-    # Facts.
+    # Facts, but for ticks, which the fold gives straight to `on_tick`.
     Agent: [roster.on_agent],
     PolicyChange: [_on_policy],
-    Tick: [_on_tick],
     Signal: [memory.on_signal, decisions.on_signal],
     Verdict: [reviews.on_verdict, memory.on_verdict, learning.on_verdict, spend.on_verdict],
     Override: [rulings.on_override],
     Fill: [decisions.advise, ledger.on_fill],
     Position: [ledger.on_position],
     Funding: [ledger.on_funding],
-    OrderFailed: [memory.on_order_failed, paper.on_order_failed],
+    OrderFailed: [memory.on_order_failed, trading.on_order_failed],
     Launch: [dumps.on_launch],
     Claim: [claims.on_claim, calls.on_claim],
     Turn: [memory.on_turn],
@@ -72,7 +75,7 @@ REACTIONS: Reactions = {
     # Derived events.
     PaperSignal: [memory.on_signal],
     PaperFill: [ledger.on_fill],
-    Decision: [paper.on_decision, shadows.on_decision, memory.on_decision],
+    Decision: [trading.on_decision, shadows.on_decision, memory.on_decision],
     # News that stays inside the fold.
     Booked: [
         size.on_booked,
@@ -95,7 +98,7 @@ REACTIONS: Reactions = {
         learning.remember,
         learning.keep_score,
     ],
-    PolicyChanged: [market.on_policy, states.on_policy, learning.forget],
+    PolicyChanged: [ticks.on_policy, states.on_policy, learning.forget],
 }
 
 TIMERS: dict[str, Callable[..., None]] = {

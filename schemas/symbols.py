@@ -69,6 +69,7 @@ def base_of(symbol: str) -> str:
     return symbol.partition("/")[0]
 
 
+@lru_cache(maxsize=4096)
 def quote_of(symbol: str) -> str:
     """The currency that the symbol's prices are in, or `QUOTE` if it names none."""
     return symbol.partition("/")[2].partition(":")[0] or UNKNOWN_QUOTE

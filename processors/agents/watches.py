@@ -7,35 +7,35 @@ from ...schemas.times import SECOND
 from ..core.step import Booked, Closed, Step
 from ..core.thresholds import at_least, moved
 from ..market.records import Mark, Market
-from ..market.ticks import Move
 from .records import EarlySale
 
 
-def note_moves(step: Step, market: Market, move: Move) -> None:
+def note_moves(step: Step, market: Market, price: float) -> None:
     """A symbol is tense while two ticks of the last minutes lie far enough apart.
 
     `lows` rise and `highs` fall, so the first of each is the extreme of the window.
     """
-    policy, at, price = step.state.policy.states, step.at, move.close
-    lows, highs = market.lows, market.highs
-    window = policy.tense_s * SECOND
-    while lows and lows[0][0] + window < at:
+    lows, highs, oldest = market.lows, market.highs, step.at - step.tense_window
+    while lows and lows[0][0] < oldest:
         lows.popleft()
-    while highs and highs[0][0] + window < at:
+    while highs and highs[0][0] < oldest:
         highs.popleft()
-    if lows or highs:
-        _look_back(step, market, price, window)
+    # Floats rule out nearly every tick, so the exact test in decimals is rarely reached.
+    if (lows and price >= lows[0][1] * (1.0 + step.nearly_tense)) or (
+        highs and price <= highs[0][1] * (1.0 - step.nearly_tense)
+    ):
+        _extend_tension(step, market, price)
     while lows and lows[-1][1] >= price:
         lows.pop()
     while highs and highs[-1][1] <= price:
         highs.pop()
-    lows.append((at, price))
-    highs.append((at, price))
+    point = (step.at, price)
+    lows.append(point)
+    highs.append(point)
 
 
-def _look_back(step: Step, market: Market, price: float, window: int) -> None:
-    pct = step.state.policy.states.tense_pct
-    nearly = float(pct) * 0.00999  # a cheap test first; the exact one is rarely reached
+def _extend_tension(step: Step, market: Market, price: float) -> None:
+    pct, nearly, window = step.state.policy.states.tense_pct, step.nearly_tense, step.tense_window
     lows, highs, until = market.lows, market.highs, market.tense_until
     while lows and price >= lows[0][1] * (1 + nearly):
         if exact(price) < moved(exact(lows[0][1]), pct):
@@ -74,13 +74,13 @@ def on_closed(step: Step, closed: Closed) -> None:
         _watch(step.market(outcome.symbol).closed_longs, outcome.agent, mark)
 
 
-def note_regrets(step: Step, market: Market, move: Move) -> None:
+def note_regrets(step: Step, market: Market, price: float) -> None:
     """Only a tick from the exit on says where a closed long "now trades"."""
     for name, marks in list(market.closed_longs.items()):
         _drop_ended(marks, step.at)
         until = None
         for mark in marks:
-            if mark.price > move.close or mark.at > step.at:
+            if mark.price > price or mark.at > step.at:
                 break
             until = mark.until
         agent = step.state.agents[name]
@@ -102,16 +102,14 @@ def on_booked(step: Step, booked: Booked) -> None:
         _watch(step.market(fill.symbol).sales, fill.agent, mark)
 
 
-def note_runs(step: Step, market: Market, move: Move) -> None:
+def note_runs(step: Step, market: Market, price: float) -> None:
     """Keeps, as a scar, the sale that the price ran furthest after."""
     for name, marks in list(market.sales.items()):
         _drop_ended(marks, step.at)
         if not marks:
             del market.sales[name]
-        elif move.close > marks[0].price and marks[0].at <= step.at:
+        elif price > marks[0].price and marks[0].at <= step.at:
             agent, sale = step.state.agents[name], marks[0]
             worst = agent.early_sale
-            if worst is None or move.close / sale.price > worst.ran_to / worst.price:
-                agent.early_sale = EarlySale(
-                    sale.fill, market.symbol, sale.at, sale.price, move.close
-                )
+            if worst is None or price / sale.price > worst.ran_to / worst.price:
+                agent.early_sale = EarlySale(sale.fill, market.symbol, sale.at, sale.price, price)

@@ -7,6 +7,7 @@ from typing import Any
 
 from ...schemas.base import Derived, Fact
 from ...schemas.policy import Policy
+from ...schemas.times import SECOND
 from ...schemas.trading import Fill, Outcome, PaperFill
 from ..agents.records import AgentRecord
 from ..decisions.neighbours import Recall
@@ -63,11 +64,6 @@ class PolicyChanged:
 class Step:
     """The fold at work on one fact. `at` is that fact's time, at most its time of arrival."""
 
-    __slots__ = (
-        *("_cause", "_fact", "_position", "_reactions", "at", "derived", "desk", "pinned"),
-        *("recall", "smoothing", "state", "touched"),
-    )
-
     def __init__(
         self, desk: str, state: DeskState, reactions: Reactions, pinned: Mapping[str, Any]
     ) -> None:
@@ -76,10 +72,17 @@ class Step:
         self.pinned = pinned
         self._reactions = reactions
         self.touched: dict[str, AgentRecord] = {}  # agents whose state needs another look
-        # Both follow from the state, so a snapshot leaves them out.
-        self.smoothing = Smoothing.of(state.policy.market)
-        self.recall = Recall()
+        self.recall = Recall()  # It follows from the state, so a snapshot leaves it out.
+        self.set_policy(state.policy)
         self.begin(None, -1, 0)
+
+    def set_policy(self, policy: Policy) -> None:
+        """Puts a policy in force, and works out once what every tick needs of it."""
+        self.state.policy = policy
+        self.smoothing = Smoothing.of(policy.market)
+        self.turn_bars = {name: policy.paper.turn_bars * by for name, by in policy.states.clocks}
+        self.tense_window = policy.states.tense_s * SECOND
+        self.nearly_tense = float(policy.states.tense_pct) * 0.00999  # a share, just under it
 
     def begin(self, fact: Fact | None, position: int, at: int) -> None:
         self._fact = fact
@@ -100,14 +103,10 @@ class Step:
         state = self.state
         state.seq += 1
         # Nobody has seen the event yet, so it is stamped in place rather than copied.
-        event.__dict__.update(
-            desk=self.desk,
-            seq=state.seq,
-            position=self._position,
-            fold_version=FOLD_VERSION,
-            time=state.clock,
-            cause=self.cause,
-        )
+        fields = event.__dict__
+        fields["desk"], fields["seq"], fields["position"] = self.desk, state.seq, self._position
+        fields["fold_version"], fields["time"] = FOLD_VERSION, state.clock
+        fields["cause"] = self._cause or self.cause
         self.derived.append(event)
         self.offer(event)
 

@@ -3,6 +3,7 @@
 import json
 import re
 from decimal import Context, Decimal
+from functools import lru_cache
 
 from ...schemas.amounts import exact, plain
 from ...schemas.fields import Side
@@ -28,6 +29,7 @@ def money(amount: Decimal, symbol: str) -> str:
     return number(amount) if currency == UNKNOWN_QUOTE else f"{number(amount)} {currency}"
 
 
+@lru_cache(maxsize=16)
 def moment(micros: int) -> str:
     return to_iso(micros - micros % SECOND)
 

@@ -13,6 +13,7 @@ from ...schemas.policy import VetoPolicy
 from ..ledger.records import Lesson
 
 _PLACES = 1e12
+_ROUGH_ERROR = 1e-9  # Order moves a sum of 1,024 terms by under 1e-12, and so does the rounding.
 
 
 def _unit(vector: list[float]) -> list[float]:
@@ -50,18 +51,16 @@ class Shelf:
 
     def nearest(self, regime: list[float], count: int) -> list[tuple[Lesson, float]]:
         """The most similar first; among equals, the newer."""
-        units = self._units[:, self._start : len(self._lessons)]
-        similarity = np.zeros(len(self))
-        for row, weight in zip(units, _unit(regime), strict=True):
-            similarity += row * weight
-        similarity *= _PLACES
-        np.rint(similarity, out=similarity)
-        rest = max(len(self) - count, 0)
-        near = (similarity >= np.partition(similarity, rest)[rest]).nonzero()[0]
-        best = near[similarity[near].argsort(kind="stable")[: -count - 1 : -1]]
+        units, unit = self._units[:, self._start : len(self._lessons)], np.array(_unit(regime))
+        # A quick sum, in whatever order the machine likes, rules out those that are far off.
+        rough, rest = np.einsum("dn,d->n", units, unit), max(units.shape[1] - count, 0)
+        near = (rough >= np.partition(rough, rest)[rest] - _ROUGH_ERROR).nonzero()[0]
+        sums = np.add.accumulate(units.take(near, axis=1) * unit[:, None])[-1]
+        scores = np.rint(sums * _PLACES)
+        best = scores.argsort(kind="stable")[: -count - 1 : -1]
         return [
             (self._lessons[self._start + place], score / _PLACES + 0.0)
-            for place, score in zip(best.tolist(), similarity[best].tolist(), strict=True)
+            for place, score in zip(near[best].tolist(), scores[best].tolist(), strict=True)
         ]
 
 

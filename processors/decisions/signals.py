@@ -42,7 +42,7 @@ def origin_of(signal: SignalRecord | None) -> Origin:
 
 
 def tagged_instincts(state: DeskState, text: str | None) -> list[str]:
-    names = (name.lower() for name in INSTINCT_TAG.findall(text or ""))
+    names = map(str.lower, INSTINCT_TAG.findall(text or ""))
     return [name for name in dict.fromkeys(names) if name in state.policy.instincts]
 
 

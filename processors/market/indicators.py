@@ -3,14 +3,20 @@
 Sums are written as loops: the built-in `sum` rounds differently from Python 3.12 on.
 """
 
+from dataclasses import dataclass
 from math import sqrt
-from typing import NamedTuple
 
 from ...schemas.policy import MarketPolicy
 from .records import MAX_BARS, Indicators
 
 
-class Smoothing(NamedTuple):
+def warmup_bars(policy: MarketPolicy) -> int:
+    longest = max(policy.short_span, policy.middle_span, policy.long_span)
+    return max(policy.warmup_bars, policy.average, longest + 1)
+
+
+@dataclass(slots=True)
+class Smoothing:
     """The weight of a new bar in each running average, and how many bars are needed."""
 
     fast: float
@@ -24,7 +30,6 @@ class Smoothing(NamedTuple):
 
     @classmethod
     def of(cls, policy: MarketPolicy) -> "Smoothing":
-        spans = (policy.short_span, policy.middle_span, policy.long_span)
         return cls(
             fast=2 / (policy.ema_fast + 1),
             slow=2 / (policy.ema_slow + 1),
@@ -33,27 +38,27 @@ class Smoothing(NamedTuple):
             middle=2 / (policy.middle_span + 1),
             long=2 / (policy.long_span + 1),
             volume=2 / (policy.average + 1),
-            warmup_bars=max(policy.warmup_bars, policy.average, max(spans) + 1),
+            warmup_bars=warmup_bars(policy),
         )
 
 
 def add_bar(bars: Indicators, weights: Smoothing, close: float, high: float, volume: float) -> None:
     seen = bars.bars
     if seen:
-        fast, slow, signal, rsi, middle, long, usual, warmup_bars = weights
-        if seen < warmup_bars:  # plain means at first, so that no average starts from zero
+        rsi, middle, long = weights.rsi, weights.middle, weights.long
+        if seen < weights.warmup_bars:  # plain means at first, so that no average starts from zero
             rsi, middle, long = max(rsi, 1 / seen), max(middle, 1 / seen), max(long, 1 / seen)
         change = close - bars.close
         ratio = change / bars.close
         square = ratio * ratio
-        bars.ema_fast += fast * (close - bars.ema_fast)
-        bars.ema_slow += slow * (close - bars.ema_slow)
-        bars.macd_signal += signal * (bars.ema_fast - bars.ema_slow - bars.macd_signal)
-        bars.gain += rsi * ((change if change > 0 else 0.0) - bars.gain)
-        bars.loss += rsi * ((-change if change < 0 else 0.0) - bars.loss)
+        bars.ema_fast += weights.fast * (close - bars.ema_fast)
+        bars.ema_slow += weights.slow * (close - bars.ema_slow)
+        bars.macd_signal += weights.signal * (bars.ema_fast - bars.ema_slow - bars.macd_signal)
+        bars.gain += rsi * ((change if change > 0.0 else 0.0) - bars.gain)
+        bars.loss += rsi * ((-change if change < 0.0 else 0.0) - bars.loss)
         bars.variance_short += middle * (square - bars.variance_short)
         bars.variance_long += long * (square - bars.variance_long)
-        bars.mean_volume += usual * (volume - bars.mean_volume)
+        bars.mean_volume += weights.volume * (volume - bars.mean_volume)
     else:
         bars.ema_fast = bars.ema_slow = close
         bars.mean_volume = volume

@@ -36,7 +36,10 @@ class Indicators:
 class Series:
     """The ticks of one symbol, venue and interval."""
 
+    symbol: str
+    key: str
     last: Tick
+    time: int  # that of `last`, since a model's fields are slow to read
     tied: dict[str, str] = field(default_factory=dict)  # earlier ticks at the time of `last`
     indicators: Indicators = field(default_factory=Indicators)
     sample_high: float = 0.0  # of the raw ticks in the unfinished sample

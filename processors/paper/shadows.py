@@ -10,7 +10,7 @@ from ..decisions import signals
 from ..decisions.gates.size import usual_size
 from ..ledger import accounting
 from ..ledger.records import Plan, Shadow, Trade
-from ..market.records import Indicators, Market
+from ..market.records import Market
 from ..market.ticks import Move
 from .exits import OPPOSITE, exits_for, fee_on, slipped, touched
 from .trading import default_size
@@ -89,7 +89,7 @@ def on_price(step: Step, market: Market, move: Move) -> None:
         _close(step, market, shadow.agent, trade, price)
 
 
-def on_bar(step: Step, market: Market, bars: Indicators) -> None:
+def on_bar(market: Market) -> None:
     for shadow in market.shadows.values():
         exits = shadow.trade.exits if shadow.trade else None
         if exits is not None and exits.bars_left is not None:

@@ -43,13 +43,10 @@ def on_price(step: Step, market: Market, move: Move) -> None:
 
 def on_bar(step: Step, market: Market, bars: Indicators) -> None:
     """An agent takes a turn every `paper.turn_bars` bars, times the clock of its state."""
-    policy = step.state.policy
     for name, seat in list(market.seats.items()):
         agent = step.state.agents[name]
         seat.waited_bars += 1
-        turn = seat.waited_bars >= policy.paper.turn_bars * getattr(
-            policy.states.clocks, agent.state
-        )
+        turn = seat.waited_bars >= step.turn_bars[agent.state]
         if turn:
             seat.waited_bars, seat.held_back = 0, False
         idle = not (seat.asking or seat.order or seat.held_back)

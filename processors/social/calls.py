@@ -10,7 +10,6 @@ from ..core.thresholds import at_least, moved, reaches
 from ..core.timers import set_timer
 from ..core.wording import number, one_line
 from ..market.records import Market
-from ..market.ticks import Move
 from .dumps import open_window
 from .evidence import counts, holding_on_record, names
 from .records import Call
@@ -46,13 +45,13 @@ def on_end(step: Step, symbol: str, caller: str) -> None:
     del step.market(symbol).calls[caller]
 
 
-def on_price(step: Step, market: Market, move: Move) -> None:
+def on_price(step: Step, market: Market, price: float) -> None:
     for caller, call in market.calls.items():
-        if call.runs_at is None or move.close < call.runs_at or step.at < call.at:
+        if call.runs_at is None or price < call.runs_at or step.at < call.at:
             continue
         if holding_on_record(step.state, step.agent(caller), market.symbol) > 0:
             call.runs_at = None
-            detail = f"called {market.symbol}, held it, and it ran to {number(move.close)}"
+            detail = f"called {market.symbol}, held it, and it ran to {number(price)}"
             award(step, caller, "call_ran", step.at, detail, [call.id, step.cause])
 
 
