@@ -1,7 +1,9 @@
 """What every event has."""
 
+from decimal import Decimal
+from functools import cache
 from hashlib import blake2b
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict
 
@@ -24,8 +26,7 @@ class Fact(Record):
 
     def content_hash(self) -> str:
         """Tells facts apart by what they say, whatever their id and arrival."""
-        said = self.model_dump(exclude={"id", "received"}, exclude_defaults=True)
-        return blake2b(ascii((self.kind, _ordered(said))).encode(), digest_size=8).hexdigest()
+        return blake2b(ascii((self.kind, _content(self))).encode(), digest_size=8).hexdigest()
 
     def identity(self) -> str:
         """The id by which this fact counts once: its own, or else one from its content."""
@@ -48,7 +49,28 @@ class Derived(Record):
 Event = Fact | Derived
 
 
-def _ordered(value: object) -> object:
-    if isinstance(value, dict):
-        return [(key, _ordered(value[key])) for key in sorted(value)]
-    return [_ordered(item) for item in value] if isinstance(value, list) else value
+_SCALARS = frozenset({str, int, float, bool, Decimal})
+
+
+@cache
+def _defaults(model: type[Record]) -> list[tuple[str, object]]:
+    left_out = ("id", "received") if issubclass(model, Fact) else ()
+    return [
+        (n, field.default) for n, field in sorted(model.model_fields.items()) if n not in left_out
+    ]
+
+
+def _content(value: Any) -> object:
+    """Gives a record or a map as pairs in the order of their names, without default values."""
+    if type(value) is list:
+        return [_content(item) for item in value]
+    if type(value) is dict:
+        return [(key, _content(value[key])) for key in sorted(value)]
+    if not isinstance(value, Record):
+        return value
+    fields = value.__dict__
+    return [
+        (name, given if type(given) in _SCALARS else _content(given))
+        for name, default in _defaults(type(value))
+        if (given := fields[name]) is not default and given != default
+    ]

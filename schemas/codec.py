@@ -7,10 +7,10 @@ from hashlib import sha256
 from io import BytesIO
 from typing import Any
 
-from fastavro import parse_schema, schemaless_reader, schemaless_writer
+from fastavro import parse_schema, schemaless_reader
 from pydantic import ValidationError
 
-from . import limits
+from . import limits, wire
 from .avro import TIMESTAMP, schema_text
 from .base import Derived, Event, Fact
 from .errors import BadInput
@@ -22,7 +22,6 @@ EMPTY_DIGEST = "0" * 64
 
 _HEADS = {b"\0" + number.to_bytes(4, "big"): number for number in MODELS}
 _FACT_MODELS = frozenset(FACTS.values())
-_HEAD_OF = {model: b"\0" + number.to_bytes(4, "big") for model, number in CURRENT_IDS.items()}
 
 
 class Undecodable(BadInput):
@@ -30,32 +29,20 @@ class Undecodable(BadInput):
 
 
 @cache
-def _parsed(schema_id: int) -> Any:
-    # One schema per kind: in a union, fastavro may write a record as another of the same shape.
-    # Times stay integers here; fastavro would make a datetime of each.
-    schema = json.loads(
-        schema_text(schema_id), object_hook=lambda n: "long" if n == TIMESTAMP else n
-    )
-    return parse_schema(schema)
-
-
-@cache
-def _is_flat(schema_id: int) -> bool:
-    return schema_text(schema_id).count('"record"') == 1
+def _writer(model: type[Event]) -> tuple[bytes, wire.Writer]:
+    schema_id = CURRENT_IDS[model]
+    return b"\0" + schema_id.to_bytes(4), wire.writer(json.loads(schema_text(schema_id)))
 
 
 def encode(event: Event) -> bytes:
-    schema_id = CURRENT_IDS[type(event)]
-    buffer = BytesIO()
-    buffer.write(_HEAD_OF[type(event)])
-    record = event.__dict__ if _is_flat(schema_id) else event.model_dump()
-    schemaless_writer(buffer, _parsed(schema_id), record)
-    if buffer.tell() > limits.FACT_BYTES and isinstance(event, Fact):
+    head, write = _writer(type(event))
+    payload = head + write(event)
+    if len(payload) > limits.FACT_BYTES and isinstance(event, Fact):
         raise BadInput(
-            f"this {event.kind} takes {buffer.tell():,} bytes and one fact may take 256 KiB; "
+            f"this {event.kind} takes {len(payload):,} bytes and one fact may take 256 KiB; "
             "shorten its text"
         )
-    return buffer.getvalue()
+    return payload
 
 
 def _schema_id(payload: bytes) -> int:
@@ -71,22 +58,30 @@ def kind_of(payload: bytes) -> str:
 
 
 @cache
-def _reading(head: bytes) -> tuple[type[Event], Any, Callable[[Any], Event]]:
-    """All that decoding needs to know of a schema, in one look-up. Only known heads are kept."""
+def _reader(head: bytes) -> tuple[type[Event], Any, Callable[[Any], Event]]:
+    """Gives the model, the parsed schema and the validator. Only known heads are cached."""
     schema_id = _schema_id(head)
     model = MODELS[schema_id]
     model.model_rebuild()  # Models are built on first use, and until then have no validator.
-    return model, _parsed(schema_id), model.__pydantic_validator__.validate_python
+    # Times stay integers here; fastavro would make a datetime of each.
+    schema = json.loads(
+        schema_text(schema_id), object_hook=lambda n: "long" if n == TIMESTAMP else n
+    )
+    return model, parse_schema(schema), model.__pydantic_validator__.validate_python
 
 
 def decode(payload: bytes) -> Event:
-    buffer = BytesIO(payload)
-    model, schema, validate = _reading(buffer.read(5))
+    payload = bytes(payload)  # Slices are looked up by hash, which a bytearray has not.
+    head, rest = payload[:5], b""
+    model, schema, validate = _reader(head)
     try:
-        record = schemaless_reader(buffer, schema)
+        record: Any = wire.read_bar(payload) if head == wire.BAR_HEAD else None
+        if record is None:
+            body = BytesIO(payload[5:])
+            record, rest = schemaless_reader(body, schema), body.read(1)
     except (EOFError, IndexError, ValueError, ArithmeticError, TypeError):
         raise Undecodable(f"the body is not the Avro of a {model.kind}") from None
-    if buffer.read(1):
+    if rest:
         raise Undecodable(f"bytes follow the Avro body of this {model.kind}")
     try:
         return validate(record)
@@ -112,21 +107,12 @@ def decode_derived(payload: bytes) -> Derived:
     return event
 
 
-def _varint(payload: bytes, at: int) -> tuple[int, int]:
-    value = shift = 0
-    while payload[at] & 0x80 and shift < 63:
-        value |= (payload[at] & 0x7F) << shift
-        at, shift = at + 1, shift + 7
-    value |= payload[at] << shift
-    return (value >> 1) ^ -(value & 1), at + 1
-
-
 def _stamp(payload: bytes) -> tuple[int, int, int, int]:
     try:
-        length, at = _varint(payload, 5)
-        seq, at = _varint(payload, at + max(length, 0))
-        position, at = _varint(payload, at)
-        fold_version, at = _varint(payload, at)
+        length, at = wire.read_long(payload, 5)
+        seq, at = wire.read_long(payload, at + max(length, 0))
+        position, at = wire.read_long(payload, at)
+        fold_version, at = wire.read_long(payload, at)
     except IndexError:
         raise Undecodable("the message is too short for a derived event") from None
     return seq, position, fold_version, at
@@ -142,7 +128,7 @@ def stamp_of(payload: bytes) -> tuple[int, int, int]:
 def time_of(payload: bytes) -> int | None:
     """Reads a fact's time, which is its first field, without decoding the rest."""
     try:
-        return _varint(payload, 5)[0]
+        return wire.read_long(payload, 5)[0]
     except IndexError:
         return None
 
