@@ -48,6 +48,7 @@ class Settings(BaseSettings, ModelSettings, FeedSettings):
     data: Annotated[Path, AfterValidator(Path.expanduser)] = Path(".hotstove")
     desk: Name = "default"
     token: SecretStr | None = None
+    desk_cache_mb: Annotated[int, Field(ge=1)] = 1024
     heartbeat_s: Annotated[float, Field(ge=0.1, le=86_400)] = 10
 
     kafka: str | None = None

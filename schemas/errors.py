@@ -15,3 +15,12 @@ class BadInput(HotstoveError, ValueError):
     """Input that was refused whole: none of it was applied."""
 
     exit_code = 2
+
+
+class BadFact(BadInput):
+    """One fact has a whole batch refused. `index` counts from 0."""
+
+    def __init__(self, index: int, cause: BadInput) -> None:
+        super().__init__(f"fact {index}: {cause}; nothing was appended")
+        self.index = index
+        self.cause = cause

@@ -20,6 +20,11 @@ def content_id(kind: str, content_hash: str, occurrence: int = 1) -> str:
     return f"{kind}-{content_hash}" + (f"-{occurrence}" if occurrence > 1 else "")
 
 
+def numbered_id(fact: Fact, facts_before: int) -> str:
+    """Names a command that may be given twice. It is not random, since ids feed the digest."""
+    return f"{content_id(fact.kind, fact.content_hash())}-{facts_before}"
+
+
 def random_id(kind: str) -> str:
     """Names a fact that is dated on arrival, so that its content says nothing of a retry."""
     return f"{kind}-{uuid.uuid4().hex}"

@@ -1,118 +1,95 @@
-"""A desk's fold, with its place in the log and its digest. Nothing here writes to the log."""
+"""A desk in memory: its fold, its digest and its place in the log. It never touches the log."""
 
-import logging
-from collections import deque
-from typing import Self
+import json
+from collections.abc import Iterable, Mapping
+from typing import Any, Self
 
 from ..processors.core.state import dump_state, load_state
-from ..processors.fold import Fold
+from ..processors.fold import Entry, Fold
 from ..schemas import codec
-from .facts import decode_for, fact_in, read_payloads
-from .log import Log, Page
-from .snapshots import Manifest, Saved, read_manifest, read_state, write_state
+from ..schemas.base import Derived
+from ..schemas.rejections import Rejected
+from .index import TimeIndex
 
-_logger = logging.getLogger(__name__)
-
-_WORTH_A_SNAPSHOT = 10_000  # facts behind
-_RECENT_EVENTS = 1024
+RECENT_EVENTS = 256
 
 
 class Desk:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, pinned: Mapping[str, Any] | None = None) -> None:
         self.name = name
-        self.fold = Fold(name)
+        self.fold = Fold(name, pinned=pinned)
+        self.state = self.fold.state
         self.digest = codec.EMPTY_DIGEST
+        self.index = TimeIndex()
         self.facts = 0
         self.first = self.position = -1  # of the first and the last fact folded
-        # The latest events, encoded, up to `fold.state.seq`. A snapshot does not keep them.
-        self.recent: deque[bytes] = deque(maxlen=_RECENT_EVENTS)
+        self.end = 0  # every fact of the desk before this position is folded
+        self.is_whole = True  # false once a fold has failed halfway through a fact
+        self.size_bytes = 0  # as last dumped or loaded
+        # The latest events, encoded, up to `state.seq`. A runner raises the number that are kept
+        # for as long as it has yet to write them.
+        self.events: list[bytes] = []
+        self.events_kept = RECENT_EVENTS
 
-    def apply(self, position: int, payload: bytes) -> list[bytes]:
-        """Fold the next message, and return the events that it derives, encoded."""
-        try:
-            fact = decode_for(self.name, payload)
-        except codec.Undecodable as error:
-            events = self.fold.reject(str(error), position)
-        else:
-            events = self.fold.apply(fact, position)
-        if not self.facts:
-            self.first = position
-        self.facts += 1
-        self.position = position
-        if not events:
-            return []
-        encoded = [codec.encode(event) for event in events]
-        for event in encoded:
-            self.digest = codec.next_digest(self.digest, event)
-        self.recent.extend(encoded)
-        return encoded
+    def advance(self, entries: Iterable[Entry], end: int | None = None) -> list[Derived]:
+        """Folds the desk's next entries, which are all that it has before `end`."""
+        self.is_whole = False
+        derived: list[Derived] = []
+        for position, fact, events in self.fold.over(entries):
+            if not self.facts:
+                self.first = position
+            self.facts += 1
+            self.position = position
+            if events:
+                derived += events
+                if type(events[0]) is Rejected:
+                    self.index.reject(position)
+                    continue
+            self.index.add(fact.time, position)  # type: ignore[union-attr]
+        for payload in map(codec.encode, derived):
+            self.digest = codec.next_digest(self.digest, payload)
+            self.events.append(payload)
+        self.end = max(self.end, self.position + 1, end or 0)
+        self.is_whole = True
+        return derived
 
-    def save(self, log: Log, previous: Saved | None) -> Saved:
-        chunks = write_state(log, self.name, dump_state(self.fold.state), previous)
-        return Saved(self.first, self.position, self.facts, self.digest, chunks)
+    def trim_events(self) -> None:
+        """Bounds the events in memory. Whoever advances a desk without writing them calls it."""
+        if len(self.events) > self.events_kept:
+            self.events_kept = RECENT_EVENTS  # its runner, if it had one, is gone or far behind
+            del self.events[:-RECENT_EVENTS]
+
+    def events_from(self, seq: int) -> list[bytes] | None:
+        """Gives the encoded events from `seq` on, or None if they are no longer all in memory."""
+        start = len(self.events) - (self.state.seq - seq + 1)
+        return self.events[start:] if start >= 0 else None
+
+    @property
+    def work(self) -> int:
+        """Measures how long the desk takes to fold, in bars on which nothing happens."""
+        return self.facts + 2 * self.state.seq
+
+    def memory_bytes(self) -> int:
+        """Estimates the memory that the desk takes, from counts that cost nothing to read."""
+        state = self.state
+        records = len(state.signals) + len(state.lessons) + state.chunk_count + len(self.events)
+        bars = min(100 * self.facts, 150_000 * len(state.markets))
+        counted = 250 * len(state.ids) + 1200 * records + 5000 * len(state.agents) + bars
+        return 20_000 + max(counted, 3 * self.size_bytes)
+
+    def dump(self) -> bytes:
+        index = [getattr(self.index, name) for name in TimeIndex.__slots__]
+        head = json.dumps([self.first, self.position, self.facts, self.digest, index])
+        data = b"%b\n%b" % (head.encode(), dump_state(self.state))
+        self.size_bytes = len(data)
+        return data
 
     @classmethod
-    def restore(cls, log: Log, name: str, manifest: Manifest) -> Self:
-        """The desk as of a manifest: from its chunks, or if they are of no use, from its facts."""
-        desk, saved = cls(name), manifest.desks.get(name)
-        if saved is None:
-            return desk
-        try:
-            desk.fold = Fold(name, load_state(read_state(log, name, saved.chunks)))
-        except ValueError as error:
-            _logger.warning("Folding desk %r again, as its snapshot is no use: %s", name, error)
-            for position, payload in read_payloads(log, name, saved.first - 1, saved.last + 1):
-                desk.apply(position, payload)
-        else:
-            desk.first, desk.position, desk.facts, desk.digest, _ = saved
+    def load(cls, name: str, data: bytes, pinned: Mapping[str, Any] | None = None) -> Self:
+        """Raises ValueError if another version dumped a state of another shape."""
+        desk, (head, _, state) = cls(name), data.partition(b"\n")
+        desk.state = load_state(state)
+        desk.fold = Fold(name, desk.state, pinned)
+        desk.first, desk.position, desk.facts, desk.digest, index = json.loads(head)
+        desk.index, desk.end, desk.size_bytes = TimeIndex(*index), desk.position + 1, len(data)
         return desk
-
-
-class Replica:
-    """A private copy of a desk, which `refresh` brings up to date. For one thread at a time."""
-
-    def __init__(self, log: Log, name: str) -> None:
-        self._log = log
-        self._partition = log.partition_of(name)
-        self._desk = Desk(name)
-        self._end = 0
-
-    def refresh(self, end: int | None = None) -> Desk:
-        """The desk after every fact before `end` at least, whether a worker has seen it or not.
-
-        `end` defaults to the log's end just now.
-        """
-        end = self._log.end(("facts", self._partition)) if end is None else end
-        if self._end == 0 or end - self._end > _WORTH_A_SNAPSHOT:
-            manifest = read_manifest(self._log, self._partition)
-            if manifest.facts_end > self._end:
-                self._desk = Desk.restore(self._log, self._desk.name, manifest)
-                self._end = manifest.facts_end
-        for page in self._log.pages(("facts", self._partition), self._end, end):
-            self._fold(page)
-        return self._desk
-
-    def _fold(self, page: Page) -> None:
-        try:
-            for position, key, payload in page.records:
-                if key == self._desk.name:
-                    self._desk.apply(position, payload)
-        except BaseException:
-            self._desk, self._end = Desk(self._desk.name), 0  # half a fact must never be served
-            raise
-        self._end = page.end
-
-
-def desk_now(log: Log, name: str) -> Desk:
-    return Replica(log, name).refresh()
-
-
-def desk_at(log: Log, name: str, micros: int) -> Desk:
-    """Folds from the start, and stops short of any fact that would take the clock past a time."""
-    desk = Desk(name)
-    for position, payload in read_payloads(log, name):
-        fact = fact_in(name, payload)
-        if fact is not None and desk.fold.moves_clock_past(fact, micros):
-            break
-        desk.apply(position, payload)
-    return desk

@@ -6,7 +6,8 @@ A backend gives only these few operations. Everything else in this package is wr
 import re
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from typing import Literal, NamedTuple, Self
 
 from ..schemas import limits
@@ -19,6 +20,8 @@ CACHES: tuple[Topic, ...] = ("snapshots", "progress")  # these keep only each ke
 Partition = int | str  # Kafka numbers its partitions; the embedded log has one for each desk
 Shard = tuple[Topic, Partition]
 Record = tuple[int, str, bytes]  # offset, key, payload. A fact's key is its desk.
+# It is told how far a worker has folded its partitions, and gives those that it holds now.
+Assigned = Callable[[Mapping[Partition, int]], Collection[Partition]]
 
 # Messages with no desk as their key, or on another partition than their desk's, belong to no
 # desk's order. Each partition rejects them on a desk of this name, followed by its number.
@@ -62,6 +65,10 @@ class Log(ABC):
         """The offset after the last committed record."""
 
     @abstractmethod
+    def join_workers(self) -> AbstractContextManager[Assigned]:
+        """Makes the caller one of the log's workers, among which it deals out its partitions."""
+
+    @abstractmethod
     def worker_running(self) -> bool:
         """Whether a long-running worker folds this log, as far as can be told just now."""
 
@@ -73,6 +80,9 @@ class Log(ABC):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def ends(self, topic: Topic) -> dict[Partition, int]:
+        return {partition: self.end((topic, partition)) for partition in self.partitions()}
 
     def append(self, desk: str, facts: Sequence[bytes]) -> list[int]:
         """Append encoded facts to a desk, and return their positions once they are durable."""

@@ -6,8 +6,8 @@ from zlib import crc32
 from ..processors.fold import FOLD_VERSION
 from ..schemas import codec
 from ..schemas.errors import HotstoveError
+from .checkpoints import Head, Manifest
 from .log import Log, Partition, Record, Shard
-from .snapshots import Head, Manifest
 
 
 class Output:
@@ -31,10 +31,10 @@ class Output:
             ):
                 raise other_version(desk, head.fold_version)
             if head.fold_version < FOLD_VERSION:
-                self.heads[desk] = Head(FOLD_VERSION, 0, 0, head.first_offset)
+                self.heads[desk] = Head(FOLD_VERSION, 0, 0, self.end)
 
     def write(self, events: Iterable[tuple[str, int, bytes]]) -> None:
-        """Take (desk, seq, payload) in order, and return once all of them are durable."""
+        """Takes (desk, seq, payload) in order, and returns once the log holds them all."""
         missing = []
         for desk, seq, payload in events:
             head = self.heads.get(desk)
@@ -74,7 +74,8 @@ class Output:
         head = self.heads.get(desk) or Head(0, 0, 0, offset)
         follows = version == head.fold_version and seq == head.seq + 1
         if follows or (version > head.fold_version and seq == 1):
-            self.heads[desk] = Head(version, seq, crc32(payload), head.first_offset)
+            first_offset = offset if seq == 1 else head.first_offset
+            self.heads[desk] = Head(version, seq, crc32(payload), first_offset)
 
 
 def other_version(desk: str, found: int) -> HotstoveError:

@@ -13,14 +13,13 @@ def mark_folded(log: Log, partition: Partition, end: int) -> None:
 
 
 def folded_end(log: Log, partition: Partition) -> int:
-    """Every fact before this position is folded, and its events are durable."""
+    """Every fact before this position is folded, and its events are in the log."""
     return _end_in(log.latest(("progress", partition), _KEY) or b"")
 
 
-def wait_folded(log: Log, desk: str, position: int, timeout_s: float) -> bool:
-    """Wait until somebody has folded the desk's fact at `position`. False if time runs out."""
+def wait_folded(log: Log, partition: Partition, position: int, timeout_s: float) -> bool:
+    """Waits until somebody has folded the fact at `position`, and says whether that happened."""
     deadline = time.monotonic() + timeout_s
-    partition = log.partition_of(desk)
     offset = log.end(("progress", partition))
     end = folded_end(log, partition)
     while end <= position:
@@ -33,8 +32,8 @@ def wait_folded(log: Log, desk: str, position: int, timeout_s: float) -> bool:
 
 
 def lag(log: Log) -> int:
-    """About how many facts wait to be folded, over all desks."""
-    return sum(max(log.end(("facts", p)) - folded_end(log, p), 0) for p in log.partitions())
+    """Says about how many facts wait to be folded, over all desks."""
+    return sum(max(end - folded_end(log, p), 0) for p, end in log.ends("facts").items())
 
 
 def _end_in(mark: bytes) -> int:

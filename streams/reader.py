@@ -1,19 +1,21 @@
-"""Derived events, each once and in order, though the log may hold any of them many times."""
+"""The one way to read events: each once and in order, though the log may hold it many times."""
 
 import logging
 import time
 from array import array
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Self
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
+from typing import NamedTuple, Self
 
 from ..processors.fold import FOLD_VERSION
 from ..schemas import codec
-from ..schemas.base import Derived
+from ..schemas.base import Derived, Event, Fact
 from ..schemas.errors import HotstoveError
-from .log import Log, Page, Partition, Record, Shard
+from ..schemas.kinds import MODELS
+from .checkpoints import Manifest, read_manifest
+from .facts import decoded
+from .log import STRAY_DESK, Log, Page, Partition, Record, Shard, Topic
 from .output import Output, other_version
-from .snapshots import Manifest, read_manifest
-from .tail import Tail
 
 _logger = logging.getLogger(__name__)
 
@@ -25,7 +27,7 @@ class BrokenSequence(HotstoveError):
 
 
 class Sequencer:
-    """Lets each desk's next event through, drops its duplicates, and stops on anything else."""
+    """It lets each desk's next event through, drops its duplicates, and stops on anything else."""
 
     def __init__(self, after: Mapping[str, int], desk: str | None) -> None:
         self.seqs = dict(after)
@@ -33,7 +35,7 @@ class Sequencer:
         self._hashes: dict[str, array[int]] = {}
 
     def start(self, manifest: Manifest) -> int:
-        """An offset before which the manifest's partition holds nothing that is still wanted."""
+        """Gives an offset before which the partition holds nothing that is still wanted."""
         # Each event takes an offset, so the one after `seq` lies at least `seq` past the first.
         return min(
             (
@@ -44,7 +46,7 @@ class Sequencer:
             default=manifest.derived_end,
         )
 
-    def admit(self, records: Iterable[Record]) -> Iterator[bytes]:
+    def admit(self, records: Iterable[Record]) -> Iterator[Record]:
         for offset, desk, payload in records:
             if self._desk is not None and desk != self._desk:
                 continue
@@ -57,17 +59,7 @@ class Sequencer:
             if version > FOLD_VERSION:
                 raise other_version(desk, version)
             if version == FOLD_VERSION and self._is_next(desk, seq, hash(payload)):
-                yield payload
-
-    def events(self, records: Iterable[Record]) -> Iterator[Derived]:
-        for payload in self.admit(records):
-            try:
-                yield codec.decode_derived(payload)
-            except codec.Undecodable as error:
-                raise BrokenSequence(
-                    f"event {codec.stamp_of(payload)[0]} is damaged in the log ({error}); "
-                    "`hotstove replay --verify` says what it should be"
-                ) from None
+                yield offset, desk, payload
 
     def _is_next(self, desk: str, seq: int, content: int) -> bool:
         last = self.seqs.get(desk, 0)
@@ -87,55 +79,167 @@ class Sequencer:
         return True
 
 
+class Batch(NamedTuple):
+    """Records in each desk's order, left encoded so that a consumer decodes only what it needs."""
+
+    facts: list[Record]
+    events: list[Record]
+
+    def only(self, *models: type[Event]) -> "Batch":
+        """Keeps the records of these models, which their schema ids tell without decoding."""
+        heads = {b"\0" + id.to_bytes(4) for id, model in MODELS.items() if model in models}
+        return Batch(*([record for record in part if record[2][:5] in heads] for part in self))
+
+    def decoded_facts(self) -> Iterator[tuple[str, int, Fact]]:
+        """Gives each fact with its desk and position. Garbage is left out."""
+        for position, desk, payload in self.facts:
+            if not isinstance(fact := decoded(payload), codec.Undecodable):
+                yield desk, position, fact
+
+    def decoded_events(self) -> Iterator[Derived]:
+        return map(_event_in, self.events)
+
+
 class Reader:
-    """Reads one desk or all of them. For one thread at a time.
+    """It reads one desk or all of them, for one thread at a time.
 
     `after` is the last `seq` already handled: a number for one desk, or a mapping by desk. To
-    resume, store each event's `seq` together with whatever you made of the event.
+    resume, store each event's `seq` together with whatever you made of the event. With
+    `facts_after`, each desk's last position already handled, its batches hold the facts too.
     """
 
-    def __init__(self, log: Log, desk: str | None = None, after: int | Mapping[str, int] = 0):
+    def __init__(
+        self,
+        log: Log,
+        desk: str | None = None,
+        after: int | Mapping[str, int] = 0,
+        *,
+        facts_after: Mapping[str, int] | None = None,
+    ) -> None:
         if isinstance(after, int):
             if after and desk is None:
                 raise ValueError("each desk has its own seq: give `after` as a mapping by desk")
             after = {} if desk is None else {desk: after}
         self._log = log
+        self._desk = desk
         self._sequencer = Sequencer(after, desk)
-        self._tail = Tail(log, self._starts, None if desk is None else log.partition_of(desk))
+        self._topics: list[Topic] = ["derived"] if facts_after is None else ["derived", "facts"]
+        self._positions = dict(facts_after or {})
+        self._offsets: dict[Shard, int] = {}
 
     @classmethod
-    def from_now(cls, log: Log, desk: str) -> Self:
-        """A reader of only those events that are not in the log yet."""
-        return cls(log, desk, last_seq(log, desk))
+    def from_now(cls, log: Log, desk: str | None = None, *, with_facts: bool = False) -> Self:
+        """Makes a reader of only what is not in the log yet."""
+        reader = cls(log, desk, facts_after={} if with_facts else None)
+        for partition in reader._partitions():
+            output = Output(log, partition, read_manifest(log, partition))
+            reader._sequencer.seqs |= {name: output.seq(name) for name in output.heads}
+            reader._offsets["derived", partition] = output.end
+            if with_facts:
+                reader._offsets["facts", partition] = log.end(("facts", partition))
+        return reader
 
     def poll(self, wait_s: float = 0) -> list[Derived]:
-        """The next events. If there are none, waits up to `wait_s` for some."""
+        """Gives the next events. If there are none, it waits up to `wait_s` for some."""
         deadline = time.monotonic() + wait_s
         while True:
-            pages = self._tail.poll(deadline - time.monotonic())
-            events = list(self._decoded(pages))
+            pages = self._next_pages(deadline - time.monotonic())
+            events = list(self._events(pages))
             if events or (not pages and time.monotonic() >= deadline):
-                return events
+                return list(map(_event_in, events))
 
     def backlog(self) -> Iterator[Derived]:
-        """The events that the log holds now."""
-        for pages in self._tail.backlog():
-            yield from self._decoded(pages)
+        """Gives the events that the log holds now."""
+        for pages in self._stored_pages():
+            yield from map(_event_in, self._events(pages))
 
     def __iter__(self) -> Iterator[Derived]:
-        """The events that the log holds, and then each new one, for ever."""
+        """Gives the events that the log holds, and then each new one, for ever."""
         while True:
-            yield from self._decoded(self._tail.poll(wait_s=1))
+            yield from map(_event_in, self._events(self._next_pages(wait_s=1)))
 
-    def _starts(self, partition: Partition) -> dict[Shard, int]:
-        return {("derived", partition): self._sequencer.start(read_manifest(self._log, partition))}
+    def poll_batch(self, wait_s: float = 0) -> Batch:
+        """Gives the next batch, which may be empty. If nothing is new, it waits up to `wait_s`."""
+        return self._batch(self._next_pages(wait_s))
 
-    def _decoded(self, pages: dict[Shard, Page]) -> Iterator[Derived]:
-        for page in pages.values():
-            yield from self._sequencer.events(page.records)
+    def batches(self) -> Iterator[Batch]:
+        """Gives what the log holds now, in bounded batches. Each is given only once."""
+        return filter(any, map(self._batch, self._stored_pages()))
+
+    def lag(self) -> int:
+        """Says about how many records have not been given yet."""
+        return sum(end - self._offsets[shard] for shard, end in self._unread().items())
+
+    def _partitions(self) -> Sequence[Partition]:
+        log = self._log
+        return log.partitions() if self._desk is None else [log.partition_of(self._desk)]
+
+    def _find_starts(self) -> None:
+        for partition in self._partitions():
+            if ("derived", partition) in self._offsets:
+                continue
+            manifest = read_manifest(self._log, partition)
+            self._offsets["derived", partition] = self._sequencer.start(manifest)
+            if "facts" in self._topics:
+                starts = (
+                    max(self._positions.get(desk, -1) + 1, saved.first)
+                    for desk, saved in manifest.desks.items()
+                    if self._wants(desk, saved.latest.position)
+                )
+                self._offsets["facts", partition] = min([manifest.facts_end, *starts])
+
+    def _unread(self) -> dict[Shard, int]:
+        """Gives the ends of the shards that hold records which have not been given yet."""
+        self._find_starts()
+        if self._desk is None:
+            ends = {(t, p): end for t in self._topics for p, end in self._log.ends(t).items()}
+        else:
+            ends = {shard: self._log.end(shard) for shard in self._offsets}
+        return {shard: end for shard, end in ends.items() if end > self._offsets.get(shard, end)}
+
+    def _stored_pages(self) -> Iterator[dict[Shard, Page]]:
+        ends = self._unread()
+        while behind := {s: at for s, at in self._offsets.items() if at < ends.get(s, 0)}:
+            yield self._fetch(behind, wait_s=0.1)
+
+    def _next_pages(self, wait_s: float) -> dict[Shard, Page]:
+        self._find_starts()
+        return self._fetch(self._offsets, wait_s)
+
+    def _fetch(self, offsets: Mapping[Shard, int], wait_s: float) -> dict[Shard, Page]:
+        pages = self._log.fetch(offsets, wait_s)
+        for shard, page in pages.items():
+            # A fetch is bounded and fills up from the front, so whoever was served goes last.
+            del self._offsets[shard]
+            self._offsets[shard] = page.end
+        return pages
+
+    def _wants(self, desk: str, position: int) -> bool:
+        is_ours = self._desk == desk or (self._desk is None and not desk.startswith(STRAY_DESK))
+        return is_ours and position > self._positions.get(desk, -1)
+
+    def _events(self, pages: dict[Shard, Page]) -> Iterator[Record]:
+        for (topic, _), page in pages.items():
+            if topic == "derived":
+                yield from self._sequencer.admit(page.records)
+
+    def _batch(self, pages: dict[Shard, Page]) -> Batch:
+        facts = (page.records for (topic, _), page in pages.items() if topic == "facts")
+        wanted = [record for record in chain(*facts) if self._wants(record[1], record[0])]
+        return Batch(wanted, list(self._events(pages)))
+
+
+def _event_in(record: Record) -> Derived:
+    try:
+        return codec.decode_derived(record[2])
+    except codec.Undecodable as error:
+        raise BrokenSequence(
+            f"event {codec.stamp_of(record[2])[0]} is damaged in the log ({error}); "
+            "`hotstove replay --verify` says what it should be"
+        ) from None
 
 
 def last_seq(log: Log, desk: str) -> int:
-    """The `seq` of the desk's latest stored event, or 0."""
+    """Gives the `seq` of the desk's latest stored event, or 0."""
     partition = log.partition_of(desk)
     return Output(log, partition, read_manifest(log, partition)).seq(desk)

@@ -1,4 +1,4 @@
-"""Folding a desk again from its first fact. No snapshot is trusted, and no model is called."""
+"""Folds a desk again from its first fact. No checkpoint is trusted, and no model is called."""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -6,9 +6,11 @@ from typing import NamedTuple
 from ..schemas import codec
 from ..schemas.errors import HotstoveError
 from .desk import Desk
+from .facts import entries
 from .log import Log
 from .progress import folded_end
 from .reader import Sequencer
+from .repository import DeskRepository
 from .runner import Runner
 
 OnProgress = Callable[[int, int], None]  # positions done, and in all
@@ -23,7 +25,7 @@ class Replay(NamedTuple):
 
 
 def replay(
-    log: Log, name: str, *, verify: bool = False, on_progress: OnProgress | None = None
+    log: Log, name: str, *, verify: bool = False, on_progress: OnProgress = lambda done, total: None
 ) -> Replay:
     partition = log.partition_of(name)
     # Taken in this order, so that beside a running worker each covers the one before it.
@@ -31,36 +33,36 @@ def replay(
     records = log.scan(("derived", partition), 0, log.end(("derived", partition)))
     end = log.end(("facts", partition))
 
-    desk, stored, difference = Desk(name), Sequencer({}, name).admit(records), None
+    desk, difference = Desk(name), None
+    stored = (payload for _, _, payload in Sequencer({}, name).admit(records))
     for page in log.pages(("facts", partition), 0, end):
-        for position, key, payload in page.records:
-            for event in desk.apply(position, payload) if key == name else ():
-                if verify and difference is None:
-                    difference = _compare(event, stored, due=position < folded)
-        if on_progress:
-            on_progress(page.end, end)
-    if verify and difference is None:
-        difference = _compare(None, stored, due=False)
+        derived = desk.advance(entries(name, page.records))
+        if verify and derived:
+            for event, payload in zip(derived, desk.events[-len(derived) :], strict=True):
+                difference = difference or _compare(payload, stored, due=event.position < folded)
+        desk.trim_events()
+        on_progress(page.end, end)
+    if verify:
+        difference = difference or _compare(None, stored, due=False)
     verified = verify and difference is None
-    return Replay(desk.facts, desk.fold.state.seq, desk.digest, verified, difference)
+    return Replay(desk.facts, desk.state.seq, desk.digest, verified, difference)
 
 
-def rebuild(log: Log, on_progress: OnProgress | None = None) -> None:
-    """Bring every desk's output to this version of the rules, after the old events.
+def rebuild(log: Log, on_progress: OnProgress = lambda done, total: None) -> None:
+    """Writes every checkpoint anew, and the events that this version of the rules has not.
 
-    Output that is already this version's is only completed.
+    An older version's events stay in the log, and the new ones follow them.
     """
-    ends = {partition: log.end(("facts", partition)) for partition in log.partitions()}
+    ends = log.ends("facts")
     done = 0
 
     def report(position: int) -> None:
-        if on_progress:
-            on_progress(done + position, sum(ends.values()))
+        on_progress(done + position, sum(ends.values()))
 
     for partition, end in ends.items():
-        runner = Runner(log, partition, rebuild=True)
+        runner = Runner(DeskRepository(log), partition, rebuild=True)
         runner.catch_up(end, report)
-        runner.snapshot()
+        runner.checkpoint()
         done += end
 
 

@@ -1,40 +1,42 @@
 """The embedded log: one SQLite file in WAL mode, open to any number of processes at once."""
 
 import fcntl
+import json
 import sqlite3
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import IO, Any
 
 from ..schemas.errors import HotstoveError, Unavailable
-from .log import CACHES, TOPICS, Log, Page, Partition, Record, Shard
+from .log import CACHES, TOPICS, Assigned, Log, Page, Partition, Record, Shard, Topic
 
 _FORMAT = 1
 _BUSY_TIMEOUT_S = 60.0
 _POLL_S = 0.01  # how soon another process's write is seen; our own are seen at once
 _PAGE_RECORDS = 2000
 _PAGE_BYTES = 4 * 1024 * 1024
+_FEW_SHARDS = 8
 
 
 class SqliteLog(Log):
     def __init__(self, path: Path | str) -> None:
         self.path = Path(path)
-        self._worker_lock = self.path.with_name(self.path.name + ".worker")
-        # Two connections, so that nobody's read waits for a sync to the disk.
         self._writing = threading.Lock()
-        self._reading = threading.Lock()
         self._written = threading.Condition()
+        # Each read borrows a connection, so that it waits for no other read and for no sync.
+        self._idle: list[sqlite3.Connection] = []
+        self._is_open = True
         with self._explained():
             self.path.parent.mkdir(parents=True, exist_ok=True)
             self._writer = self._connect()
             self._prepare()
-            self._reader = self._connect()
 
     def partitions(self) -> list[Partition]:
-        with self._explained(), self._reading:
-            return [name for (name,) in self._reader.execute("SELECT name FROM desks ORDER BY 1")]
+        with self._reading() as db:
+            return list(json.loads(_one(db, "SELECT json_group_array(name) FROM desks")))
 
     def partition_of(self, desk: str) -> Partition:
         return desk
@@ -44,8 +46,9 @@ class SqliteLog(Log):
             return []
         topic, desk = shard
         with self._explained(), self._writing, self._writer as db:
-            # A cache may be lost in a power cut. The WAL's order keeps it from running ahead.
-            db.execute(f"PRAGMA synchronous = {'NORMAL' if topic in CACHES else 'FULL'}")
+            # Only facts need a sync. A power cut may lose the latest of the rest, which is derived
+            # again, and the WAL's order keeps it from running ahead of the facts.
+            db.execute(f"PRAGMA synchronous = {'FULL' if topic == 'facts' else 'NORMAL'}")
             db.execute("BEGIN IMMEDIATE")
             start = _end(db, shard)
             if topic in CACHES:
@@ -61,33 +64,42 @@ class SqliteLog(Log):
 
     def fetch(self, offsets: Mapping[Shard, int], wait_s: float = 0) -> dict[Shard, Page]:
         deadline = time.monotonic() + wait_s
-        version = self._data_version()
-        if (pages := self._read(offsets)) or wait_s <= 0:
-            return pages
-        with self._written:
-            while self._data_version() == version:
+        with self._reading() as db:
+            version = _one(db, "PRAGMA data_version")
+            if (pages := self._read(db, offsets)) or wait_s <= 0:
+                return pages
+            while _one(db, "PRAGMA data_version") == version:
                 if (left_s := deadline - time.monotonic()) <= 0:
                     return {}
-                self._written.wait(min(left_s, _POLL_S))
-        return self._read(offsets)
+                with self._written:
+                    self._written.wait(min(left_s, _POLL_S))
+            return self._read(db, offsets)
 
     def end(self, shard: Shard) -> int:
-        with self._explained(), self._reading:
-            return _end(self._reader, shard)
+        with self._reading() as db:
+            return _end(db, shard)
 
-    def worker_running(self) -> bool:
-        with self._locked(fcntl.LOCK_SH) as free:
-            return not free
+    def ends(self, topic: Topic) -> dict[Partition, int]:
+        # In one row, since Python would take the interpreter's lock again for each of many.
+        end = f"SELECT coalesce(max(offset) + 1, 0) FROM {topic} WHERE desk = name"
+        with self._reading() as db:
+            return dict(json.loads(_one(db, f"SELECT json_group_object(name, ({end})) FROM desks")))
 
     @contextmanager
-    def as_worker(self) -> Iterator[bool]:
-        """Try to become the one worker of this log. Gives whether that succeeded."""
-        with self._locked(fcntl.LOCK_EX) as held:
-            yield held
+    def join_workers(self) -> Iterator[Assigned]:
+        """One worker holds every desk, and the others stand by for it."""
+        with self._worker_file() as file:
+            yield lambda folded: self.partitions() if _try_lock(file, fcntl.LOCK_EX) else []
+
+    def worker_running(self) -> bool:
+        with self._worker_file() as file:
+            return not _try_lock(file, fcntl.LOCK_SH)
 
     def close(self) -> None:
-        with self._writing, self._reading:
-            self._reader.close()
+        with self._writing:
+            self._is_open = False
+            while self._idle:
+                self._idle.pop().close()
             self._writer.close()
 
     def _connect(self) -> sqlite3.Connection:
@@ -118,40 +130,42 @@ class SqliteLog(Log):
                 )
             db.execute(f"PRAGMA user_version = {_FORMAT}")
 
-    def _data_version(self) -> int:
-        with self._explained(), self._reading:
-            return int(self._reader.execute("PRAGMA data_version").fetchone()[0])
-
-    def _read(self, offsets: Mapping[Shard, int]) -> dict[Shard, Page]:
+    def _read(self, db: sqlite3.Connection, offsets: Mapping[Shard, int]) -> dict[Shard, Page]:
+        if len(offsets) > _FEW_SHARDS:
+            ends = {topic: self.ends(topic) for topic in {topic for topic, _ in offsets}}
+            offsets = {s: at for s, at in offsets.items() if at < ends[s[0]].get(s[1], 0)}
         pages, room_bytes = {}, _PAGE_BYTES
-        with self._explained(), self._reading:
-            for (topic, desk), offset in offsets.items():
-                cursor = self._reader.execute(
-                    f"SELECT offset, key, CAST(payload AS BLOB) FROM {topic} "
-                    f"WHERE desk = ? AND offset >= ? ORDER BY offset LIMIT {_PAGE_RECORDS}",
-                    (desk, offset),
-                )
-                records: list[Record] = []
-                while (room_bytes > 0 or not records) and (rows := cursor.fetchmany(32)):
-                    records += rows
-                    room_bytes -= sum(len(row[2]) for row in rows)
-                cursor.close()
-                if records:
-                    pages[topic, desk] = Page(records, records[-1][0] + 1)
+        for (topic, desk), offset in offsets.items():
+            cursor = db.execute(
+                f"SELECT offset, key, CAST(payload AS BLOB) FROM {topic} "
+                f"WHERE desk = ? AND offset >= ? ORDER BY offset LIMIT {_PAGE_RECORDS}",
+                (desk, offset),
+            )
+            records: list[Record] = []
+            at_once = 1 if topic == "snapshots" else 32
+            while (room_bytes > 0 or not records) and (rows := cursor.fetchmany(at_once)):
+                records += rows
+                room_bytes -= sum([len(row[2]) for row in rows])
+            cursor.close()
+            if records:
+                pages[topic, desk] = Page(records, records[-1][0] + 1)
         return pages
 
     @contextmanager
-    def _locked(self, how: int) -> Iterator[bool]:
+    def _reading(self) -> Iterator[sqlite3.Connection]:
         with self._explained():
-            file = self._worker_lock.open("a")
-        with file:
             try:
-                fcntl.flock(file, how | fcntl.LOCK_NB)
-            except BlockingIOError:
-                held = False
-            else:
-                held = True
-            yield held
+                db = self._idle.pop()
+            except IndexError:
+                db = self._connect() if self._is_open else self._writer  # which says it is closed
+            try:
+                yield db
+            finally:
+                self._idle.append(db) if self._is_open else db.close()
+
+    def _worker_file(self) -> IO[str]:
+        with self._explained():
+            return self.path.with_name(self.path.name + ".worker").open("a")
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -170,7 +184,18 @@ _REMEDIES = {
 }
 
 
+def _one(db: sqlite3.Connection, sql: str, *values: object) -> Any:
+    return db.execute(sql, values).fetchone()[0]
+
+
 def _end(db: sqlite3.Connection, shard: Shard) -> int:
-    topic, desk = shard
-    (last,) = db.execute(f"SELECT max(offset) FROM {topic} WHERE desk = ?", (desk,)).fetchone()
+    last = _one(db, f"SELECT max(offset) FROM {shard[0]} WHERE desk = ?", shard[1])
     return 0 if last is None else int(last) + 1
+
+
+def _try_lock(file: IO[str], how: int) -> bool:
+    try:
+        fcntl.flock(file, how | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

@@ -26,7 +26,7 @@ def command(words: str, desk: str | None = None) -> str:
 
 def point_to_other_desks(pipeline: Pipeline) -> None:
     """For a desk that turns out to be empty, which is often a slip in its name."""
-    desks = pipeline.desks()
+    desks = pipeline.desks.names()
     if others := [desk for desk in desks if desk != pipeline.settings.desk]:
         note(f"Choose another with --desk: {', '.join(others[:_DESKS_SHOWN])}")
     elif not desks:

@@ -8,7 +8,6 @@ from itertools import chain
 from ...processors.core.state import DeskState
 from ...processors.ledger.booking import net_of_fees
 from ...schemas.amounts import ZERO, plain
-from ...schemas.base import Fact
 from ...schemas.policy import PolicyChange
 from ...schemas.times import to_iso
 from ...schemas.trading import Fill, Position
@@ -16,7 +15,8 @@ from ...sources.files.intervals import spelled
 from ...sources.files.options import Options
 from ...sources.files.staging import Staged, stage_files
 from ...sources.files.summary import FileSummary
-from ..runtime.pipeline import Pipeline, Written, prepared
+from ...streams.submit import Receipt
+from ..runtime.pipeline import Pipeline, prepared
 from ..runtime.progress import OnProgress
 from .terminal import warn
 
@@ -30,34 +30,35 @@ def staging(
     return stage_files(paths, options, prepared, lambda path, n: report(f"Reading {path}", n, None))
 
 
-def write_history(pipeline: Pipeline, desk: str, staged: Staged, report: OnProgress) -> Written:
-    """Writes the facts. With the advisor's gate on, those after a review wait for its verdict."""
+def submit_history(
+    pipeline: Pipeline, desk: str, staged: Staged, report: OnProgress
+) -> Iterator[Receipt]:
+    """Submits the facts as it is iterated. With the advisor's gate on, reviews get verdicts."""
+    receipts = pipeline.submit_all(desk, staged)
     if not staged.is_recording and _may_derive_reviews(pipeline, desk, staged):
         if pipeline.settings.llm_url:
-            from ..runtime.advising import write_advised
+            from ..runtime.advising import submit_advised
 
-            return write_advised(pipeline, desk, _watched(staged, report))
-        warn(
-            "the advisor's gate is on and HOTSTOVE_LLM_URL is not set, so a signal that gets no "
-            "verdict from elsewhere times out and is refused"
-        )
-    return pipeline.write(desk, staged)
+            receipts = submit_advised(pipeline, desk, staged)
+        else:
+            warn(
+                "the advisor's gate is on and HOTSTOVE_LLM_URL is not set, so a signal that gets "
+                "no verdict from elsewhere times out and is refused"
+            )
+    done, total = 0, len(staged)
+    for receipt in receipts:
+        done += len(receipt.ids)
+        report("Appending", done, total)
+        yield receipt
 
 
 def _may_derive_reviews(pipeline: Pipeline, desk: str, staged: Staged) -> bool:
-    with pipeline.reading(desk) as view:
-        policy = view.fold.state.policy.flat()
-        on_paper = any(agent.strategy for agent in view.fold.state.agents.values())
+    with pipeline.desks.get(desk) as view:
+        policy = view.state.policy.flat()
+        on_paper = any(agent.strategy for agent in view.state.agents.values())
     changes = (fact.set for fact in staged.of_kind("policy") if isinstance(fact, PolicyChange))
     gated = any(values.get(key) for values in chain([policy], changes) for key in _ADVISOR_GATES)
     return gated and (on_paper or any(chain(staged.of_kind("signal"), staged.of_kind("agent"))))
-
-
-def _watched(staged: Staged, report: OnProgress) -> Iterator[Fact]:
-    total = len(staged)
-    for done, fact in enumerate(staged):
-        report("Asking the advisor", done, total)
-        yield fact
 
 
 def understood(file: FileSummary, with_columns: bool = False) -> str:

@@ -9,23 +9,25 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
 from hashlib import sha256
+from itertools import chain
 
 from ...advisor.desk import DeskAdvisor
 from ...advisor.digest import Notes
 from ...advisor.endpoint import Endpoint
 from ...processors.core.state import DeskState
-from ...processors.fold import Fold
+from ...schemas import codec, ids
 from ...schemas.base import Fact
 from ...schemas.clock import now
 from ...schemas.decisions import Review
 from ...schemas.errors import Unavailable
 from ...sinks.qdrant.brief import Brief
-from ...streams.desk import desk_now
-from ...streams.reader import Reader, last_seq
+from ...streams.desk import Desk
+from ...streams.reader import Reader
+from ...streams.submit import Receipt
 from ..settings import Settings
 from .logs import named_for_log
 from .ownership import try_lock
-from .pipeline import Pipeline, Written, prepared
+from .pipeline import Pipeline, prepared
 
 _CALLS_AT_ONCE = 8
 _WATCH_S = 0.1
@@ -50,61 +52,55 @@ def advise(pipeline: Pipeline, stopping: threading.Event, attends: Callable[[str
             _through_outages(watch.step, stopping)
 
 
-def write_advised(pipeline: Pipeline, desk: str, facts: Iterable[Fact]) -> Written:
-    """Writes facts, and after any that derives a review, waits for its verdict.
+def submit_advised(pipeline: Pipeline, desk: str, facts: Iterable[Fact]) -> Iterator[Receipt]:
+    """Works as `Pipeline.submit_all` does, but waits for the verdict after each review.
 
-    A scout folds ahead of the log to learn which facts those are.
+    A private copy of the desk folds ahead of the log, to find the facts that derive a review.
     """
     with ExitStack() as held:
         while not _claim(pipeline.settings, desk, held):
             time.sleep(_WATCH_S)
         advisor = DeskAdvisor(desk, held.enter_context(Endpoint(pipeline.settings)))
-        scout, remaining = desk_now(pipeline.log, desk).fold, iter(facts)
-        if scout.state.reviews and not scout.state.live:  # left by a run that was interrupted
-            scout = _answer_in_turn(pipeline, advisor, scout)
-        written, spans = 0, list[range]()
-        while True:
-            count, where = pipeline.write(desk, _up_to_a_review(scout, remaining))
-            if not count:
-                return written, spans
-            written += count
-            spans += where
-            if scout.state.reviews:
-                scout = _answer_in_turn(pipeline, advisor, scout)
+        ahead, remaining = pipeline.desks.load(desk), iter(facts)
+        if ahead.state.reviews and not ahead.state.live:  # left by a run that was interrupted
+            ahead = _answer_in_turn(pipeline, advisor, ahead)
+        for first in remaining:
+            yield from pipeline.submit_all(desk, _up_to_a_review(ahead, chain([first], remaining)))
+            if ahead.state.reviews:
+                ahead = _answer_in_turn(pipeline, advisor, ahead)
 
 
-def _up_to_a_review(scout: Fold, facts: Iterator[Fact]) -> Iterator[Fact]:
+def _up_to_a_review(ahead: Desk, facts: Iterable[Fact]) -> Iterator[Fact]:
     for fact in facts:
-        stamped = prepared(fact).model_copy(update={"received": fact.received or now()})
-        scout.apply(stamped, position=0)
+        (stamped,) = ids.stamped([prepared(fact)], now())
+        ahead.advance([(0, stamped)])
         yield stamped
-        if scout.state.reviews:
+        if ahead.state.reviews:
             return
 
 
-def _answer_in_turn(pipeline: Pipeline, advisor: DeskAdvisor, scout: Fold) -> Fold:
-    """Answers the reviews as the log has them, and returns a scout that is level with it."""
-    desk = scout.desk
-    with pipeline.reading(desk) as view:
-        advisor.follow(view.fold.state)
-        reviews = [pending.review for pending in view.fold.state.reviews.values()]
-        notes = advisor.notes(view.fold.state)
+def _answer_in_turn(pipeline: Pipeline, advisor: DeskAdvisor, ahead: Desk) -> Desk:
+    """Answers the reviews as the log has them, and returns a private desk that is level with it."""
+    desk = ahead.name
+
+    def record(answers: Sequence[Fact]) -> None:
+        stamped = list(ids.stamped(answers, now()))
+        pipeline.submit(desk, stamped)
+        ahead.advance((0, answer) for answer in stamped)
+
+    with pipeline.desks.get(desk) as view:
+        advisor.follow(view.state)
+        reviews = [pending.review for pending in view.state.reviews.values()]
+        notes = advisor.notes(view.state)
     # Read first, so that no verdict depends on how long Qdrant took to catch up.
     briefs = [_brief(pipeline, review) for review in reviews]
     for review in reviews:
-        _record(pipeline, scout, [advisor.verdict(review, partial(briefs.pop, 0))])
+        record([advisor.verdict(review, partial(briefs.pop, 0))])
     if notes:
-        _record(pipeline, scout, advisor.digest(notes))
-    with pipeline.reading(desk) as view:
-        is_level = view.fold.state.seq == scout.state.seq  # Others may write to the desk too.
-    return scout if is_level else desk_now(pipeline.log, desk).fold
-
-
-def _record(pipeline: Pipeline, scout: Fold, answers: Sequence[Fact]) -> None:
-    for answer in answers:
-        stamped = answer.model_copy(update={"received": now()})
-        (position,) = pipeline.submit(scout.desk, [stamped])
-        scout.apply(stamped, position)
+        record(advisor.digest(notes))
+    with pipeline.desks.get(desk) as view:
+        is_level = view.state.seq == ahead.state.seq  # Others may write to the desk too.
+    return ahead if is_level else pipeline.desks.load(desk)
 
 
 @dataclass
@@ -131,9 +127,8 @@ class _Watch:
         self._stopping = stopping
         self._attends = attends
         self._started = now()
-        seqs = {desk: last_seq(pipeline.log, desk) for desk in pipeline.desks()}
-        self._reader = Reader(pipeline.log, after=seqs)
-        self._look_at_s = dict.fromkeys(seqs, 0.0)
+        self._reader = Reader.from_now(pipeline.log)
+        self._look_at_s = dict.fromkeys(pipeline.desks.names(), 0.0)
         self._desks: dict[str, _Attended] = {}
         self._calls: list[Future[None]] = []
 
@@ -146,11 +141,11 @@ class _Watch:
             del self._look_at_s[desk]  # It goes to the back, so a busy desk starves no other.
             if wait_s is not None:
                 self._look_at_s[desk] = time.monotonic() + wait_s
-        for event in self._reader.poll(_WATCH_S):
-            if type(event) is Review:
-                self._look_at_s[event.desk] = 0
+        for _, desk, event in self._reader.poll_batch(_WATCH_S).events:
+            if codec.kind_of(event) == Review.kind:
+                self._look_at_s[desk] = 0
             else:
-                self._look_at_s.setdefault(event.desk, time.monotonic() + _RETRY_S)
+                self._look_at_s.setdefault(desk, time.monotonic() + _RETRY_S)
 
     def _look_at(self, desk: str) -> float | None:
         """Starts the calls that are due, and says how soon to look again, if at all."""
@@ -159,8 +154,8 @@ class _Watch:
         if not self._attends(desk):
             self._desks[desk].since = now()
             return _TAKEOVER_CHECK_S
-        with self._pipeline.reading(desk) as view:
-            return self._attend(desk, self._desks[desk], view.fold.state)
+        with self._pipeline.desks.get(desk) as view:
+            return self._attend(desk, self._desks[desk], view.state)
 
     def _attend(self, desk: str, attended: _Attended, state: DeskState) -> float | None:
         advisor, asked = attended.advisor, attended.asked
@@ -214,6 +209,6 @@ def _through_outages(work: Callable[[], object], stopping: threading.Event) -> N
 
 
 def _claim(settings: Settings, desk: str, held: ExitStack) -> bool:
-    """Takes the lock by which `write_advised` keeps others from answering a desk's reviews."""
+    """Takes the lock by which `submit_advised` keeps others from answering a desk's reviews."""
     name = named_for_log(settings, f"advising-{sha256(desk.encode()).hexdigest()[:16]}")
     return try_lock(settings.data, name, held)

@@ -25,12 +25,3 @@ class TooLarge(BadInput):
 
 class Undecided(Unavailable):
     """The signal is in the log, and has no decision yet."""
-
-
-class BadFact(BadInput):
-    """One fact has a whole batch refused. `index` counts from 0."""
-
-    def __init__(self, index: int, cause: BadInput) -> None:
-        super().__init__(f"fact {index}: {cause}; nothing was appended")
-        self.index = index
-        self.cause = cause

@@ -5,9 +5,8 @@ from collections.abc import Callable
 
 from ...schemas.clock import now
 from ...schemas.market import Heartbeat
-from ...streams.log import STRAY_DESK, Partition, Shard
 from ...streams.progress import folded_end
-from ...streams.tail import Tail
+from ...streams.reader import Reader
 from .pipeline import Pipeline
 
 _FAR_BEHIND_FACTS = 10_000
@@ -17,34 +16,28 @@ class Heartbeats:
     def __init__(self, pipeline: Pipeline, attends: Callable[[str], bool]) -> None:
         self._pipeline = pipeline
         self._attends = attends
-        log = pipeline.log
-        ends = {partition: log.end(("facts", partition)) for partition in log.partitions()}
-
-        def start(partition: Partition) -> dict[Shard, int]:
-            return {("facts", partition): ends.get(partition, 0)}
-
-        self._tail = Tail(log, start, only=None)
-        self._last_heard = dict.fromkeys(pipeline.desks(), time.monotonic())
+        self._news = Reader.from_now(pipeline.log, with_facts=True)
+        self._last_heard = dict.fromkeys(pipeline.desks.names(), time.monotonic())
 
     def beat(self) -> None:
         """Sends a heartbeat to each live desk that has been quiet for `heartbeat_s`."""
-        for pages in self._tail.backlog():
-            for page in pages.values():
-                heard = {desk for _, desk, _ in page.records if not desk.startswith(STRAY_DESK)}
-                self._last_heard |= dict.fromkeys(heard, time.monotonic())
+        for batch in self._news.batches():
+            self._last_heard |= dict.fromkeys(
+                [desk for _, desk, _ in batch.facts], time.monotonic()
+            )
         quiet_before = time.monotonic() - self._pipeline.settings.heartbeat_s
         quiet = [desk for desk, at in self._last_heard.items() if at <= quiet_before]
         for desk in filter(self._attends, quiet):
             if self._is_far_behind(desk):
                 continue
-            with self._pipeline.reading(desk) as view:
-                live = view.fold.state.live
+            with self._pipeline.desks.get(desk) as view:
+                live = view.state.live
             if live:
                 self._pipeline.submit(desk, [Heartbeat(time=now())])
             del self._last_heard[desk]  # Its next fact brings it back, be that a heartbeat.
 
     def _is_far_behind(self, desk: str) -> bool:
-        """To look at such a desk, this thread would fold its whole backlog a second time."""
+        """To look at such a desk, this thread would run ahead of the worker with its backlog."""
         log = self._pipeline.log
         partition = log.partition_of(desk)
         return log.end(("facts", partition)) - folded_end(log, partition) > _FAR_BEHIND_FACTS

@@ -1,175 +1,137 @@
 """The whole pipeline as one object, which every command and route works through."""
 
 import threading
-import uuid
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from ...processors.decisions import signals
 from ...processors.strategies import with_strategy_version
 from ...processors.views.context import agent_context
 from ...processors.views.desk import desk_view
-from ...schemas import codec
+from ...schemas import ids
 from ...schemas.agents import Agent
 from ...schemas.base import Derived, Fact
 from ...schemas.clock import now
 from ...schemas.decisions import Decision, Override
-from ...schemas.errors import BadInput, HotstoveError, Unavailable
+from ...schemas.errors import BadInput
 from ...schemas.jsonl import to_fact
 from ...schemas.knowledge import Observation
 from ...schemas.market import Tick
 from ...schemas.policy import PolicyChange
-from ...schemas.rejections import Rejected
 from ...schemas.times import to_iso
 from ...sources.feeds.wallet import without_secrets
-from ...streams import replay, worker
-from ...streams.desk import Desk, Replica, desk_at
-from ...streams.facts import desks, read_facts
-from ...streams.log import STRAY_DESK, Log
+from ...streams import replay
+from ...streams.desk import Desk
+from ...streams.facts import read_facts
+from ...streams.log import Log
 from ...streams.reader import Reader
+from ...streams.repository import DeskRepository
+from ...streams.submit import Receipt, Vet, submit
+from ...streams.worker import Worker
 from ..settings import Settings
 from .errors import NotFound
 from .logs import open_log
-from .progress import OnProgress
+from .progress import OnProgress, unwatched
 from .read_models import AuditModel, KnowledgeModel
 
 if TYPE_CHECKING:
     from ...sinks.clickhouse.store import ClickHouse
     from ...sinks.qdrant.brief import Brief
 
-_BATCH_FACTS = 5000
-_BATCH_BYTES = 4 * 1024 * 1024
-_REPLICAS = 128
-_REJECTIONS_SHOWN = 5
-
-Written = tuple[int, list[range]]  # How many facts, and the positions that they lie among.
-
-
-class Appended(NamedTuple):
-    """`appended` leaves out the rejected facts, though the log keeps those too."""
-
-    appended: int
-    rejected: int
-    first_rejections: list[Rejected]
+_BATCH_TICKS = 5000
+_TICKS_PER_OTHER_FACT = 10  # which may be far larger, and takes longer to fold
 
 
 @contextmanager
-def open_pipeline(
-    settings: Settings, report: OnProgress = lambda stage, done, total: None
-) -> Iterator["Pipeline"]:
+def open_pipeline(settings: Settings, report: OnProgress = unwatched) -> Iterator["Pipeline"]:
     with ExitStack() as opened:
         pipeline = Pipeline(settings, opened.enter_context(open_log(settings)), report)
         for model in pipeline.read_models:
             opened.callback(model.ownership.close)
         yield pipeline
+        pipeline.worker.finish()
 
 
 class Pipeline:
-    """Safe to share between threads, and to use beside any other process."""
+    """Threads may share it, and any other process may work beside it."""
 
     def __init__(self, settings: Settings, log: Log, report: OnProgress) -> None:
         self.settings = settings
         self.log = log
+        self.desks = DeskRepository(log, settings.desk_cache_mb * 2**20)
+        self.worker = Worker(self.desks)
         self._report = report
         self._audit = AuditModel(settings, log, settings.clickhouse_url, report)
         self._knowledge = KnowledgeModel(settings, log, settings.qdrant_url, report)
         self.read_models = (self._audit, self._knowledge)
-        self._replicas: dict[str, tuple[Replica, threading.RLock]] = {}
-        self._replicas_lock = threading.Lock()
-        self.before_submit: Callable[[str], None] = lambda desk: None
+        self.applies_settings = False  # to each desk, before its first fact from this process
+        self._applied: set[str] = set()
+        self._applying = threading.Lock()
 
     # Writing
 
-    def submit(self, desk: str, facts: Iterable[Fact]) -> list[int]:
-        """Appends facts, none if one is bad, and returns their positions once they are durable."""
-        received = now()
-        encoded = [codec.encode(_stamped(fact, received)) for fact in facts]
-        self.before_submit(desk)
-        return self.log.append(desk, encoded)
+    def submit(self, desk: str, facts: Iterable[Fact], vet: Vet | None = None) -> Receipt:
+        """Appends and folds the facts that the desk lacks, or none if one is bad."""
+        if self.applies_settings and desk not in self._applied:
+            self.apply_policy_settings(desk)
+        return submit(self.desks, desk, list(map(prepared, facts)), vet)
 
-    def write(self, desk: str, facts: Iterable[Fact]) -> Written:
-        """Appends any number of checked facts in bounded memory."""
-        total = len(facts) if isinstance(facts, Sized) else None
-        written, spans = 0, []
+    def submit_all(self, desk: str, facts: Iterable[Fact]) -> Iterator[Receipt]:
+        """Submits any number of facts that have their ids, in batches, as it is iterated."""
         for batch in _batches(facts):
-            positions = self.log.append(desk, batch)
-            spans.append(range(positions[0], positions[-1] + 1))
-            written += len(batch)
-            self._report("Appending", written, total)
-        return written, spans
-
-    def append(self, desk: str, facts: Iterable[Fact]) -> Appended:
-        return self.settled(desk, partial(self.write, desk, facts))
-
-    def settled(self, desk: str, write: Callable[[], Written]) -> Appended:
-        """What became of the facts that `write` appends, once they can be queried."""
-        news = Reader.from_now(self.log, desk)
-        written, spans = write()
-        try:
-            self.settle(desk)
-        except HotstoveError as error:
-            raise Unavailable(f"the facts are safe in the log, but {error}") from error
-        rejected, first = 0, list[Rejected]()
-        for event in news.backlog():
-            if type(event) is Rejected and any(event.position in span for span in spans):
-                rejected += 1
-                first = [*first, event][:_REJECTIONS_SHOWN]
-        return Appended(written - rejected, rejected, first)
+            yield self.submit(desk, batch)
+            if not self.log.worker_running():
+                self.worker.catch_up(self.log.partition_of(desk))
 
     def change_policy(self, desk: str, changes: Mapping[str, Any]) -> None:
         """Appends a policy fact with those of the values that differ from the desk's."""
-        with self.reading(desk) as view:
-            policy, facts = view.fold.state.policy, view.facts
-        before, after = policy.flat(), policy.changed(changes).flat()
-        if differing := {k: v for k, v in changes.items() if before.get(k, ...) != after[k]}:
-            fact = PolicyChange(time=self._present(desk), set=differing)
-            # Ids feed the digest, so this one is not random.
-            self._submit_one(desk, fact.model_copy(update={"id": f"{fact.identity()}-{facts}"}))
+        with self.desks.get(desk) as view:
+            before, after = view.state.policy.flat(), view.state.policy.changed(changes).flat()
+            if differing := {k: v for k, v in changes.items() if before.get(k, ...) != after[k]}:
+                fact = PolicyChange(time=_present(view), set=differing)
+                self._command(desk, fact, ids.numbered_id(fact, view.facts))
+        if differing:
+            self.catch_up(desk)
 
-    def honour_variables(self, desk: str) -> None:
-        """Brings the desk's policy into line with the KNOWLEDGE_* and AI_* variables."""
-        if values := self.settings.policy_values():
-            self.change_policy(desk, values)
+    def apply_policy_settings(self, desk: str) -> None:
+        """Brings the desk's policy into line with the KNOWLEDGE_* and AI_* settings, once."""
+        with self._applying:
+            if desk not in self._applied and (values := self.settings.policy_values()):
+                self.change_policy(desk, values)
+            self._applied.add(desk)
 
     def override(self, desk: str, signal: str, allow: bool, by: str, reason: str) -> Decision:
-        with self.reading(desk) as view:
-            if signals.find(view.fold.state, signal) is None:
+        with self.desks.get(desk) as view:
+            if signals.find(view.state, signal) is None:
                 raise NotFound(
                     f"desk {desk!r} has no recent signal {signal[:140]!r}; "
                     "`hotstove tail --kind decision` shows the latest ones"
                 )
-        said = {"signal": signal, "allow": allow, "by": by, "reason": reason}
-        fact = to_fact({"kind": Override.kind, "time": to_iso(self._present(desk)), **said})
-        events = self._submit_one(desk, fact)
+            said = {"signal": signal, "allow": allow, "by": by, "reason": reason}
+            fact = to_fact({"kind": Override.kind, "time": to_iso(_present(view)), **said})
+            events = self._command(desk, fact, ids.random_id(fact.kind))
+        self.catch_up(desk)
         return next(e for e in events if isinstance(e, Decision) and e.signal == signal)
 
-    def _present(self, desk: str) -> int:
-        # Dated now, a command would carry a backtest's clock forward by years.
-        with self.reading(desk) as view:
-            return now() if view.fold.state.live else view.fold.state.clock
-
-    def _submit_one(self, desk: str, fact: Fact) -> list[Derived]:
-        news = Reader.from_now(self.log, desk)
-        (position,) = self.log.append(desk, [codec.encode(_stamped(fact, now()))])
-        worker.settle(self.log, desk, position)
-        events = [event for event in news.backlog() if event.position == position]
-        for event in events:
-            if isinstance(event, Rejected):
-                raise BadInput(f"the desk rejected this {fact.kind}: {event.message}")
-        return events
+    def _command(self, desk: str, fact: Fact, id: str) -> list[Derived]:
+        receipt = submit(self.desks, desk, [fact.model_copy(update={"id": id})])
+        for rejection in receipt.rejections:
+            raise BadInput(f"the desk rejected this {fact.kind}: {rejection.message}")
+        return receipt.events
 
     # Catching up
 
-    def fold(self, desk: str | None = None) -> None:
-        """Returns once a desk's facts, or all desks', are folded: by a worker, or else here."""
-        for name in _one_desk_per_partition(self.log) if desk is None else [desk]:
-            worker.settle(self.log, name, on_progress=partial(self._report, "Folding"))
+    def catch_up(self, desk: str | None = None) -> None:
+        """Returns once the log holds the events of a desk's facts, or of every desk's."""
+        log = self.log
+        for partition in log.partitions() if desk is None else [log.partition_of(desk)]:
+            self.worker.catch_up(partition, partial(self._report, "Folding"))
 
-    def settle(self, desk: str | None = None) -> None:
-        """Returns once a desk, or every desk, is folded and in both read models."""
-        self.fold(desk)
+    def fill_read_models(self, desk: str | None = None) -> None:
+        """Returns once both read models hold all of a desk, or of every desk."""
+        self.catch_up(desk)
         for model in self.read_models:
             model.catch_up(desk)
 
@@ -181,39 +143,15 @@ class Pipeline:
 
     # Reading
 
-    def desks(self) -> list[str]:
-        return desks(self.log)
-
     def facts(self, desk: str) -> Iterator[Fact]:
         return (fact for _, fact in read_facts(self.log, desk))
 
     def derived(self, desk: str, after_seq: int = 0) -> Iterator[Derived]:
         return Reader(self.log, desk, after_seq).backlog()
 
-    @contextmanager
-    def reading(self, desk: str, position: int | None = None) -> Iterator[Desk]:
-        """The desk after all its facts, or at least those through `position`.
-
-        Change nothing, and be brief: the desk's other readers wait.
-        """
-        with self._replicas_lock:
-            entry = self._replicas.pop(desk, None) or (Replica(self.log, desk), threading.RLock())
-            self._replicas[desk] = entry
-            if len(self._replicas) > _REPLICAS:
-                del self._replicas[next(iter(self._replicas))]  # The least recently read.
-        replica, lock = entry
-        with lock:
-            view = replica.refresh(None if position is None else position + 1)
-            if not view.facts:  # A name that anybody may ask for must not push out a real desk.
-                with self._replicas_lock:
-                    self._replicas.pop(desk, None)
-            yield view
-
     def state(self, desk: str, at: int | None = None) -> dict[str, Any]:
-        if at is not None:
-            return _state_object(desk_at(self.log, desk, at))
-        with self.reading(desk) as view:
-            return _state_object(view)
+        with self.desks.get(desk, at) as view:
+            return {"desk": desk, "digest": view.digest, **desk_view(view.state)}
 
     @property
     def audit(self) -> "ClickHouse":
@@ -222,7 +160,7 @@ class Pipeline:
 
     def audited(self, desk: str | None = None) -> "ClickHouse":
         """The audit trail, once it holds all that the log has of a desk, or of every desk."""
-        self.fold(desk)
+        self.catch_up(desk)
         self._audit.catch_up(desk)
         return self.audit
 
@@ -239,11 +177,11 @@ class Pipeline:
 
         For an agent, it leaves out what is private to the others.
         """
-        with self.reading(desk) as view:
-            state = view.fold.state
+        with self.desks.get(desk) as view:
+            state = view.state
             clock, seq = (state.clock, state.seq) if at is None else (at.time, at.seq)
             policy = state.policy
-        self.fold(desk)
+        self.catch_up(desk)
         self._knowledge.catch_up(desk)
         return self._knowledge.store.brief(
             desk, symbol, chain, clock, policy, text, seq, agent=agent
@@ -251,46 +189,35 @@ class Pipeline:
 
     def context(self, desk: str, agent: str, *, may_be_new: bool = False) -> dict[str, Any]:
         """An unknown name is taken for a slip, unless the agent `may_be_new`."""
-        with self.reading(desk) as view:
-            if not may_be_new and agent not in view.fold.state.agents:
+        with self.desks.get(desk) as view:
+            if not may_be_new and agent not in view.state.agents:
                 raise NotFound(
                     f"desk {desk!r} has no agent {agent[:140]!r}; `hotstove state` lists them"
                 )
         knowledge = self.brief(desk, None, agent=agent).text
-        with self.reading(desk) as view:
-            return agent_context(view.fold.state, agent, knowledge)
+        with self.desks.get(desk) as view:
+            return agent_context(view.state, agent, knowledge)
 
 
 def prepared(fact: Fact) -> Fact:
-    """A fact as it may enter the log: a strategy with its version, a wallet with no secrets."""
+    """Makes a fact fit for the log: a strategy with its version, a wallet with no secrets."""
     if type(fact) is Agent:
         return with_strategy_version(fact)
     return without_secrets(fact) if type(fact) is Observation else fact
 
 
-def _stamped(fact: Fact, received: int) -> Fact:
-    missing: dict[str, Any] = {"received": received} if fact.received is None else {}
-    if fact.id is None and not (type(fact) is Tick and fact.interval_s):
-        missing["id"] = f"{fact.kind}-{uuid.uuid4().hex}"
-    fact = prepared(fact)
-    return fact.model_copy(update=missing) if missing else fact
+def _present(desk: Desk) -> int:
+    # Dated now, a command would carry a backtest's clock forward by years.
+    return now() if desk.state.live else desk.state.clock
 
 
-def _batches(facts: Iterable[Fact]) -> Iterator[Sequence[bytes]]:
-    batch, size = [], 0
+def _batches(facts: Iterable[Fact]) -> Iterator[Sequence[Fact]]:
+    batch, size = list[Fact](), 0
     for fact in facts:
-        batch.append(codec.encode(_stamped(fact, now())))
-        size += len(batch[-1])
-        if len(batch) == _BATCH_FACTS or size >= _BATCH_BYTES:
+        batch.append(fact)
+        size += 1 if type(fact) is Tick else _TICKS_PER_OTHER_FACT
+        if size >= _BATCH_TICKS:
             yield batch
             batch, size = [], 0
     if batch:
         yield batch
-
-
-def _one_desk_per_partition(log: Log) -> list[str]:
-    return [p if isinstance(p, str) else f"{STRAY_DESK}{p}" for p in log.partitions()]
-
-
-def _state_object(view: Desk) -> dict[str, Any]:
-    return {"desk": view.name, "digest": view.digest, **desk_view(view.fold.state)}

@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
 from pydantic import SecretStr
 
+from ...schemas import codec
 from ...schemas.errors import HotstoveError, Unavailable
-from ...streams.feed import Batch, Feed
 from ...streams.log import Log, Topic
-from ...streams.reader import last_seq
+from ...streams.reader import Batch, Reader, last_seq
 from ..settings import Settings
 from .anchors import Anchors
 from .logs import named_for_log
@@ -57,7 +57,7 @@ class ReadModel(ABC, Generic[Store]):
         self._store: Store | None = None
         self._opening = threading.Lock()
         self._filling = threading.RLock()
-        self._feed: Feed | None = None
+        self._feed: Reader | None = None
         self._feed_desk: str | None = None
         self._stored_to: int | None = None
 
@@ -139,7 +139,7 @@ class ReadModel(ABC, Generic[Store]):
             self._opened().reset()
             self._fill(None)
 
-    def _fill(self, desk: str | None, writes: int | None = None) -> Feed:
+    def _fill(self, desk: str | None, writes: int | None = None) -> Reader:
         self._report(f"Filling {self.name}", 0, None)
         self._let_go_if_deleted()
         # A feed gives each batch once, so it is kept only if what it gave was stored.
@@ -147,12 +147,12 @@ class ReadModel(ABC, Generic[Store]):
         if feed is None or self._feed_desk not in (None, desk):
             feed, self._feed_desk = self._resume(desk), desk
         stored = 0
-        for batch in islice(_joined(feed.backlog()), writes):
+        for batch in islice(_joined(feed.batches()), writes):
             require_room(self._location)
             self._write(batch)
-            reached = {event.desk: event.position for event in batch.derived}
-            self._anchors.note(reached | {desk: position for desk, position, _ in batch.facts})
-            stored += len(batch.facts) + len(batch.derived)
+            reached = {desk: codec.stamp_of(event)[1] for _, desk, event in batch.events}
+            self._anchors.note(reached | {desk: position for position, desk, _ in batch.facts})
+            stored += len(batch.facts) + len(batch.events)
             self._report(f"Filling {self.name}", stored, None)
         self._feed = feed
         return feed
@@ -165,7 +165,7 @@ class ReadModel(ABC, Generic[Store]):
         log = self._log
         return sum(log.end((topic, part)) for topic in self.topics for part in log.partitions())
 
-    def _resume(self, desk: str | None) -> Feed:
+    def _resume(self, desk: str | None) -> Reader:
         seqs, positions = self._progress()
         for name in seqs if desk is None else seqs.keys() & {desk}:
             if not self._anchors.holds(name) or seqs[name] > last_seq(self._log, name):
@@ -173,7 +173,7 @@ class ReadModel(ABC, Generic[Store]):
                     f"{self.name} holds a history of desk {name!r} that the log does not; if the "
                     "log was emptied or restored, run `hotstove replay --rebuild`"
                 )
-        return Feed(self._log, seqs, positions, desk)
+        return Reader(self._log, desk, seqs, facts_after=positions)
 
 
 class AuditModel(ReadModel["ClickHouse"]):
@@ -193,7 +193,7 @@ class AuditModel(ReadModel["ClickHouse"]):
         )
 
     def _write(self, batch: Batch) -> None:
-        self._opened().write(batch.facts, batch.derived)
+        self._opened().write(batch.decoded_facts(), batch.decoded_events())
 
 
 class KnowledgeModel(ReadModel["KnowledgeStore"]):
@@ -218,7 +218,7 @@ class KnowledgeModel(ReadModel["KnowledgeStore"]):
         return self._opened().progress(), None
 
     def _write(self, batch: Batch) -> None:
-        self._opened().write(batch.derived)
+        self._opened().write(batch.decoded_events())
 
 
 class _StandIn:
@@ -233,7 +233,7 @@ def _joined(pages: Iterable[Batch]) -> Iterator[Batch]:
     joined = Batch([], [])
     for count, page in enumerate(pages, 1):
         joined.facts.extend(page.facts)
-        joined.derived.extend(page.derived)
+        joined.events.extend(page.events)
         if count % _PAGES_PER_WRITE == 0:
             yield joined
             joined = Batch([], [])

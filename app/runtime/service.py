@@ -14,9 +14,7 @@ from typing import Self
 
 from ...schemas.errors import Unavailable
 from ...streams import progress
-from ...streams.feed import Batch, Feed
-from ...streams.reader import last_seq
-from ...streams.worker import Worker
+from ...streams.reader import Batch, Reader
 from ..settings import Settings
 from .heartbeats import Heartbeats
 from .pipeline import Pipeline, open_pipeline
@@ -41,8 +39,6 @@ class Service:
         self._sinks = sinks
         self._opened = ExitStack()
         self._threads: list[threading.Thread] = []
-        self._honoured: set[str] = set()
-        self._honouring = threading.Lock()
 
     def __enter__(self) -> Self:
         with ExitStack() as opened:
@@ -78,15 +74,10 @@ class Service:
 
     def listen(self, listener: Callable[[Batch], None]) -> None:
         """Tells a listener of each batch of facts and events that enters the log from now on."""
-        log, desks = self.pipeline.log, self.pipeline.desks()
-        feed = Feed(
-            log,
-            seqs={desk: last_seq(log, desk) for desk in desks},
-            positions={desk: log.end(("facts", log.partition_of(desk))) - 1 for desk in desks},
-        )
+        reader = Reader.from_now(self.pipeline.log, with_facts=True)
 
         def watch() -> bool:
-            if any(batch := feed.poll(_WATCH_S)):
+            if any(batch := reader.poll_batch(_WATCH_S)):
                 listener(batch)
             return True
 
@@ -99,25 +90,18 @@ class Service:
         return {"fold": progress.lag(self.pipeline.log), **known}
 
     def _start_duties(self) -> None:
-        pipeline, worker = self.pipeline, Worker(self.pipeline.log)
+        pipeline, worker = self.pipeline, self.pipeline.worker
         if self.settings.llm_url:
             from .advising import advise, check_advisor
 
             check_advisor(self.settings)
             self.start("advisor", partial(advise, pipeline, self.stopping, worker.folds))
-        if self.settings.policy_values():
-            pipeline.before_submit = self._honour_variables
-            self._honour_variables(self.settings.desk)
+        pipeline.applies_settings = True
+        pipeline.apply_policy_settings(self.settings.desk)
         self.start("fold", partial(worker.run, self.stopping))
         self._start_repeating("heartbeats", Heartbeats(pipeline, worker.folds).beat)
         for model in pipeline.read_models if self._sinks else ():
             self._start_repeating(model.name, model.fill_step)
-
-    def _honour_variables(self, desk: str) -> None:
-        with self._honouring:
-            if desk not in self._honoured:
-                self.pipeline.honour_variables(desk)
-                self._honoured.add(desk)
 
     def _start_repeating(self, duty: str, step: Callable[[], bool | None]) -> None:
         """Repeats a step: at once if it says that there is more, and slowly through an outage."""

@@ -1,11 +1,10 @@
-"""The desks as one caller may use them.
+"""The desks as one caller may use them, whether it comes by HTTP or by MCP.
 
-Answers come from this process's own copy of the fold, as soon as the fact is durable. The fold is
-pure, so a worker can only write the same events, and a decision need not wait for it.
+An answer comes from this process's fold as soon as its fact is durable. The fold is pure, so a
+worker elsewhere can only write the same events, and a decision need not wait for it.
 """
 
 import time
-import uuid
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar, cast
 
@@ -13,15 +12,17 @@ import anyio
 from pydantic import BaseModel
 
 from ...analysis.explain import ClaimExplanation, SignalExplanation, explain
+from ...processors.core.state import DeskState
 from ...processors.decisions import signals
-from ...schemas import codec, times
+from ...schemas import codec, ids, limits, times
+from ...schemas.base import Fact
 from ...schemas.clock import now
 from ...schemas.decisions import Decision
-from ...schemas.errors import BadInput, Unavailable
-from ..runtime.errors import BadFact, Conflict, NotFound, Undecided
+from ...schemas.errors import BadFact, BadInput, Unavailable
+from ...streams.submit import Novelty, Receipt
+from ..runtime.errors import Conflict, NotFound, Undecided
 from ..runtime.service import Service
 from . import access
-from .batches import Appended, append_batch
 from .tokens import Caller
 
 T = TypeVar("T")
@@ -38,8 +39,10 @@ class Rejection(BaseModel):
     message: str
 
 
-class Receipt(BaseModel):
+class Acknowledgement(BaseModel):
     """Every fact is durable. A rejected one is in the log too, but it changed nothing."""
+
+    model_config = {"title": "Receipt"}
 
     ids: list[str]
     appended: int
@@ -55,13 +58,15 @@ class Gateway:
         # Threads of their own, so that reads which wait for a sink hold up no decision.
         self._writers = anyio.CapacityLimiter(_WRITERS)
 
-    async def post(self, caller: Caller, desk: str, batch: Callable[[], Sequence[Any]]) -> Receipt:
+    async def post(
+        self, caller: Caller, desk: str, batch: Callable[[], Sequence[Any]]
+    ) -> Acknowledgement:
         """Appends JSON objects as facts. `batch` parses them, away from the event loop."""
-        return _receipt(await self._run(lambda: append_batch(self.pipeline, caller, desk, batch())))
+        return _acknowledged(await self._run(lambda: self._submit(caller, desk, batch())))
 
-    async def report(self, caller: Caller, desk: str, given: Mapping[str, Any]) -> Receipt:
+    async def report(self, caller: Caller, desk: str, given: Mapping[str, Any]) -> Acknowledgement:
         """Appends one fact, which may leave out its time and id. A rejection is raised."""
-        return _receipt(await self._run(lambda: self._append_one(caller, desk, given)))
+        return _acknowledged(await self._run(lambda: self._submit_one(caller, desk, given)))
 
     async def check(
         self, caller: Caller, desk: str, given: Mapping[str, Any], wait_s: float = WAIT_S
@@ -71,8 +76,10 @@ class Gateway:
             raise BadInput("a check takes a signal; leave `kind` out, or post this as a fact")
 
         def ask() -> tuple[str, Decision | None]:
-            (signal,), positions, _ = self._append_one(caller, desk, {**given, "kind": "signal"})
-            return signal, self._decision(desk, signal, max(positions, default=None))
+            receipt = self._submit_one(caller, desk, {**given, "kind": "signal"})
+            (signal,) = receipt.ids
+            made = [e for e in receipt.events if type(e) is Decision and e.signal == signal]
+            return signal, made[-1] if made else self._standing_decision(desk, signal)
 
         give_up = time.monotonic() + wait_s
         signal, decision = await self._run(ask)
@@ -85,13 +92,13 @@ class Gateway:
                     "do not trade on it, or ask again with the same id"
                 )
             await anyio.sleep(_REVIEW_POLL_S)
-            decision = await self._run(lambda: self._decision(desk, signal))
+            decision = await self._run(lambda: self._standing_decision(desk, signal))
         return decision
 
     def state(self, caller: Caller, desk: str, at: int | None = None) -> dict[str, Any]:
         access.require_trader(caller)
         if at is not None:
-            access.require_owner(caller)  # It folds the whole log again.
+            access.require_owner(caller)  # It folds part of the log again.
         state = self.pipeline.state(desk, at)
         if caller.role == "agent":
             state["agents"] = {k: v for k, v in state["agents"].items() if k == caller.name}
@@ -118,55 +125,98 @@ class Gateway:
     async def _run(self, work: Callable[[], T]) -> T:
         return await anyio.to_thread.run_sync(work, limiter=self._writers)
 
-    def _append_one(self, caller: Caller, desk: str, given: Mapping[str, Any]) -> Appended:
-        undated = given.get("time") is None
-        if undated:
-            given = {**given, "time": times.to_iso(now())}
-            if given.get("id") is None:
-                given["id"] = f"{given['kind']}-{uuid.uuid4().hex}"
+    def _submit(self, caller: Caller, desk: str, given: Sequence[Any]) -> Receipt:
+        """Raises `BadFact`, and appends nothing, if one of the JSON objects is refused."""
+        facts: list[Fact] = []
+        indexes: list[int] = []  # of each fact's object, since a post may state several
+        arrival = now()
+        for index, stated in enumerate(given):
+            try:
+                for fact in access.admitted(caller, stated):
+                    _require_not_future(fact, arrival)
+                    facts.append(fact)
+                    indexes.append(index)
+            except BadInput as error:
+                raise BadFact(index, error) from None
+
+        def vet(fact: Fact, novelty: Novelty, state: DeskState) -> None:
+            access.require_own_signal(caller, fact, state)
+            if novelty == "conflict":
+                raise _conflict(fact)
+
         try:
-            appended = append_batch(self.pipeline, caller, desk, [given])
+            return self.pipeline.submit(desk, facts, vet)
         except BadFact as error:
+            raise BadFact(indexes[error.index], error.cause) from None
+
+    def _submit_one(self, caller: Caller, desk: str, given: Mapping[str, Any]) -> Receipt:
+        if given.get("time") is not None:
+            return self._submit_dated(caller, desk, given)
+        if given.get("id") is None:
+            given = {**given, "id": ids.random_id(given["kind"])}
+        try:
+            return self._submit_dated(caller, desk, {**given, "time": times.to_iso(now())})
+        except Conflict:
             # A retry differs from its first try in just the time that we gave it.
-            retry = undated and isinstance(error.cause, Conflict)
-            if retry and (first := self._first_time(desk, given["kind"], given["id"])) is not None:
-                return self._append_one(caller, desk, {**given, "time": times.to_iso(first)})
+            if (first := self._first_time(desk, given["kind"], given["id"])) is None:
+                raise
+            return self._submit_dated(caller, desk, {**given, "time": times.to_iso(first)})
+
+    def _submit_dated(self, caller: Caller, desk: str, given: Mapping[str, Any]) -> Receipt:
+        try:
+            receipt = self._submit(caller, desk, [given])
+        except BadFact as error:
             raise error.cause from None
-        for _, rejected in appended.rejections:
+        for rejected in receipt.rejections:
             refusal = Conflict if rejected.reason == "conflict" else BadInput
             raise refusal(f"the desk rejected this {rejected.fact_kind}: {rejected.message}")
-        return appended
+        return receipt
 
     def _first_time(self, desk: str, kind: str, id: str) -> int | None:
         if kind != "signal":
             stored = self.pipeline.audited(desk).events(desk, [kind], id=[id])
             return stored[0].time if stored else None
-        with self.pipeline.reading(desk) as view:
-            known = signals.find(view.fold.state, id)
+        with self.pipeline.desks.get(desk) as view:
+            known = signals.find(view.state, id)
         return known.time if known else None
 
-    def _decision(self, desk: str, signal: str, position: int | None = None) -> Decision | None:
-        """The signal's latest decision, or None while its review is open."""
-        with self.pipeline.reading(desk, position) as view:
-            known = signals.find(view.fold.state, signal)
+    def _standing_decision(self, desk: str, signal: str) -> Decision | None:
+        """Gives the signal's latest decision, or None while its review is open."""
+        with self.pipeline.desks.get(desk) as view:
+            known = signals.find(view.state, signal)
             if known is None:
                 raise Conflict(f"signal {signal!r} is too old to ask about again; use a new id")
-            seq = known.decision_seq
-            if seq is None:
+            if (seq := known.decision_seq) is None:
                 return None
-            back = view.fold.state.seq - seq + 1
-            if back <= len(view.recent):
-                return cast(Decision, codec.decode(view.recent[-back]))
-        self.pipeline.fold(desk)
+            if recent := view.events_from(seq):
+                return cast(Decision, codec.decode(recent[0]))
+        self.pipeline.catch_up(desk)
         return cast(Decision, next(self.pipeline.derived(desk, seq - 1)))
 
 
-def _receipt(appended: Appended) -> Receipt:
-    ids, positions, rejections = appended
-    return Receipt(
-        ids=ids,
-        appended=len(positions) - len(rejections),
-        duplicates=len(ids) - len(positions),
+def _require_not_future(fact: Fact, arrival: int) -> None:
+    if max(fact.time, fact.received or 0) > arrival + limits.FUTURE_S * times.SECOND:
+        raise BadInput(
+            f"this {fact.kind} is dated over 5 minutes after the server's time, "
+            f"{times.to_iso(arrival)}; check the sender's clock and time zone"
+        )
+
+
+def _conflict(fact: Fact) -> Conflict:
+    if ids.is_bar(fact):
+        return Conflict(f"the bar {fact.identity()} was sent with other values; send a bar once")
+    return Conflict(
+        f"the id {fact.identity()!r} is taken by a fact with other content; "
+        "repeat a fact exactly, and give a new fact a new id"
+    )
+
+
+def _acknowledged(receipt: Receipt) -> Acknowledgement:
+    rejections = receipt.rejections
+    return Acknowledgement(
+        ids=receipt.ids,
+        appended=receipt.appended,
+        duplicates=receipt.duplicates,
         rejected=len(rejections),
-        rejections=[Rejection(id=id, reason=r.reason, message=r.message) for id, r in rejections],
+        rejections=[Rejection(id=r.cause, reason=r.reason, message=r.message) for r in rejections],
     )

@@ -23,7 +23,7 @@ from ...schemas.trading import Intent
 from ..runtime.service import Service
 from ..settings import Settings
 from . import access
-from .gateway import Gateway, Receipt
+from .gateway import Acknowledgement, Gateway
 from .tokens import Caller, named_caller
 
 _INSTRUCTIONS = """\
@@ -85,7 +85,7 @@ class _Tools:
         tx: str | None = None,
         time: Time = None,
         agent: Agent = None,
-    ) -> Receipt:
+    ) -> Acknowledgement:
         """Report a trade that took place, an exit as well as an entry."""
         trade = {"symbol": symbol, "side": side, "quantity": quantity, "price": price}
         rest = {"fee": fee, "fee_asset": fee_asset, "signal": signal, "tx": tx}
@@ -104,7 +104,7 @@ class _Tools:
         id: Id = None,
         time: Time = None,
         agent: Agent = None,
-    ) -> Receipt:
+    ) -> Acknowledgement:
         """Say something in public. It is checked against the fills, and a lie costs reputation."""
         stated = {"claim": claim, "symbol": symbol, "quantity": quantity, "about": about}
         with self._acting_as(agent) as caller:

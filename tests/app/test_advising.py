@@ -4,7 +4,7 @@ import json
 import threading
 from contextlib import contextmanager
 
-from hotstove.app.runtime.advising import write_advised
+from hotstove.app.runtime.advising import submit_advised
 from hotstove.app.runtime.pipeline import open_pipeline
 from hotstove.app.runtime.service import Service
 from hotstove.app.settings import Settings
@@ -139,8 +139,8 @@ def test_in_a_backtest_the_bars_wait_and_no_brief_holds_the_future(tmp_path, log
         ModelServer(scripted) as server,
         running(settings_for(tmp_path, server, **log_settings)) as pipeline,
     ):
-        write_advised(pipeline, DESK, facts)
-        pipeline.fold(DESK)
+        list(submit_advised(pipeline, DESK, facts))
+        pipeline.catch_up(DESK)
         assert reasons(pipeline) == {"first": "allowed", "weak": "two_key", "second": "advisor"}
         first, second = verdicts(pipeline)
     assert (first.time, second.time) == (NOON + HOUR, NOON + 2 * HOUR)
@@ -173,6 +173,6 @@ def test_ingest_asks_the_model_unless_the_files_bring_their_verdicts(tmp_path):
 def test_a_run_that_was_interrupted_at_a_review_goes_on_from_it(tmp_path):
     with ModelServer() as server, open_pipeline(settings_for(tmp_path, server)) as pipeline:
         pipeline.submit(DESK, [gated(), signal("first", NOON)])
-        write_advised(pipeline, DESK, [Tick(time=NOON + HOUR, symbol="BTC/USDT", price=1)])
-        pipeline.fold(DESK)
+        list(submit_advised(pipeline, DESK, [Tick(time=NOON + HOUR, symbol="BTC/USDT", price=1)]))
+        pipeline.catch_up(DESK)
         assert reasons(pipeline) == {"first": "allowed"}

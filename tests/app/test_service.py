@@ -49,8 +49,8 @@ def without_clickhouse(tmp_path):
 def test_a_read_model_that_is_down_lags_and_delays_no_decision(without_clickhouse):
     with Service(Settings(**without_clickhouse)) as service:
         pipeline = service.pipeline
-        positions = pipeline.submit("a", map(to_fact, burned_bot()))
-        assert wait_folded(pipeline.log, "a", positions[-1], DEADLINE_S)
+        positions = pipeline.submit("a", map(to_fact, burned_bot())).positions
+        assert wait_folded(pipeline.log, pipeline.log.partition_of("a"), positions[-1], DEADLINE_S)
         eventually(lambda: service.lag().get("qdrant") == 0)
         assert service.lag()["clickhouse"] == len(positions) + len(list(pipeline.derived("a")))
         assert service.failure is None
@@ -70,12 +70,12 @@ def test_heartbeats_go_to_live_desks_only(without_clickhouse):
 
 def test_a_heartbeat_waits_for_a_fold_that_is_far_behind(without_clickhouse):
     with open_pipeline(Settings(**without_clickhouse, heartbeat_s=0.1)) as pipeline:
-        pipeline.submit("busy", [Heartbeat(time=now())] * 10_001)
+        pipeline.submit("busy", [Heartbeat(time=now() + n) for n in range(10_001)])
         heartbeats = Heartbeats(pipeline, attends=lambda desk: True)
         time.sleep(0.1)
         heartbeats.beat()
         assert len(kinds(pipeline, "busy")) == 10_001
-        pipeline.fold("busy")
+        pipeline.catch_up("busy")
         heartbeats.beat()
         assert len(kinds(pipeline, "busy")) == 10_002
 
@@ -87,7 +87,7 @@ def test_variables_enter_each_desk_once_and_before_its_first_fact(without_clickh
             service.pipeline.submit("other", [Heartbeat(time=times.DAY)])
     with open_pipeline(settings) as pipeline:
         assert [fact.set for fact in pipeline.facts("default")] == [{"advisor.gate_buy": True}]
-        assert kinds(pipeline, "other") == ["policy", "heartbeat", "heartbeat"]
+        assert kinds(pipeline, "other") == ["policy", "heartbeat"]
 
 
 def test_a_listener_hears_only_what_is_new(without_clickhouse):
@@ -95,9 +95,11 @@ def test_a_listener_hears_only_what_is_new(without_clickhouse):
     with Service(Settings(**without_clickhouse), sinks=False) as service:
         *old, new = map(to_fact, burned_bot())
         service.pipeline.submit("a", old)
-        service.pipeline.fold("a")
+        service.pipeline.catch_up("a")
         service.listen(
-            lambda batch: heard.extend([*(f for _, _, f in batch.facts), *batch.derived])
+            lambda batch: heard.extend(
+                [*(f for _, _, f in batch.decoded_facts()), *batch.decoded_events()]
+            )
         )
         service.pipeline.submit("a", [new])
         eventually(lambda: "decision" in [event.kind for event in heard])

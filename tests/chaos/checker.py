@@ -5,8 +5,7 @@ from contextlib import suppress
 from hotstove.schemas import codec
 from hotstove.schemas.kinds import DERIVED, FACTS
 from hotstove.sinks.qdrant.store import _shelf
-from hotstove.streams.desk import desk_now
-from support.logs import raw
+from support.logs import desk_now, raw
 from support.traffic import digest_of
 
 
@@ -40,7 +39,7 @@ def check_events(log, desk, events):
     if last < len(wanted):
         yield f"the log ends at event {last} of {len(wanted)}"
     elif desk_now(log, desk).digest != digest_of(events):
-        yield "the state from the snapshot has another digest"
+        yield "the state from the checkpoint has another digest"
 
 
 def check_clickhouse(pipeline, desk, events):

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 
 from chaos.stack import SESSION_S
 
-from hotstove.streams.snapshots import read_manifest, write_manifest
+from hotstove.streams.checkpoints import read_manifest, write_manifest
 
 _SMALL_DISK_BYTES = 2**30
 _FILE_LIMIT_BYTES = 4096
@@ -74,7 +74,7 @@ def damage_snapshots(stack, log, chance):
             log.write(shard, [("manifest", bytes(sealed))])
         else:
             for saved in manifest.desks.values():
-                (saved.chunks.offsets[-1],) = log.write(shard, [("damage", b"not this chunk")])
+                (saved.latest.blob.offsets[-1],) = log.write(shard, [("damage", b"not this chunk")])
             write_manifest(log, partition, manifest)
     for process in stack.processes:
         process.start()

@@ -1,4 +1,4 @@
-"""The real `hotstove` command, but with frequent snapshots, so that faults land on them too."""
+"""The real `hotstove` command, but with frequent checkpoints, so that faults land on them too."""
 
 import os
 
@@ -6,7 +6,7 @@ from hotstove.streams import runner
 
 
 def plant_bug(patch=setattr):
-    """The classic: resume from the acknowledged position, with the state of an older snapshot."""
+    """The classic: resume from the acknowledged position, with the state of an older checkpoint."""
     start = runner.Runner.__init__
 
     def start_too_late(self, *arguments, **options):
@@ -19,7 +19,7 @@ def plant_bug(patch=setattr):
 if __name__ == "__main__":
     from hotstove.app.cli import main
 
-    runner._SNAPSHOT_AFTER_S = 0.05
+    runner.CHECKPOINT_WORK = 100
     if os.environ.get("CHAOS_PLANT_BUG"):
         plant_bug()
     main()

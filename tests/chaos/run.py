@@ -77,7 +77,7 @@ def check(stack, acknowledged):
                 *checker.check_events(log, desk, events),
             ]
             if not found:
-                pipeline.settle(desk)
+                pipeline.fill_read_models(desk)
                 checks = (checker.check_clickhouse, checker.check_qdrant)
                 found += chain.from_iterable(each(pipeline, desk, events) for each in checks)
             stack.problems += [f"{desk}: {problem}" for problem in found]

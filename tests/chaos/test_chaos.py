@@ -11,9 +11,8 @@ from chaos.product import plant_bug
 
 from hotstove.schemas import codec
 from hotstove.schemas.errors import HotstoveError
-from hotstove.streams.runner import Runner
 from hotstove.streams.sqlite import SqliteLog
-from support.logs import expected
+from support.logs import expected, runner_of
 from support.traffic import payloads
 
 
@@ -36,14 +35,14 @@ def test_the_checker_catches_a_planted_bug(tmp_path, monkeypatch, planted):
     facts = payloads(400)
     with SqliteLog(tmp_path / "log.sqlite") as log:
         log.append("a", facts[:100])
-        killed = Runner(log, "a")
+        killed = runner_of(log)
         killed.catch_up()
-        killed.snapshot()
+        killed.checkpoint()
         log.append("a", facts[100:200])
         killed.catch_up()
         log.append("a", facts[200:])
         try:
-            Runner(log, "a").catch_up()
+            runner_of(log).catch_up()
         except HotstoveError:
             assert planted  # the runner's own guard may notice first
         assert bool([*checker.check_events(log, "a", expected(log, "a"))]) == planted

@@ -2,6 +2,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from hotstove.processors.fold import Fold
 from hotstove.streams.kafka import KafkaLog
 from hotstove.streams.kafka_config import KafkaConfig
 from hotstove.streams.sqlite import SqliteLog
@@ -37,3 +38,17 @@ def reopen():
 def log(request):
     """Every test that takes this is part of the contract, and runs on both logs."""
     return request.getfixturevalue(f"{request.param}_log")
+
+
+@pytest.fixture
+def folded_positions(monkeypatch):
+    """The position of each fact that is folded through the iterator from now on."""
+    positions, over = [], Fold.over
+
+    def noting(fold, entries):
+        for folded in over(fold, entries):
+            positions.append(folded[0])
+            yield folded
+
+    monkeypatch.setattr(Fold, "over", noting)
+    return positions

@@ -12,11 +12,11 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from hotstove.infra import node
 from hotstove.infra.java import SaslListener
 from hotstove.schemas.errors import Unavailable
-from hotstove.streams.facts import desks
 from hotstove.streams.kafka import KafkaLog
 from hotstove.streams.kafka_config import KafkaConfig
 from hotstove.streams.progress import lag, wait_folded
 from hotstove.streams.reader import Reader
+from hotstove.streams.repository import DeskRepository
 from support.cli import eventually
 from support.logs import expected, working
 from support.traffic import payloads
@@ -25,7 +25,7 @@ FACTS = payloads(300)
 
 
 def append_and_wait(log, desk, facts):
-    assert wait_folded(log, desk, log.append(desk, facts)[-1], timeout_s=120)
+    assert wait_folded(log, log.partition_of(desk), log.append(desk, facts)[-1], timeout_s=120)
 
 
 def assert_clean(log, desk):
@@ -60,7 +60,7 @@ def test_messages_of_no_desk_are_rejected_on_a_stray_one(kafka_log, kafka):
     assert [("murmur2" in event.message, event.position) for event in strays] == [
         (True, position) for position in range(3)
     ]
-    assert desks(kafka_log) == ["a"]
+    assert DeskRepository(kafka_log).names() == ["a"]
 
 
 def self_signed(folder):

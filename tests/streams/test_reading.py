@@ -1,18 +1,17 @@
-"""The reader, the feed and replay."""
+"""The reader and replay."""
 
 import pytest
 
 from hotstove.processors.core import step
 from hotstove.schemas import codec
 from hotstove.schemas.errors import HotstoveError
-from hotstove.streams import output, progress, reader, snapshots
-from hotstove.streams.feed import Feed
+from hotstove.streams import checkpoints, output, progress, reader
 from hotstove.streams.progress import mark_folded
 from hotstove.streams.reader import BrokenSequence, Reader
 from hotstove.streams.replay import rebuild, replay
+from hotstove.streams.repository import DeskRepository
 from hotstove.streams.runner import Runner
-from hotstove.streams.worker import settle
-from support.logs import expected, raw, write_events
+from support.logs import catch_up, expected, raw, runner_of, write_events
 from support.traffic import digest_of, payloads
 
 FACTS = payloads(300)
@@ -26,15 +25,15 @@ def events(log):
 
 
 def fill_desks(log):
-    """Three desks, two of which share a partition on Kafka, with a snapshot half way."""
+    """Three desks, two of which share a partition on Kafka, with a checkpoint half way."""
     for facts in (FACTS[:150], FACTS[150:]):
         for desk in "abc":
             log.append(desk, facts)
         for partition in log.partitions():
-            runner = Runner(log, partition)
+            runner = Runner(DeskRepository(log), partition)
             runner.catch_up()
             if facts[0] is FACTS[0]:
-                runner.snapshot()
+                runner.checkpoint()
 
 
 def test_duplicates_and_garbage_are_dropped(log, events):
@@ -70,62 +69,62 @@ def test_a_reader_resumes_from_any_seq(log):
     fill_desks(log)
     for desk in "abc":
         events = expected(log, desk)
-        saved = snapshots.read_manifest(log, log.partition_of(desk)).heads[desk].seq
+        saved = checkpoints.read_manifest(log, log.partition_of(desk)).heads[desk].seq
         for after in (0, 1, saved - 1, saved, saved + 1, len(events)):
             assert list(Reader(log, desk, after).backlog()) == events[after:]
 
 
 def test_a_reader_follows_new_events_and_new_desks(log):
     log.append("a", FACTS[:150])
-    settle(log, "a")
+    catch_up(log, "a")
     before = len(expected(log, "a"))
     from_now, everything = Reader.from_now(log, "a"), Reader(log, after={"a": before})
     assert from_now.poll() == everything.poll() == []
     for desk, facts in [("a", FACTS[150:]), ("b", FACTS)]:
         log.append(desk, facts)
-        settle(log, desk)
+        catch_up(log, desk)
     assert next(iter(from_now)) == expected(log, "a")[before]
     read = sorted(everything.backlog(), key=lambda event: event.desk)
     assert read == expected(log, "a")[before:] + expected(log, "b")
 
 
-def test_a_feed_resumes_from_the_sinks_own_place(log):
+def test_batches_resume_from_the_sinks_own_place(log):
     fill_desks(log)
     facts = {desk: raw(log, "facts", desk) for desk in "abc"}
     stored = {"a": 40, "b": 200, "c": 0}
     positions = {desk: facts[desk][count - 1][0] for desk, count in stored.items() if count}
-    feed = Feed(log, {"a": 7, "b": len(expected(log, "b"))}, positions)
-    assert feed.lag() > 0
-    batches = list(feed.backlog())
-    assert feed.lag() == 0
-    assert not any(feed.poll())
+    batched = Reader(log, after={"a": 7, "b": len(expected(log, "b"))}, facts_after=positions)
+    assert batched.lag() > 0
+    batches = list(batched.batches())
+    assert batched.lag() == 0
+    assert not any(batched.poll_batch())
     for desk, seq in [("a", 7), ("b", 10**9), ("c", 0)]:
-        given = [(at, codec.encode(f)) for b in batches for d, at, f in b.facts if d == desk]
+        given = [(at, payload) for b in batches for at, d, payload in b.facts if d == desk]
         assert given == facts[desk][stored[desk] :]
-        assert [e for b in batches for e in b.derived if e.desk == desk] == expected(log, desk)[
-            seq:
-        ]
+        assert [e for b in batches for e in b.decoded_events() if e.desk == desk] == expected(
+            log, desk
+        )[seq:]
 
 
 def test_a_stopped_sink_lags_and_then_gets_everything_in_bounded_batches(log):
-    feed = Feed(log, {}, {})
+    batched = Reader(log, facts_after={})
     positions = log.append("a", FACTS[2:3] * 20_000)
-    settle(log, "a")
-    assert feed.lag() > 20_000
-    batches = [[position for _, position, _ in batch.facts] for batch in feed.backlog()]
+    catch_up(log, "a")
+    assert batched.lag() > 20_000
+    batches = [[position for position, _, _ in batch.facts] for batch in batched.batches()]
     assert max(map(len, batches)) < 5000
     assert [position for batch in batches for position in batch] == positions
 
 
-def test_a_feed_can_keep_to_the_events_of_one_desk(log):
+def test_batches_can_keep_to_the_events_of_one_desk(log):
     fill_desks(log)
-    batches = list(Feed(log, {}, desk="b").backlog())
-    assert [event for batch in batches for event in batch.derived] == expected(log, "b")
+    batches = list(Reader(log, "b").batches())
+    assert [event for batch in batches for event in batch.decoded_events()] == expected(log, "b")
     assert not any(batch.facts for batch in batches)
 
 
 def test_replay_verifies_a_log_with_duplicates_and_an_unfolded_tail(log, events):
-    Runner(log, log.partition_of("a")).catch_up(end=200)
+    runner_of(log).catch_up(end=200)
     write_events(log, events[2:9])
     assert replay(log, "a", verify=True) == (300, len(events), digest_of(events), True, None)
     assert not replay(log, "a").verified
@@ -151,24 +150,24 @@ def test_replay_names_the_first_event_that_differs(log, events, tamper, named):
 
 
 def test_a_new_version_refuses_old_output_until_it_is_rebuilt(log, events, monkeypatch):
-    settle(log, "a")
-    Runner(log, log.partition_of("a")).snapshot()
+    catch_up(log, "a")
+    runner_of(log).checkpoint()
     old = raw(log, "derived", "a")
     with monkeypatch.context() as patch:
-        for module in (step, output, progress, reader, snapshots):
+        for module in (step, output, progress, reader, checkpoints):
             patch.setattr(module, "FOLD_VERSION", 99)
         with pytest.raises(HotstoveError, match="replay --rebuild"):
-            settle(log, "a")
+            catch_up(log, "a")
         rebuild(log)
         rebuild(log)
         log.append("a", payloads(400)[300:])
-        settle(log, "a")
+        catch_up(log, "a")
         new = expected(log, "a")
         assert {event.fold_version for event in new} == {99}
         assert list(Reader(log, "a").backlog()) == new
         assert replay(log, "a", verify=True).verified
     assert raw(log, "derived", "a")[: len(old)] == old
     assert len(raw(log, "derived", "a")) == len(old) + len(new)
-    for use in (lambda: settle(log, "a"), lambda: rebuild(log), lambda: [*Reader(log).backlog()]):
+    for use in (lambda: catch_up(log, "a"), lambda: rebuild(log), lambda: [*Reader(log).backlog()]):
         with pytest.raises(HotstoveError, match="upgrade hotstove"):
             use()

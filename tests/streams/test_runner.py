@@ -11,31 +11,24 @@ from hotstove.processors.fold import Fold
 from hotstove.schemas import codec
 from hotstove.schemas.errors import HotstoveError, Unavailable
 from hotstove.schemas.knowledge import Observation
-from hotstove.streams import desk as desk_module
-from hotstove.streams.desk import Replica, desk_at, desk_now
-from hotstove.streams.facts import desks, read_facts
+from hotstove.streams.checkpoints import read_manifest
+from hotstove.streams.facts import read_facts
 from hotstove.streams.kafka import KafkaLog
 from hotstove.streams.log import CACHES, Page
 from hotstove.streams.progress import folded_end, lag, wait_folded
 from hotstove.streams.reader import Reader, last_seq
-from hotstove.streams.runner import Runner
-from hotstove.streams.snapshots import read_manifest
-from hotstove.streams.worker import settle
+from hotstove.streams.repository import DeskRepository
 from support.cli import eventually
-from support.logs import expected, raw, write_events
-from support.traffic import MINUTE, RECEIVED, START, clean_fold, digest_of, payloads
+from support.logs import catch_up, desk_now, expected, raw, runner_of, write_events
+from support.traffic import RECEIVED, START, clean_fold, digest_of, payloads
 
 FACTS = payloads(600)
 
 
-def runner_of(log, desk="a"):
-    return Runner(log, log.partition_of(desk))
-
-
-def fold_and_snapshot(log, desk="a"):
+def fold_and_checkpoint(log, desk="a"):
     runner = runner_of(log, desk)
     runner.catch_up()
-    runner.snapshot()
+    runner.checkpoint()
     return runner
 
 
@@ -46,50 +39,36 @@ def assert_clean(log, desk="a"):
     assert desk_now(log, desk).digest == digest_of(events)
 
 
-@pytest.fixture
-def folded_positions(monkeypatch):
-    """The position of each fact that a `Desk` folds from now on."""
-    positions, apply = [], desk_module.Desk.apply
-    monkeypatch.setattr(
-        desk_module.Desk,
-        "apply",
-        lambda desk, position, payload: (
-            positions.append(position) or apply(desk, position, payload)
-        ),
-    )
-    return positions
-
-
 def test_desks_share_nothing(log):
     traffic = {desk: payloads(200, seed=desk) for desk in "abc"}
     for start in range(0, 200, 50):
         for desk, facts in traffic.items():
             log.append(desk, facts[start : start + 50])
-    assert desks(log) == ["a", "b", "c"]
+    assert DeskRepository(log).names() == ["a", "b", "c"]
     assert lag(log) == 600
     for desk, facts in traffic.items():
-        fold_and_snapshot(log, desk)
+        fold_and_checkpoint(log, desk)
         assert_clean(log, desk)
         assert desk_now(log, desk).digest == digest_of(clean_fold("x", enumerate(facts))[1])
         assert [codec.encode(fact) for _, fact in read_facts(log, desk)] == facts
-    assert desks(log) == ["a", "b", "c"]
+    assert DeskRepository(log).names() == ["a", "b", "c"]
     assert lag(log) == 0
 
 
 def test_a_fact_that_derives_nothing_is_known_to_be_folded(log):
     log.append("a", FACTS[2:3])
-    settle(log, "a")
+    catch_up(log, "a")
     seq = last_seq(log, "a")
     (position,) = log.append("a", FACTS[2:3])
-    assert not wait_folded(log, "a", position, timeout_s=0.05)
-    settle(log, "a")
-    assert wait_folded(log, "a", position, timeout_s=0)
+    assert not wait_folded(log, log.partition_of("a"), position, timeout_s=0.05)
+    catch_up(log, "a")
+    assert wait_folded(log, log.partition_of("a"), position, timeout_s=0)
     assert last_seq(log, "a") == seq
 
 
 def test_garbage_is_rejected_and_the_desk_goes_on(log):
     positions = log.append("a", [*FACTS[:100], b"", b"garbage", FACTS[100][:-3], *FACTS[100:]])
-    settle(log, "a")
+    catch_up(log, "a")
     events = list(Reader(log, "a").backlog())
     assert [e.position for e in events if e.kind == "rejected"] == positions[100:103]
     assert digest_of(events) == digest_of(clean_fold("a", enumerate(FACTS))[1])
@@ -98,19 +77,21 @@ def test_garbage_is_rejected_and_the_desk_goes_on(log):
 
 def test_any_other_error_skips_nothing(log, monkeypatch):
     positions = log.append("a", FACTS)
-    apply = Fold.apply
+    over = Fold.over
     with monkeypatch.context() as patch:
-        patch.setattr(Fold, "apply", lambda f, x, at: 1 / (at - positions[300]) and apply(f, x, at))
+        patch.setattr(
+            Fold, "over", lambda f, all: over(f, (e for e in all if 1 / (e[0] - positions[300])))
+        )
         with pytest.raises(ZeroDivisionError):
-            settle(log, "a")
+            catch_up(log, "a")
     assert folded_end(log, log.partition_of("a")) <= positions[300]
-    settle(log, "a")
+    catch_up(log, "a")
     assert_clean(log)
 
 
-def test_a_restart_folds_only_what_follows_the_snapshot(log, folded_positions):
+def test_a_restart_folds_only_what_follows_the_checkpoint(log, folded_positions):
     log.append("a", FACTS[:400])
-    fold_and_snapshot(log)
+    fold_and_checkpoint(log)
     later = log.append("a", FACTS[400:])
     runner_of(log).catch_up(later[100])
     folded_positions.clear()
@@ -126,7 +107,7 @@ def test_a_restart_folds_only_what_follows_the_snapshot(log, folded_positions):
 @pytest.mark.parametrize("lands", [False, True], ids=["lost", "unacknowledged"])
 def test_a_crash_at_any_write_changes_no_result(log, monkeypatch, fatal_write, lands):
     log.append("a", FACTS[:300])
-    fold_and_snapshot(log)
+    fold_and_checkpoint(log)
     log.append("a", FACTS[300:500])
     write, writes = log.write, iter(range(4))
 
@@ -139,10 +120,10 @@ def test_a_crash_at_any_write_changes_no_result(log, monkeypatch, fatal_write, l
 
     with monkeypatch.context() as patch, pytest.raises(Unavailable):
         patch.setattr(log, "write", failing)
-        fold_and_snapshot(log)
-    assert read_manifest(log, log.partition_of("a")).desks["a"].facts >= 300
+        fold_and_checkpoint(log)
+    assert read_manifest(log, log.partition_of("a")).desks["a"].latest.position >= 299
     log.append("a", FACTS[500:])
-    settle(log, "a")
+    catch_up(log, "a")
     assert_clean(log)
 
 
@@ -151,12 +132,12 @@ def test_a_stale_runner_writes_only_duplicates(log):
     stale, current = runner_of(log), runner_of(log)
     current.catch_up()
     stale.catch_up(positions[200])
-    stale.snapshot()
+    stale.checkpoint()
     assert len(raw(log, "derived", "a")) > len(expected(log, "a"))
-    assert not wait_folded(log, "a", positions[-1], timeout_s=0)
+    assert not wait_folded(log, log.partition_of("a"), positions[-1], timeout_s=0)
 
     current.repair_mark()
-    assert wait_folded(log, "a", positions[-1], timeout_s=0)
+    assert wait_folded(log, log.partition_of("a"), positions[-1], timeout_s=0)
     log.append("a", FACTS[500:])
     runner_of(log).catch_up()
     current.catch_up()
@@ -174,12 +155,12 @@ def test_facts_that_are_delivered_again_are_skipped(sqlite_log):
 
 def test_a_damaged_manifest_is_ignored(log, folded_positions):
     positions = log.append("a", FACTS[:400])
-    fold_and_snapshot(log)
+    fold_and_checkpoint(log)
     shard = ("snapshots", log.partition_of("a"))
     log.write(shard, [("manifest", log.latest(shard, "manifest").replace(b"400", b"399"))])
     positions += log.append("a", FACTS[400:])
     folded_positions.clear()
-    settle(log, "a")
+    catch_up(log, "a")
     assert folded_positions == positions
     assert_clean(log)
     assert len(raw(log, "derived", "a")) == len(expected(log, "a"))
@@ -193,20 +174,20 @@ def test_a_damaged_manifest_is_ignored(log, folded_positions):
         "DELETE FROM derived WHERE offset > 10",
     ],
 )
-def test_a_snapshot_that_does_not_fit_is_ignored(sqlite_log, folded_positions, damage):
+def test_a_checkpoint_that_does_not_fit_is_ignored(sqlite_log, folded_positions, damage):
     sqlite_log.append("a", FACTS[:400])
-    fold_and_snapshot(sqlite_log)
+    fold_and_checkpoint(sqlite_log)
     sqlite_log._writer.execute(damage)
     sqlite_log.append("a", FACTS[400:])
     folded_positions.clear()
-    settle(sqlite_log, "a")
+    catch_up(sqlite_log, "a")
     assert folded_positions == list(range(600))
     assert_clean(sqlite_log)
 
 
 def test_the_caches_can_be_deleted(kafka_log, kafka):
     kafka_log.append("a", FACTS[:400])
-    fold_and_snapshot(kafka_log)
+    fold_and_checkpoint(kafka_log)
     admin = AdminClient({"bootstrap.servers": kafka})
     caches = {kafka_log.config.topic(topic) for topic in CACHES}
     for deleted in admin.delete_topics([*caches]).values():
@@ -214,7 +195,7 @@ def test_the_caches_can_be_deleted(kafka_log, kafka):
     eventually(lambda: caches.isdisjoint(admin.list_topics().topics))
     with KafkaLog(kafka_log.config) as log:
         log.append("a", FACTS[400:])
-        settle(log, "a")
+        catch_up(log, "a")
         assert_clean(log)
         assert len(raw(log, "derived", "a")) == len(expected(log, "a"))
 
@@ -227,13 +208,13 @@ def test_a_state_of_over_ten_megabytes_recovers(log, folded_positions):
         for n in range(130)
     ]
     log.append("a", [codec.encode(fact) for fact in large])
-    fold_and_snapshot(log)
-    assert len(read_manifest(log, log.partition_of("a")).desks["a"].chunks.offsets) > 20
+    fold_and_checkpoint(log)
+    assert len(read_manifest(log, log.partition_of("a")).desks["a"].latest.blob.offsets) > 20
     later = log.append("a", FACTS[:50])
     folded_positions.clear()
     runner_of(log).catch_up()
     assert folded_positions == later
-    assert len(dump_state(desk_now(log, "a").fold.state)) > 10_000_000
+    assert len(dump_state(desk_now(log, "a").state)) > 10_000_000
     assert_clean(log)
 
 
@@ -242,23 +223,4 @@ def test_output_that_folds_differently_is_not_continued(log):
     first, second, *_ = expected(log, "a")
     write_events(log, [first, second.model_copy(update={"cause": "another"})])
     with pytest.raises(HotstoveError, match="event 2 of desk 'a' folds differently"):
-        settle(log, "a")
-
-
-def test_a_replica_stays_current_and_writes_nothing(log):
-    replica = Replica(log, "a")
-    assert replica.refresh().facts == 0
-    for start in (0, 300):
-        log.append("a", FACTS[start : start + 300])
-        assert replica.refresh().digest == digest_of(expected(log, "a"))
-    assert raw(log, "derived", "a") == []
-
-
-def test_the_desk_at_a_time_knows_nothing_later(log):
-    log.append("a", FACTS)
-    fold_and_snapshot(log)
-    cut = START + 200 * MINUTE
-    before = [pair for pair in raw(log, "facts", "a") if codec.decode(pair[1]).time <= cut]
-    desk = desk_at(log, "a", cut)
-    assert desk.fold.state.clock == cut
-    assert desk.digest == digest_of(clean_fold("a", before)[1])
+        catch_up(log, "a")

@@ -11,7 +11,7 @@ FACTS = payloads(300)
 
 
 def append_and_wait(log, desk, facts):
-    assert wait_folded(log, desk, log.append(desk, facts)[-1], timeout_s=120)
+    assert wait_folded(log, log.partition_of(desk), log.append(desk, facts)[-1], timeout_s=120)
 
 
 def assert_clean(log, desk):
@@ -21,7 +21,7 @@ def assert_clean(log, desk):
 def test_a_worker_catches_up_and_then_follows(log, reopen):
     backlog = log.append("a", FACTS[:100])
     with working(reopen(log)) as worker:
-        assert wait_folded(log, "a", backlog[-1], timeout_s=120)
+        assert wait_folded(log, log.partition_of("a"), backlog[-1], timeout_s=120)
         assert log.worker_running()
         assert worker.folds("a")
         for start in range(100, 300, 20):
@@ -34,7 +34,7 @@ def test_a_worker_catches_up_and_then_follows(log, reopen):
 
 
 def test_an_error_in_the_fold_ends_the_worker(log, monkeypatch):
-    monkeypatch.setattr(Fold, "apply", lambda *_: 1 / 0)
+    monkeypatch.setattr(Fold, "over", lambda *_: 1 / 0)
     log.append("a", FACTS)
     with pytest.raises(ZeroDivisionError), working(log) as worker:
         eventually(worker.ended.done)

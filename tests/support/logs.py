@@ -5,6 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 from hotstove.schemas import codec
+from hotstove.streams.repository import DeskRepository
+from hotstove.streams.runner import Runner
 from hotstove.streams.worker import Worker
 from support.traffic import clean_fold
 
@@ -20,6 +22,19 @@ def expected(log, desk):
     return clean_fold(desk, raw(log, "facts", desk))[1]
 
 
+def runner_of(log, desk="a"):
+    return Runner(DeskRepository(log), log.partition_of(desk))
+
+
+def catch_up(log, desk="a"):
+    """Gets the desk's events written, as a command in a new process would."""
+    Worker(DeskRepository(log)).catch_up(log.partition_of(desk))
+
+
+def desk_now(log, desk="a"):
+    return DeskRepository(log).load(desk)
+
+
 def write_events(log, events):
     desk = events[0].desk
     log.write(("derived", log.partition_of(desk)), [(desk, codec.encode(e)) for e in events])
@@ -28,7 +43,7 @@ def write_events(log, events):
 @contextmanager
 def working(log):
     """A worker on a thread. `worker.ended` is its future; its failure is raised on exit."""
-    worker, stop = Worker(log), threading.Event()
+    worker, stop = Worker(DeskRepository(log)), threading.Event()
     with ThreadPoolExecutor(1) as thread:
         worker.ended = thread.submit(worker.run, stop)
         try:

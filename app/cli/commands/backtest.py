@@ -22,7 +22,7 @@ from ...runtime.pipeline import Pipeline, open_pipeline
 from ...settings import Settings
 from ..file_flags import DatesFlag, DecimalFlag, IntervalFlag, SymbolFlag, ZoneFlag, file_options
 from ..hints import command
-from ..history import staging, write_history
+from ..history import staging, submit_history
 from ..leaderboard import print_leaderboard
 from ..options import AsJson, Assignments, policy_changes, settings_of
 from ..summaries import print_summary
@@ -64,7 +64,8 @@ def run(
         for warning in staged.warnings:
             warn(warning)
         desk = _open_desk(pipeline, _opening_facts(staged, agents, changes))
-        write_history(pipeline, desk, staged, report)
+        for _ in submit_history(pipeline, desk, staged, report):
+            pass
         summary, rejected = _summarize_and_settle(pipeline, desk)
         state, facts = pipeline.state(desk), len(staged)
         read = [file.to_object() for file in staged.files]
@@ -102,7 +103,7 @@ def _open_desk(pipeline: Pipeline, opening: list[Fact]) -> str:
     desk = pipeline.settings.desk
     with in_turn(pipeline.settings.data, "backtest"):
         if any(type(fact) is not PolicyChange for fact in pipeline.facts(desk)):
-            taken = set(pipeline.desks())
+            taken = set(pipeline.desks.names())
             desk = next(name for n in count(1) if (name := f"backtest-{n}") not in taken)
         pipeline.submit(desk, opening)
     return desk
@@ -110,10 +111,10 @@ def _open_desk(pipeline: Pipeline, opening: list[Fact]) -> str:
 
 def _summarize_and_settle(pipeline: Pipeline, desk: str) -> tuple[Summary, int]:
     """The second fold takes about as long as filling the read models, so it gets its own core."""
-    pipeline.fold(desk)
+    pipeline.catch_up(desk)
     filling = ThreadPoolExecutor(1)
     try:
-        settled = filling.submit(pipeline.settle, desk)
+        settled = filling.submit(pipeline.fill_read_models, desk)
         (answer,) = on_all_cores(partial(_summarize, pipeline.settings), [desk])
         settled.result()
     finally:

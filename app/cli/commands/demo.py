@@ -47,8 +47,8 @@ def run(
     with stages() as report, open_pipeline(settings, report) as pipeline:
         with in_turn(settings.data, "demo"):
             desk, missing = _demo_desk(pipeline, facts, unfinished=False)
-            pipeline.write(desk, missing)
-        pipeline.settle(desk)
+            pipeline.submit(desk, missing)
+        pipeline.fill_read_models(desk)
         state, events = pipeline.state(desk), list(pipeline.derived(desk))
     veto = [e for e in events if isinstance(e, Decision) and e.reason == "memory_veto"]
     veto = [decision for decision in veto if not decision.advisory]
@@ -112,8 +112,8 @@ def _serve(settings: Settings, facts: list[Fact], host: str, port: int) -> None:
 def _play(desk: str, facts: list[Fact], service: Service) -> None:
     """The first days arrive at once, to give the agents a past; the rest at a pace to watch."""
     start = int(len(facts) * (1 - _PLAYED_SHARE))
-    service.pipeline.write(desk, facts[:start])
+    service.pipeline.submit(desk, facts[:start])
     for at in range(start, len(facts), _FACTS_A_BEAT):
         if service.stopping.wait(_BEAT_S):
             return
-        service.pipeline.write(desk, facts[at : at + _FACTS_A_BEAT])
+        service.pipeline.submit(desk, facts[at : at + _FACTS_A_BEAT])

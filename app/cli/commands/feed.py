@@ -54,7 +54,7 @@ def run(
             if once:
                 raise
             failed = []
-        pipeline.settle(settings.desk)
+        pipeline.fill_read_models(settings.desk)
     if as_json:
         print_json({"appended": feeding.appended, "failed": failed})
     else:
@@ -85,9 +85,9 @@ class _Feeding:
     async def run(self, markets: list[str], names: list[str], interval: str | None) -> list[str]:
         """Returns the feeds that failed."""
         settings = self._pipeline.settings
-        self._pipeline.honour_variables(self._desk)
-        with self._pipeline.reading(self._desk) as view:
-            knowledge = view.fold.state.policy.knowledge
+        self._pipeline.apply_policy_settings(self._desk)
+        with self._pipeline.desks.get(self._desk) as view:
+            knowledge = view.state.policy.knowledge
         if names and not knowledge.enabled:
             raise BadInput(
                 "knowledge is off on this desk; drop --collect, or set KNOWLEDGE_ENABLED"
@@ -124,8 +124,8 @@ class _Feeding:
     def _bars(self, exchange: Exchange, markets: list[str], interval: str) -> Poll:
         """Each market goes on from the desk's last bar, or starts with enough to warm up."""
         interval_s = exchange.interval_s(interval)
-        with self._pipeline.reading(self._desk) as view:
-            state = view.fold.state
+        with self._pipeline.desks.get(self._desk) as view:
+            state = view.state
             warm_up = (state.policy.market.warmup_bars + 1) * interval_s * SECOND
             since = dict.fromkeys(markets, now() - warm_up)
             for symbol in since.keys() & state.markets:

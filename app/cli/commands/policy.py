@@ -15,8 +15,8 @@ def run(context: typer.Context, assignments: Assignments = None, as_json: AsJson
     with open_pipeline(settings) as pipeline:
         if changes:
             pipeline.change_policy(settings.desk, changes)
-        with pipeline.reading(settings.desk) as view:
-            policy = view.fold.state.policy
+        with pipeline.desks.get(settings.desk) as view:
+            policy = view.state.policy
     values, veto = policy.flat(), policy.veto
     if veto.enabled and veto.rule == "count" and veto.losses > veto.neighbours:
         warn("veto.losses is above veto.neighbours, so the veto can never refuse; lower it")

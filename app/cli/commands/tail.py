@@ -14,7 +14,6 @@ from ....schemas.errors import BadInput
 from ....schemas.jsonl import to_line
 from ....schemas.kinds import DERIVED, FACTS
 from ....streams.facts import read_facts
-from ....streams.feed import Feed
 from ....streams.log import Log
 from ....streams.reader import Reader, last_seq
 from ...runtime.pipeline import open_pipeline
@@ -43,7 +42,7 @@ def run(
         raise BadInput(f"kind {min(unknown)[:40]!r} is unknown; use one of {known}")
     desk = settings_of(context).desk
     with open_pipeline(settings_of(context)) as pipeline:
-        pipeline.fold(desk)
+        pipeline.catch_up(desk)
         log = pipeline.log
         seq, end = last_seq(log, desk), log.end(("facts", log.partition_of(desk)))
         after = 0 if from_start or kinds else max(seq - lines, 0)
@@ -57,10 +56,12 @@ def run(
 
 
 def _follow(log: Log, desk: str, seq: int, end: int, kinds: set[str]) -> None:
-    feed = Feed(log, {desk: seq}, {desk: end - 1} if kinds & FACTS.keys() else None, desk)
+    facts_after = {desk: end - 1} if kinds & FACTS.keys() else None
+    reader = Reader(log, desk, seq, facts_after=facts_after)
     while True:
-        facts, derived = feed.poll(_FOLLOW_WAIT_S)
-        _print(_in_order(((position, fact) for _, position, fact in facts), derived, kinds))
+        batch = reader.poll_batch(_FOLLOW_WAIT_S)
+        facts = ((position, fact) for _, position, fact in batch.decoded_facts())
+        _print(_in_order(facts, batch.decoded_events(), kinds))
 
 
 def _in_order(

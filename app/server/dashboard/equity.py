@@ -47,7 +47,7 @@ class Comparison:
             self._facts += 1
             if time.monotonic() > deadline:
                 return False
-        self._pipeline.fold(self._desk)
+        self._pipeline.catch_up(self._desk)
         for event in self._pipeline.derived(self._desk, self._seq):
             self._actual.add(event)
             self._seq = event.seq

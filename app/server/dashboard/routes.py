@@ -9,7 +9,6 @@ from fastapi.responses import FileResponse
 from ....schemas.fields import Count
 from ....schemas.times import HOUR, parse_time, to_iso
 from ....sources.arena import arena
-from ....streams.desk import desk_at
 from ..http.dependencies import DeskName, Pipe
 from . import panels
 from .equity import comparison_of
@@ -49,9 +48,7 @@ def static(name: str) -> FileResponse:
 
 @router.get("/moment")
 def moment(desk: DeskName, pipeline: Pipe, at: str | None = None) -> dict[str, Any]:
-    if at is not None:
-        return panels.moment(desk_at(pipeline.log, desk, parse_time("at", at)))
-    with pipeline.reading(desk) as view:
+    with pipeline.desks.get(desk, None if at is None else parse_time("at", at)) as view:
         return panels.moment(view)
 
 

@@ -13,9 +13,9 @@ from typing import Any, TypeVar
 from fastapi import Request, Response
 from pydantic import BaseModel, ValidationError
 
-from ....schemas.errors import BadInput
+from ....schemas.errors import BadFact, BadInput
 from ....schemas.jsonl import describe, parse_json
-from ...runtime.errors import BadFact, TooLarge
+from ...runtime.errors import TooLarge
 
 BODY_BYTES = 16 * 1024 * 1024
 BODY_FACTS = 10_000

@@ -15,7 +15,7 @@ from ....schemas.fields import Name
 from ....schemas.jsonl import to_object
 from ....schemas.times import parse_time
 from .. import access
-from ..gateway import WAIT_S, Receipt
+from ..gateway import WAIT_S, Acknowledgement
 from . import openapi
 from .bodies import parse_batch, parse_model, parse_object, read_body, reply
 from .dependencies import DeskName, Gate, Pipe, Who, owner_only
@@ -26,7 +26,7 @@ _LONGEST_ID = 4 * limits.NAME_CHARS  # an outcome's id wraps that of a fill or a
 router = APIRouter()
 
 
-class Ruling(Record):
+class OverrideRequest(Record):
     """An override, less the time and id that the server gives it."""
 
     signal: Name
@@ -36,7 +36,7 @@ class Ruling(Record):
 
 
 @router.post("/facts", openapi_extra=openapi.FACTS_BODY)
-async def facts(request: Request, caller: Who, desk: DeskName, gateway: Gate) -> Receipt:
+async def facts(request: Request, caller: Who, desk: DeskName, gateway: Gate) -> Acknowledgement:
     """Append facts. One bad fact appends none, and sending a batch again completes it."""
     body, content_type = await read_body(request), request.headers.get("content-type", "")
     return await gateway.post(caller, desk, lambda: parse_batch(body, content_type))
@@ -60,11 +60,11 @@ async def check(
     "/override",
     responses=openapi.DECIDED,
     dependencies=[Depends(owner_only)],
-    openapi_extra=openapi.json_body(Ruling.model_json_schema()),
+    openapi_extra=openapi.json_body(OverrideRequest.model_json_schema()),
 )
 async def override(request: Request, desk: DeskName, pipeline: Pipe) -> Response:
     """Overrule a decision. The old one stays on record."""
-    said = parse_model(await read_body(request), Ruling)
+    said = parse_model(await read_body(request), OverrideRequest)
     decision = await run_sync(
         pipeline.override, desk, said.signal, said.allow, said.by, said.reason
     )

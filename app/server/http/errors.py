@@ -9,19 +9,19 @@ from pydantic import BaseModel
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from ....schemas.errors import BadInput, HotstoveError
-from ...runtime import errors as refusals
+from ....schemas.errors import BadFact, BadInput, HotstoveError
+from ...runtime import errors
 from .bodies import reply
 
 # The first class that fits gives the status.
 _STATUSES: dict[type[HotstoveError], int] = {
-    refusals.Unauthorized: 401,
-    refusals.Forbidden: 403,
-    refusals.NotFound: 404,
-    refusals.Conflict: 409,
-    refusals.TooLarge: 413,
+    errors.Unauthorized: 401,
+    errors.Forbidden: 403,
+    errors.NotFound: 404,
+    errors.Conflict: 409,
+    errors.TooLarge: 413,
     BadInput: 422,
-    refusals.Undecided: 504,
+    errors.Undecided: 504,
     HotstoveError: 503,
 }
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
@@ -70,7 +70,7 @@ def _answering_when_cancelled(app: ASGIApp) -> ASGIApp:
 
 async def _expected(_: Request, error: HotstoveError) -> Response:
     problem: dict[str, Any] = {"detail": str(error)}
-    if isinstance(error, refusals.BadFact):
+    if isinstance(error, BadFact):
         problem["index"], error = error.index, error.cause
     status = next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
     return reply(problem, status, _HEADERS.get(status))

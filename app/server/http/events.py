@@ -19,8 +19,7 @@ from ....schemas.base import Derived
 from ....schemas.errors import BadInput, HotstoveError
 from ....schemas.jsonl import to_line
 from ....schemas.kinds import DERIVED
-from ....streams.feed import Batch
-from ....streams.reader import Reader
+from ....streams.reader import Batch, Reader
 from .. import access
 from ..tokens import Caller
 from .dependencies import Bearer, DeskName, Gate, Who
@@ -56,7 +55,7 @@ class Bells:
 
     def ring(self, batch: Batch) -> None:
         """May be called from any thread."""
-        desks = {event.desk for event in batch.derived}
+        desks = {desk for _, desk, _ in batch.events}
         for bell, (desk, loop) in self._bells.copy().items():
             if desk in desks:
                 with suppress(RuntimeError):  # The server has just stopped.
@@ -90,7 +89,7 @@ async def events(
     if unknown := kinds - DERIVED.keys():
         raise BadInput(f"kind {min(unknown)[:40]!r} is unknown; use one of {', '.join(DERIVED)}")
     if not follow:
-        await run_sync(gateway.pipeline.fold, desk)
+        await run_sync(gateway.pipeline.catch_up, desk)
     start = after if last_event_id is None else last_event_id
     reader = await run_sync(Reader, gateway.pipeline.log, desk, start)
 

@@ -1,6 +1,8 @@
 """Prometheus metrics. Counters start at zero with the process, as Prometheus expects."""
 
+import collections
 import time
+from contextlib import suppress
 
 from prometheus_client import (
     CollectorRegistry,
@@ -12,12 +14,13 @@ from prometheus_client import (
 )
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from ....schemas import codec
 from ....schemas.base import Fact
 from ....schemas.decisions import Decision, Verdict
 from ....schemas.errors import Unavailable
 from ....schemas.knowledge import Observation
 from ....schemas.rejections import Rejected
-from ....streams.feed import Batch
+from ....streams.reader import Batch
 from ...runtime.service import Service
 
 _BUCKETS_S = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 15, 60)
@@ -48,10 +51,15 @@ class Metrics:
         )
 
     def count(self, batch: Batch) -> None:
-        for desk, _, fact in batch.facts:
-            self._facts.labels(desk, fact.kind).inc()
+        """Most records are counted by their first bytes, without decoding."""
+        counts = collections.Counter((desk, payload[:5]) for _, desk, payload in batch.facts)
+        for (desk, head), count in counts.items():
+            with suppress(codec.Undecodable):
+                self._facts.labels(desk, codec.kind_of(head)).inc(count)
+        wanted = batch.only(Verdict, Observation, Decision, Rejected)
+        for desk, _, fact in wanted.decoded_facts():
             self._count_cost(desk, fact)
-        for event in batch.derived:
+        for event in wanted.decoded_events():
             if type(event) is Decision:
                 self._decisions.labels(event.desk, event.reason).inc()
             elif type(event) is Rejected:

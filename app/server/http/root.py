@@ -37,7 +37,7 @@ async def readiness(pipeline: Pipe) -> dict[str, str]:
 
     def read_desk() -> bool:
         try:
-            with pipeline.reading(pipeline.settings.desk):
+            with pipeline.desks.get(pipeline.settings.desk):
                 return True
         except HotstoveError:
             return False  # The cause names addresses and paths, and this route is open.
@@ -63,7 +63,7 @@ async def whoami(caller: Who) -> Caller:
 @router.get("/v1/desks", dependencies=_OWNER_ONLY)
 def desks(pipeline: Pipe) -> Response:
     """The desks that have a fact, and the one that the server was started with."""
-    return reply({"desks": pipeline.desks(), "current": pipeline.settings.desk})
+    return reply({"desks": pipeline.desks.names(), "current": pipeline.settings.desk})
 
 
 @router.post(

@@ -12,7 +12,7 @@ from fastapi_offline import FastAPIOffline
 
 from .... import __version__
 from ....schemas.errors import BadInput, Unavailable
-from ....streams.feed import Batch
+from ....streams.reader import Batch
 from ...runtime.service import Service
 from ...settings import Settings
 from ..dashboard import routes as dashboard

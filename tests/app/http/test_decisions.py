@@ -41,6 +41,15 @@ def test_checks_at_the_same_time_each_get_their_own_answer(owner):
         assert list(pool.map(ask, range(1, 65))) == [str(number) for number in range(1, 65)]
 
 
+def test_identical_checks_at_the_same_time_get_the_one_decision(owner):
+    for id in "abcde":
+        with ThreadPoolExecutor(8) as pool:
+            asking = [pool.submit(owner.post, "/check", json=signal(id=id)) for _ in range(8)]
+        assert len({ok(asked.result())["seq"] for asked in asking}) == 1
+
+    assert len(stored(owner, kind=["decision", "rejected"])) == 5
+
+
 def test_a_check_waits_for_the_verdict(owner):
     ok(owner.post("/facts", json=GATED))
     verdict = {"kind": "verdict", "time": TIME, "signal": "s", "action": "buy", "confidence": 90}

@@ -81,6 +81,15 @@ def test_a_retry_completes_a_broken_batch(owner, named):
     assert held(owner) == "7"
 
 
+def test_a_fill_with_no_id_counts_once_by_http_and_from_a_file(server, desk, alice):
+    ok(alice.post("/facts", json=fill()))
+
+    ingested = server.cli.json("ingest", "-", "--desk", desk, stdin=json.dumps(fill()))
+
+    assert counts(ingested) == (0, 1, 0)
+    assert held(alice) == "1"
+
+
 def test_a_late_tick_that_is_no_repeat_is_kept(owner):
     ok(owner.post("/facts", json=tick()))
 
