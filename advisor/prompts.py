@@ -1,6 +1,6 @@
 """What the model is told about a review."""
 
-from ..processors.views.context import quoted
+from ..processors.core.wording import quoted
 from ..schemas.amounts import plain
 from ..schemas.decisions import Review
 from ..schemas.knowledge import Knowledge

@@ -43,7 +43,7 @@ def paper_facts(facts: Iterable[Fact]) -> Iterator[Fact]:
         if type(fact) in (Agent, PolicyChange, Observation) or (
             type(fact) is Tick
             and _series(fact) == longest[fact.symbol]
-            and market.standing(fact) == "new"
+            and market.novelty(fact) == "new"
             and not any(type(event) is Rejected for event in market.apply(fact, position))
         ):
             yield fact

@@ -13,13 +13,13 @@ from ..schemas.market import Heartbeat, Tick
 from ..schemas.policy import PolicyChange
 from ..schemas.rejections import Rejected
 from ..schemas.times import SECOND
-from .agents import states
+from .agents import agent_states
 from .core.state import MAX_IDS, DeskState
-from .core.step import FOLD_VERSION, Step
+from .core.step import FOLD_VERSION, FoldStep
 from .core.timers import next_timer
 from .knowledge import seeds
-from .market import ticks as market
-from .market.ticks import Standing
+from .market import ticks
+from .market.ticks import Novelty
 from .validation import objection
 from .wiring import REACTIONS, TIMERS, on_tick
 
@@ -43,7 +43,7 @@ class Fold:
         self.state = state or DeskState()
         if pinned:
             self.state.policy = self.state.policy.changed(pinned)
-        self._step = Step(desk, self.state, REACTIONS, pinned or {})
+        self._step = FoldStep(desk, self.state, REACTIONS, pinned or {})
 
     def apply(self, fact: Fact, position: int) -> list[Derived]:
         """Applies the fact at this place in the log, and gives the events that follow from it."""
@@ -68,10 +68,10 @@ class Fold:
         self._step.emit(Rejected(reason="undecodable", fact_kind=None, message=message))
         return self._step.derived
 
-    def standing(self, fact: Fact) -> Standing:
+    def novelty(self, fact: Fact) -> Novelty:
         """Whether the desk has seen this fact. Only the log knows if a late tick is a repeat."""
         if type(fact) is Tick:
-            return market.standing(self.state, fact)
+            return ticks.novelty(self.state, fact)
         content = self.state.ids.get(fact.identity())
         if content is None:
             return "new"
@@ -79,7 +79,7 @@ class Fold:
 
     def moves_clock_past(self, fact: Fact, time: int) -> bool:
         """Whether applying the fact would take the desk's clock beyond this time."""
-        if min(fact.time, fact.received or 0) <= time or self.standing(fact) != "new":
+        if min(fact.time, fact.received or 0) <= time or self.novelty(fact) != "new":
             return False
         return self._objection(fact, "new") is None
 
@@ -91,7 +91,7 @@ class Fold:
 
         # 1. A fact counts once, and one that is turned down changes nothing.
         # Nearly all facts are the next tick of a known series, which needs no further check.
-        series = market.series_of(state, fact) if type(fact) is Tick else None
+        series = ticks.series_of(state, fact) if type(fact) is Tick else None
         if not (series and series.time < time == at) and not self._admit(fact):
             return
 
@@ -104,35 +104,35 @@ class Fold:
 
         # 3. Then the fact. A late one may have set timers that are already past.
         if not state.seeded and type(fact) is not PolicyChange:
-            seeds.sow(step)
+            seeds.write_seeds(step)
         if type(fact) is Tick:
-            on_tick(step, fact, series or market.new_series(step, fact))
+            on_tick(step, fact, series or ticks.new_series(step, fact))
         else:
-            step.offer(fact)
+            step.dispatch(fact)
         if step.touched:
-            states.settle(step)
+            agent_states.refresh(step)
         if queue and queue[0][0] < state.clock:
             self._fire_timers(state.clock)
 
     def _admit(self, fact: Fact) -> bool:
-        step, standing = self._step, self.standing(fact)
-        if standing == "duplicate":
+        step, novelty = self._step, self.novelty(fact)
+        if novelty == "duplicate":
             return False
-        if refusal := self._objection(fact, standing):
+        if refusal := self._objection(fact, novelty):
             step.emit(Rejected(reason=refusal[0], fact_kind=fact.kind, message=refusal[1]))
             return False
         if type(fact) is not Tick and type(fact) is not Heartbeat:
             self.state.ids[step.cause] = fact.content_hash()
             if len(self.state.ids) > MAX_IDS:
                 self.state.ids.popitem(last=False)
-        return standing == "new"
+        return novelty == "new"
 
-    def _objection(self, fact: Fact, standing: Standing) -> _Objection | None:
+    def _objection(self, fact: Fact, novelty: Novelty) -> _Objection | None:
         if fact.received is None:
             return "senseless", "it has no `received` time; its writer must stamp one"
         if fact.time > fact.received + _FUTURE:
             return "future", "it is dated over 5 minutes after it was received; check the clock"
-        if standing == "conflict":
+        if novelty == "conflict":
             return "conflict", "its id was used for other content; give a new fact a new id"
         message = objection(self.state, fact)
         return None if message is None else ("senseless", message)
@@ -145,5 +145,5 @@ class Fold:
             # A window includes its end, so its timer fires one microsecond later.
             step.at = state.clock = max(state.clock, due + 1)
             TIMERS[kind](step, *names)
-            states.settle(step)
+            agent_states.refresh(step)
         step.at = at

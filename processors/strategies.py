@@ -10,9 +10,9 @@ from ..schemas.agents import Agent
 from ..schemas.errors import BadInput, HotstoveError
 from ..schemas.fields import Side
 from ..schemas.policy import PaperPolicy
-from .ledger.records import Plan
 from .market.indicators import return_over, rsi, volatility
 from .market.records import Indicators
+from .paper.records import Plan
 
 __all__ = ["Indicators", "Plan", "Proposal", "Strategy"]
 

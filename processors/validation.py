@@ -13,9 +13,9 @@ from ..schemas.policy import PolicyChange
 from ..schemas.social import Claim, Launch
 from ..schemas.times import SECOND
 from ..schemas.trading import Fill, Funding, OrderFailed, Position, Signal
+from .core import signals
 from .core.state import MAX_AGENTS, MAX_MARKETS, MAX_SIGNALS, DeskState
-from .decisions import signals
-from .ledger import booking as ledger
+from .ledger import booking
 from .market.records import MAX_SERIES
 from .market.ticks import series_of
 from .social.claims import CHECKED
@@ -64,14 +64,14 @@ def _names_signal(state: DeskState, fact: Verdict | Override | OrderFailed) -> s
 
 
 def _fill(state: DeskState, fact: Fill) -> str | None:
-    quantity = ledger.net_of_fees(state, fact).quantity
+    quantity = booking.net_of_fees(state, fact).quantity
     if quantity <= 0:
         return "its fee takes the whole quantity; check fee and fee_asset"
     return None if rounded(quantity * fact.price) else "it is worth less than 1e-18"
 
 
 def _position(state: DeskState, fact: Position) -> str | None:
-    if fact.quantity and ledger.stated_price(state, fact) is None:
+    if fact.quantity and booking.stated_price(state, fact) is None:
         return f"{fact.symbol} has no price yet; give average_price"
     return None
 

@@ -9,27 +9,24 @@ from ..schemas.market import Tick
 from ..schemas.policy import PolicyChange
 from ..schemas.social import Claim, Launch
 from ..schemas.trading import Fill, Funding, OrderFailed, PaperFill, PaperSignal, Position, Signal
-from .agents import instincts, memory, states, watches
-from .core.step import Booked, Closed, PolicyChanged, Reactions, Restated, Step
-from .decisions import conclusions as rulings
-from .decisions import deciding as decisions
-from .decisions import reviews, spend
+from .agents import agent_states, instincts, memory, watches
+from .core.step import Booked, Closed, FoldStep, PolicyChanged, Reactions, Restated
+from .decisions import conclusions, deciding, reviews, spend
 from .decisions.gates import size
-from .knowledge import chunks as knowledge
-from .knowledge import learning
-from .ledger import booking as ledger
+from .knowledge import chunks, learning
+from .ledger import booking
 from .market import ticks
 from .market.records import Series
 from .paper import roster, shadows, trading
 from .social import calls, claims, dumps, evidence, reputation
 
 
-def on_tick(step: Step, tick: Tick, series: Series) -> None:
+def on_tick(step: FoldStep, tick: Tick, series: Series) -> None:
     """Passes a tick only to the agents that its market lists, however many the desk has."""
     market = step.state.markets[series.symbol]
     bar_ended = ticks.extend_series(step, market, series, tick)
     if series.time >= market.priced_at:  # else another series has given a later price
-        path = ticks.path_of(market, series) if market.seats or market.shadows else None
+        path = ticks.path_of(market, series) if market.traders or market.shadows else None
         price = tick.price
         market.price, market.priced_at, market.priced_by = price, series.time, series.key
         watches.note_moves(step, market, price)
@@ -43,44 +40,44 @@ def on_tick(step: Step, tick: Tick, series: Series) -> None:
             watches.note_runs(step, market, price)
         if market.calls:
             calls.on_price(step, market, price)
-    if bar_ended and (market.seats or market.shadows):
+    if bar_ended and (market.traders or market.shadows):
         if step.touched:
-            states.settle(step)  # a turn obeys the clock of the state that the agent is in now
+            agent_states.refresh(step)  # a turn obeys the clock of the agent's present state
         if market.shadows:
             shadows.on_bar(market)
         trading.on_bar(step, market, series.indicators)
 
 
-def _on_policy(step: Step, change: PolicyChange) -> None:
+def _on_policy(step: FoldStep, change: PolicyChange) -> None:
     before = step.state.policy
     step.set_policy(before.changed({**change.set, **step.pinned}))
-    step.offer(PolicyChanged(before))
+    step.dispatch(PolicyChanged(before))
 
 
 REACTIONS: Reactions = {
     # Facts, but for ticks, which the fold gives straight to `on_tick`.
     Agent: [roster.on_agent],
     PolicyChange: [_on_policy],
-    Signal: [memory.on_signal, decisions.on_signal],
+    Signal: [memory.on_signal, deciding.on_signal],
     Verdict: [reviews.on_verdict, memory.on_verdict, learning.on_verdict, spend.on_verdict],
-    Override: [rulings.on_override],
-    Fill: [decisions.advise, ledger.on_fill],
-    Position: [ledger.on_position],
-    Funding: [ledger.on_funding],
+    Override: [conclusions.on_override],
+    Fill: [deciding.judge_fill, booking.on_fill],
+    Position: [booking.on_position],
+    Funding: [booking.on_funding],
     OrderFailed: [memory.on_order_failed, trading.on_order_failed],
     Launch: [dumps.on_launch],
     Claim: [claims.on_claim, calls.on_claim],
     Turn: [memory.on_turn],
-    Observation: [knowledge.on_observation, spend.on_observation],
+    Observation: [chunks.on_observation, spend.on_observation],
     # Derived events.
     PaperSignal: [memory.on_signal],
-    PaperFill: [ledger.on_fill],
+    PaperFill: [booking.on_fill],
     Decision: [trading.on_decision, shadows.on_decision, memory.on_decision],
-    # News that stays inside the fold.
+    # Events that stay inside the fold.
     Booked: [
         size.on_booked,
         shadows.on_booked,
-        states.on_booked,
+        agent_states.on_booked,
         watches.on_booked,
         memory.on_booked,
         evidence.on_booked,
@@ -88,26 +85,26 @@ REACTIONS: Reactions = {
         calls.on_booked,
         dumps.on_booked,
     ],
-    Restated: [states.on_restated, evidence.on_restated, claims.on_restated],
+    Restated: [agent_states.on_restated, evidence.on_restated, claims.on_restated],
     Closed: [
         instincts.on_closed,
-        states.on_closed,
+        agent_states.on_closed,
         watches.on_closed,
         memory.on_closed,
         calls.on_closed,
         learning.remember,
         learning.keep_score,
     ],
-    PolicyChanged: [ticks.on_policy, states.on_policy, learning.forget],
+    PolicyChanged: [ticks.on_policy, agent_states.on_policy, learning.forget],
 }
 
 TIMERS: dict[str, Callable[..., None]] = {
     "call": calls.on_end,
     "check": claims.on_deadline,
-    "chunk": knowledge.expire,
+    "chunk": chunks.expire,
     "claim": claims.on_forgotten,
     "points": reputation.on_expiry,
     "review": reviews.on_timeout,
-    "state": states.on_timer,
+    "state": agent_states.on_timer,
     "windows": dumps.on_end,
 }

@@ -92,11 +92,11 @@ def stored_ids(
         is_fresh_tick = type(fact) is Tick and fact.time > desk.state.clock
         may_differ = not is_fresh_tick and (by_content is None or by_content[number])
         for form in (fact, *ids.other_spellings(fact)) if may_differ else (fact,):
-            standing = desk.fold.standing(form)
-            if standing == "duplicate":
+            novelty = desk.fold.novelty(form)
+            if novelty == "duplicate":
                 found[number] = found[number] or form.identity()
             elif (
-                standing == "late"
+                novelty == "late"
                 or type(form) is Heartbeat
                 or (has_forgotten and type(form) is not Tick)
             ):  # the fold keeps no id of these, so only the log can tell
@@ -129,7 +129,7 @@ def _new_facts(
         # An export holds a fact twice if it was rejected at first, and sent again later.
         is_duplicate = stored[number] is not None or (repeats and first.received == fact.received)
         if vet is not None:
-            clashes = (first is not fact and not repeats) or desk.fold.standing(fact) == "conflict"
+            clashes = (first is not fact and not repeats) or desk.fold.novelty(fact) == "conflict"
             novelty: Novelty = "duplicate" if is_duplicate else "conflict" if clashes else "new"
             try:
                 vet(fact, novelty, desk.state)

@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from ...processors.decisions import signals
+from ...processors.core import signals
 from ...processors.strategies import with_strategy_version
 from ...processors.views.context import agent_context
 from ...processors.views.desk import desk_view

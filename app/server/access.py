@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from ...processors.core import signals
 from ...processors.core.state import DeskState
-from ...processors.decisions import signals
 from ...processors.paper.trading import ID_PREFIX
 from ...schemas.base import Derived, Fact
 from ...schemas.knowledge import Observation

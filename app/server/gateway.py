@@ -12,8 +12,8 @@ import anyio
 from pydantic import BaseModel
 
 from ...analysis.explain import ClaimExplanation, SignalExplanation, explain
+from ...processors.core import signals
 from ...processors.core.state import DeskState
-from ...processors.decisions import signals
 from ...schemas import codec, ids, limits, times
 from ...schemas.base import Fact
 from ...schemas.clock import now

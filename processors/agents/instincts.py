@@ -6,7 +6,7 @@ from typing import Literal
 from ...schemas.agents import Instinct
 from ...schemas.amounts import ZERO
 from ...schemas.policy import Policy
-from ..core.step import Closed, Step
+from ..core.step import Closed, FoldStep
 from .records import AgentRecord, InstinctRecord
 
 
@@ -20,7 +20,7 @@ def band_of(policy: Policy, score: Decimal) -> Literal["weak", "active", "strong
     return "active" if score >= policy.learning.active_from else "weak"
 
 
-def on_closed(step: Step, closed: Closed) -> None:
+def on_closed(step: FoldStep, closed: Closed) -> None:
     outcome, policy = closed.outcome, step.state.policy
     if outcome.shadow:
         return

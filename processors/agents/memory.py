@@ -7,17 +7,17 @@ from ...schemas.agents import Memory, Turn
 from ...schemas.decisions import Decision, Verdict
 from ...schemas.symbols import quote_of
 from ...schemas.trading import OrderFailed, PaperFill, PaperSignal, Signal
-from ..core.step import Booked, Closed, Step
+from ..core import signals
+from ..core.step import Booked, Closed, FoldStep
 from ..core.wording import TRADED, moment, number, one_line
-from ..decisions import signals
-from .records import TAPE_LINES, AgentRecord, Result
-from .states import result_of
+from .agent_states import summary_of
+from .records import TAPE_LINES, AgentRecord, OutcomeSummary
 
 _MOOD_CHARS = 80
 
 
 def _write(
-    step: Step,
+    step: FoldStep,
     agent: AgentRecord,
     topic: Literal["turn", "trade", "dev_buy", "refusal", "order_failed"],
     text: str,
@@ -28,7 +28,7 @@ def _write(
     step.emit(Memory(agent=agent.name, topic=topic, line=line))
 
 
-def _tape(step: Step, agent: AgentRecord, text: str) -> None:
+def _tape(step: FoldStep, agent: AgentRecord, text: str) -> None:
     agent.tape.append((step.at, text))
     del agent.tape[:-TAPE_LINES]
 
@@ -37,23 +37,23 @@ def _because(action: str, why: str | None) -> str:
     return f"{action}, because {why}" if why else action
 
 
-def on_turn(step: Step, turn: Turn) -> None:
+def on_turn(step: FoldStep, turn: Turn) -> None:
     agent = step.agent(turn.agent)
     agent.mood = one_line(turn.mood, _MOOD_CHARS) or agent.mood
     _write(step, agent, "turn", _because(one_line(turn.did), one_line(turn.why)))
 
 
-def on_signal(step: Step, signal: Signal | PaperSignal) -> None:
+def on_signal(step: FoldStep, signal: Signal | PaperSignal) -> None:
     _tape(step, step.agent(signal.agent), f"signal to {signal.side} {signal.symbol}")
 
 
-def on_verdict(step: Step, verdict: Verdict) -> None:
+def on_verdict(step: FoldStep, verdict: Verdict) -> None:
     signal = step.state.signals[verdict.signal]
     said = f"{verdict.action}, confidence {number(verdict.confidence)}"
     _tape(step, step.agent(signal.agent), f"verdict on {signal.symbol}: {said}")
 
 
-def on_decision(step: Step, decision: Decision) -> None:
+def on_decision(step: FoldStep, decision: Decision) -> None:
     if decision.refused_by is not None and not decision.advisory:
         agent, wish = step.agent(decision.agent), f"{decision.side} {decision.symbol}"
         why = step.state.signals[decision.signal].origin.rationale
@@ -61,7 +61,7 @@ def on_decision(step: Step, decision: Decision) -> None:
         _write(step, agent, "refusal", f"{_because(f'wanted to {wish}', why)}; {decision.summary}")
 
 
-def on_order_failed(step: Step, failure: OrderFailed) -> None:
+def on_order_failed(step: FoldStep, failure: OrderFailed) -> None:
     signal = signals.find(step.state, failure.signal)
     if signal is not None:
         attempt = _because(f"tried to {signal.side} {signal.symbol}", signal.origin.rationale)
@@ -69,7 +69,7 @@ def on_order_failed(step: Step, failure: OrderFailed) -> None:
         _write(step, step.agent(signal.agent), "order_failed", text)
 
 
-def on_booked(step: Step, booked: Booked) -> None:
+def on_booked(step: FoldStep, booked: Booked) -> None:
     fill, agent = booked.fill, booked.agent
     action = f"{TRADED[fill.side]} {number(fill.quantity)} {fill.symbol} at {number(fill.price)}"
     _tape(step, agent, action)
@@ -80,19 +80,19 @@ def on_booked(step: Step, booked: Booked) -> None:
         _write(step, agent, "trade", _because(action, signal.origin.rationale if signal else None))
 
 
-def _ranked(results: list[Result]) -> list[Result]:
+def _ranked(results: list[OutcomeSummary]) -> list[OutcomeSummary]:
     """The worst first: by P&L, or by return where the currencies differ."""
     if len({quote_of(result.symbol) for result in results}) == 1:
         return sorted(results, key=lambda result: result.pnl)
     return sorted(results, key=lambda result: result.pnl / (result.cost or Decimal(1)))
 
 
-def on_closed(step: Step, closed: Closed) -> None:
+def on_closed(step: FoldStep, closed: Closed) -> None:
     agent, outcome = closed.agent, closed.outcome
     if outcome.shadow:
         return
     if outcome.pnl < 0:
-        losses = _ranked([*agent.worst, result_of(closed)])
+        losses = _ranked([*agent.worst, summary_of(closed)])
         agent.worst = losses[: step.state.policy.memory.worst_losses]
     elif outcome.pnl > 0:
-        agent.best = _ranked([result_of(closed), *filter(None, [agent.best])])[-1]
+        agent.best = _ranked([summary_of(closed), *filter(None, [agent.best])])[-1]

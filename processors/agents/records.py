@@ -20,7 +20,7 @@ class InstinctRecord:
 
 
 @dataclass(slots=True)
-class Result:
+class OutcomeSummary:
     """An outcome, as states and scars need it."""
 
     outcome: str
@@ -29,6 +29,16 @@ class Result:
     pnl: Decimal
     cost: Decimal
     rationale: str
+
+
+@dataclass(slots=True)
+class PriceWatch:
+    """A price that an agent left at, watched until `until`."""
+
+    price: float
+    at: int
+    until: int
+    fill: str
 
 
 @dataclass(slots=True)
@@ -79,7 +89,7 @@ class AgentRecord:
     tally: Tally = field(default_factory=Tally)
 
     state: StateName = "bored"
-    latest: Result | None = None
+    latest: OutcomeSummary | None = None
     streak: int = 0  # wins in a row, or losses as a negative
     busy: deque[tuple[int, str, Decimal]] = field(default_factory=deque)  # states.burnout_s
     busy_pnl: dict[str, Decimal] = field(default_factory=dict)
@@ -88,8 +98,8 @@ class AgentRecord:
     mood: str | None = None
     lines: list[str] = field(default_factory=list)  # memory.lines
     tape: list[tuple[int, str]] = field(default_factory=list)  # TAPE_LINES
-    worst: list[Result] = field(default_factory=list)  # memory.worst_losses
-    best: Result | None = None
+    worst: list[OutcomeSummary] = field(default_factory=list)  # memory.worst_losses
+    best: OutcomeSummary | None = None
     early_sale: EarlySale | None = None
 
     fills: dict[str, deque[RecordedFill]] = field(default_factory=dict)

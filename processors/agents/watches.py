@@ -4,13 +4,13 @@ from collections import deque
 
 from ...schemas.amounts import exact
 from ...schemas.times import SECOND
-from ..core.step import Booked, Closed, Step
+from ..core.step import Booked, Closed, FoldStep
 from ..core.thresholds import at_least, moved
-from ..market.records import Mark, Market
-from .records import EarlySale
+from ..market.records import Market
+from .records import EarlySale, PriceWatch
 
 
-def note_moves(step: Step, market: Market, price: float) -> None:
+def note_moves(step: FoldStep, market: Market, price: float) -> None:
     """A symbol is tense while two ticks of the last minutes lie far enough apart.
 
     `lows` rise and `highs` fall, so the first of each is the extreme of the window.
@@ -34,7 +34,7 @@ def note_moves(step: Step, market: Market, price: float) -> None:
     highs.append(point)
 
 
-def _extend_tension(step: Step, market: Market, price: float) -> None:
+def _extend_tension(step: FoldStep, market: Market, price: float) -> None:
     pct, nearly, window = step.state.policy.states.tense_pct, step.nearly_tense, step.tense_window
     lows, highs, until = market.lows, market.highs, market.tense_until
     while lows and price >= lows[0][1] * (1 + nearly):
@@ -51,38 +51,38 @@ def _extend_tension(step: Step, market: Market, price: float) -> None:
     market.tense_until = until
 
 
-def _drop_ended(marks: deque[Mark], at: int) -> None:
-    while marks and marks[0].until < at:
-        marks.popleft()
+def _drop_ended(watches: deque[PriceWatch], at: int) -> None:
+    while watches and watches[0].until < at:
+        watches.popleft()
 
 
-def _watch(watches: dict[str, deque[Mark]], agent: str, mark: Mark) -> None:
-    """Marks rise in price and time: one that is higher and older than another is never needed."""
-    marks = watches.setdefault(agent, deque())
-    _drop_ended(marks, mark.at)  # the symbol may never get a tick
-    while marks and marks[-1].price >= mark.price and marks[-1].until <= mark.until:
-        marks.pop()
-    if not marks or marks[-1].until <= mark.until:
-        marks.append(mark)
+def _add_watch(by_agent: dict[str, deque[PriceWatch]], agent: str, watch: PriceWatch) -> None:
+    """Watches rise in price and time: one that is higher and older than another is never needed."""
+    watches = by_agent.setdefault(agent, deque())
+    _drop_ended(watches, watch.at)  # the symbol may never get a tick
+    while watches and watches[-1].price >= watch.price and watches[-1].until <= watch.until:
+        watches.pop()
+    if not watches or watches[-1].until <= watch.until:
+        watches.append(watch)
 
 
-def on_closed(step: Step, closed: Closed) -> None:
+def on_closed(step: FoldStep, closed: Closed) -> None:
     outcome, policy = closed.outcome, step.state.policy.states
     if outcome.side == "buy" and not outcome.shadow:
         trigger = at_least(moved(outcome.exit_price, policy.regret_pct))
-        mark = Mark(trigger, step.at, step.at + policy.regret_s * SECOND, outcome.id)
-        _watch(step.market(outcome.symbol).closed_longs, outcome.agent, mark)
+        watch = PriceWatch(trigger, step.at, step.at + policy.regret_s * SECOND, outcome.id)
+        _add_watch(step.market(outcome.symbol).closed_longs, outcome.agent, watch)
 
 
-def note_regrets(step: Step, market: Market, price: float) -> None:
+def note_regrets(step: FoldStep, market: Market, price: float) -> None:
     """Only a tick from the exit on says where a closed long "now trades"."""
-    for name, marks in list(market.closed_longs.items()):
-        _drop_ended(marks, step.at)
+    for name, watches in list(market.closed_longs.items()):
+        _drop_ended(watches, step.at)
         until = None
-        for mark in marks:
-            if mark.price > price or mark.at > step.at:
+        for watch in watches:
+            if watch.price > price or watch.at > step.at:
                 break
-            until = mark.until
+            until = watch.until
         agent = step.state.agents[name]
         if until != agent.regrets.get(market.symbol):
             if until is None:
@@ -90,26 +90,26 @@ def note_regrets(step: Step, market: Market, price: float) -> None:
             else:
                 agent.regrets[market.symbol] = until
             step.touch(agent)
-        if not marks:
+        if not watches:
             del market.closed_longs[name]
 
 
-def on_booked(step: Step, booked: Booked) -> None:
+def on_booked(step: FoldStep, booked: Booked) -> None:
     fill = booked.fill
     if fill.side == "sell" and booked.held > 0:
         until = step.at + step.state.policy.memory.sale_watch_s * SECOND
-        mark = Mark(float(fill.price), step.at, until, booked.id)
-        _watch(step.market(fill.symbol).sales, fill.agent, mark)
+        watch = PriceWatch(float(fill.price), step.at, until, booked.id)
+        _add_watch(step.market(fill.symbol).sales, fill.agent, watch)
 
 
-def note_runs(step: Step, market: Market, price: float) -> None:
+def note_runs(step: FoldStep, market: Market, price: float) -> None:
     """Keeps, as a scar, the sale that the price ran furthest after."""
-    for name, marks in list(market.sales.items()):
-        _drop_ended(marks, step.at)
-        if not marks:
+    for name, watches in list(market.sales.items()):
+        _drop_ended(watches, step.at)
+        if not watches:
             del market.sales[name]
-        elif price > marks[0].price and marks[0].at <= step.at:
-            agent, sale = step.state.agents[name], marks[0]
+        elif price > watches[0].price and watches[0].at <= step.at:
+            agent, sale = step.state.agents[name], watches[0]
             worst = agent.early_sale
             if worst is None or price / sale.price > worst.ran_to / worst.price:
                 agent.early_sale = EarlySale(sale.fill, market.symbol, sale.at, sale.price, price)

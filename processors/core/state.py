@@ -16,7 +16,7 @@ from pydantic import TypeAdapter
 from ...schemas.knowledge import Knowledge
 from ...schemas.policy import Policy
 from ..agents.records import AgentRecord
-from ..ledger.records import Lesson, PendingReview, SignalRecord
+from ..decisions.records import Lesson, PendingReview, SignalRecord
 from ..market.records import Market
 from ..social.records import ClaimRecord
 
@@ -37,7 +37,7 @@ class DeskState:
     timers: dict[str, tuple[int, int]] = field(default_factory=dict)  # due, and as queued
     timer_queue: list[tuple[int, str]] = field(default_factory=list)  # a heap
     agents: dict[str, AgentRecord] = field(default_factory=dict)
-    roaming: dict[str, None] = field(default_factory=dict)  # paper agents on every symbol
+    on_every_symbol: dict[str, None] = field(default_factory=dict)  # paper agents on every symbol
     markets: dict[str, Market] = field(default_factory=dict)
     signals: OrderedDict[str, SignalRecord] = field(default_factory=OrderedDict)
     reviews: dict[str, PendingReview] = field(default_factory=dict)  # advisor.timeout_s

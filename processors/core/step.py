@@ -10,15 +10,16 @@ from ...schemas.policy import Policy
 from ...schemas.times import SECOND
 from ...schemas.trading import Fill, Outcome, PaperFill
 from ..agents.records import AgentRecord
-from ..decisions.neighbours import Recall
+from ..decisions.neighbours import VetoMemory
 from ..ledger.records import Trade
 from ..market.indicators import Smoothing
-from ..market.records import Market, Seat
+from ..market.records import Market
+from ..paper.records import PaperTrader
 from .state import DeskState
 
 FOLD_VERSION = 1
 
-Reactions = Mapping[type, Sequence[Callable[["Step", Any], None]]]
+Reactions = Mapping[type, Sequence[Callable[["FoldStep", Any], None]]]
 
 
 @dataclass(slots=True)
@@ -61,7 +62,7 @@ class PolicyChanged:
     before: Policy
 
 
-class Step:
+class FoldStep:
     """The fold at work on one fact. `at` is that fact's time, at most its time of arrival."""
 
     def __init__(
@@ -72,7 +73,7 @@ class Step:
         self.pinned = pinned
         self._reactions = reactions
         self.touched: dict[str, AgentRecord] = {}  # agents whose state needs another look
-        self.recall = Recall()  # It follows from the state, so a snapshot leaves it out.
+        self.veto_memory = VetoMemory()  # It follows from the state, so a snapshot leaves it out.
         self.set_policy(state.policy)
         self.begin(None, -1, 0)
 
@@ -108,11 +109,11 @@ class Step:
         fields["fold_version"], fields["time"] = FOLD_VERSION, state.clock
         fields["cause"] = self._cause or self.cause
         self.derived.append(event)
-        self.offer(event)
+        self.dispatch(event)
 
-    def offer(self, news: object) -> None:
-        for react in self._reactions.get(type(news), ()):
-            react(self, news)
+    def dispatch(self, event: object) -> None:
+        for react in self._reactions.get(type(event), ()):
+            react(self, event)
 
     def agent(self, name: str) -> AgentRecord:
         """The agent of this name, registered with the defaults if it is new."""
@@ -124,8 +125,8 @@ class Step:
     def market(self, symbol: str) -> Market:
         market = self.state.markets.get(symbol)
         if market is None:
-            seats = {name: Seat() for name in self.state.roaming}
-            market = self.state.markets[symbol] = Market(symbol, seats=seats)
+            traders = {name: PaperTrader() for name in self.state.on_every_symbol}
+            market = self.state.markets[symbol] = Market(symbol, traders=traders)
         return market
 
     def touch(self, agent: AgentRecord) -> None:

@@ -4,15 +4,15 @@ from decimal import Decimal
 
 from ...schemas.amounts import ZERO
 from ...schemas.decisions import Decision, GateResult, Neighbour, Override
-from ..core.step import Step
+from ..core import signals
+from ..core.step import FoldStep
 from ..core.timers import cancel_timer
 from ..core.wording import money, one_line
-from ..ledger.records import PendingReview, SignalRecord
-from . import signals
+from .records import PendingReview, SignalRecord
 
 
-def rule(
-    step: Step,
+def emit_decision(
+    step: FoldStep,
     signal: SignalRecord,
     size: Decimal | None,
     gates: list[GateResult],
@@ -57,7 +57,7 @@ def rule(
     )
 
 
-def end_review(step: Step, signal_id: str) -> PendingReview | None:
+def end_review(step: FoldStep, signal_id: str) -> PendingReview | None:
     """Stops waiting for a verdict, and gives what was waiting."""
     pending = step.state.reviews.pop(signal_id, None)
     if pending is not None:
@@ -66,7 +66,7 @@ def end_review(step: Step, signal_id: str) -> PendingReview | None:
     return pending
 
 
-def on_override(step: Step, override: Override) -> None:
+def on_override(step: FoldStep, override: Override) -> None:
     end_review(step, override.signal)
     signal = step.state.signals[override.signal]
     gate = GateResult(
@@ -75,4 +75,4 @@ def on_override(step: Step, override: Override) -> None:
         detail=f"overruled by {override.by} ({one_line(override.reason)})",
     )
     size = None if signal.size is None else signal.size + signal.reducing
-    rule(step, signal, size, [gate], [], None if override.allow else "override")
+    emit_decision(step, signal, size, [gate], [], None if override.allow else "override")

@@ -8,16 +8,18 @@ from ...schemas.decisions import GateResult
 from ...schemas.limits import FUTURE_S
 from ...schemas.times import SECOND
 from ...schemas.trading import Fill, PaperSignal, Signal
-from ..core.step import Step
+from ..core import signals
+from ..core.step import FoldStep
 from ..core.wording import one_line
-from ..ledger import accounting
-from ..ledger import booking as ledger
-from ..ledger.records import Origin, Plan, SignalRecord
+from ..ledger import accounting, booking
+from ..ledger.records import Origin
 from ..market.ticks import price_of, regime_of
-from . import reviews, signals
-from .conclusions import rule
+from ..paper.records import Plan
+from . import reviews
+from .conclusions import emit_decision
 from .gates import conditions, keys, size, veto
 from .gates.question import Question
+from .records import SignalRecord
 
 _GATES = (
     keys.two_key,
@@ -39,12 +41,12 @@ _TOO_LATE = GateResult(
 )
 
 
-def on_signal(step: Step, asked: Signal) -> None:
+def on_signal(step: FoldStep, asked: Signal) -> None:
     regime = asked.regime or regime_of(step.state, asked.symbol)
     decide(step, asked, _record(step, asked, step.cause, regime), asked.chain)
 
 
-def decide_paper(step: Step, asked: PaperSignal, plan: Plan | None) -> None:
+def decide_paper(step: FoldStep, asked: PaperSignal, plan: Plan | None) -> None:
     """Derives a paper agent's signal, and decides on it. An entry has a plan."""
     step.emit(asked)
     signal = _record(step, asked, asked.id, regime_of(step.state, asked.symbol) if plan else [])
@@ -53,7 +55,7 @@ def decide_paper(step: Step, asked: PaperSignal, plan: Plan | None) -> None:
 
 
 def _record(
-    step: Step, asked: Signal | PaperSignal, signal_id: str, regime: list[float]
+    step: FoldStep, asked: Signal | PaperSignal, signal_id: str, regime: list[float]
 ) -> SignalRecord:
     instincts = signals.tagged_instincts(step.state, asked.text)
     return SignalRecord(
@@ -70,7 +72,7 @@ def _record(
 
 
 def decide(
-    step: Step, asked: Signal | PaperSignal, signal: SignalRecord, chain: str | None
+    step: FoldStep, asked: Signal | PaperSignal, signal: SignalRecord, chain: str | None
 ) -> None:
     reducing, entering = _parts(step, signal)
     signal.entry = entering != 0
@@ -92,10 +94,10 @@ def decide(
         question.gates.append(gate)
         refusal = gate.gate if gate.result == "refused" else None
     signals.remember(step.state, signal)
-    rule(step, signal, total, question.gates, question.neighbours, refusal)
+    emit_decision(step, signal, total, question.gates, question.neighbours, refusal)
 
 
-def _parts(step: Step, signal: SignalRecord) -> tuple[Decimal | None, Decimal | None]:
+def _parts(step: FoldStep, signal: SignalRecord) -> tuple[Decimal | None, Decimal | None]:
     """The value of the part that reduces a position, and of the part beyond flat.
 
     None is a part whose size was not given.
@@ -107,11 +109,11 @@ def _parts(step: Step, signal: SignalRecord) -> tuple[Decimal | None, Decimal | 
     whole = rounded(trade.quantity * price)
     if signal.size is None:
         return whole, ZERO
-    beyond = price and ledger.split(step.state, trade, signal.side, signal.size / price)[1]
+    beyond = price and booking.split(step.state, trade, signal.side, signal.size / price)[1]
     return (whole, signal.size - whole) if beyond else (signal.size, ZERO)
 
 
-def _run_gates(step: Step, question: Question) -> str | None:
+def _run_gates(step: FoldStep, question: Question) -> str | None:
     """Gives the name of the gate that refused, if one did."""
     for gate in _GATES:
         result, detail, values = gate(step, question)
@@ -130,12 +132,12 @@ def _abstention(gate: str, detail: str) -> GateResult:
     return GateResult(gate=gate, result="abstained", detail=detail)
 
 
-def advise(step: Step, fill: Fill) -> None:
+def judge_fill(step: FoldStep, fill: Fill) -> None:
     """An entry fill that carries out no known signal gets what the gates would have said."""
     state, agent = step.state, step.agent(fill.agent)
-    quantity = ledger.net_of_fees(state, fill).quantity
-    entering = ledger.split(state, agent.trades.get(fill.symbol), fill.side, quantity)[1]
-    if not entering or signals.behind(state, fill, step.cause):
+    quantity = booking.net_of_fees(state, fill).quantity
+    entering = booking.split(state, agent.trades.get(fill.symbol), fill.side, quantity)[1]
+    if not entering or signals.for_fill(state, fill, step.cause):
         return
     signal = SignalRecord(
         id=step.cause,
@@ -157,4 +159,4 @@ def advise(step: Step, fill: Fill) -> None:
     else:
         refusal = _run_gates(step, question)
     signals.remember(state, signal)
-    rule(step, signal, question.size, question.gates, question.neighbours, refusal)
+    emit_decision(step, signal, question.size, question.gates, question.neighbours, refusal)

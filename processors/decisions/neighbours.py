@@ -10,7 +10,7 @@ from math import sqrt
 import numpy as np
 
 from ...schemas.policy import VetoPolicy
-from ..ledger.records import Lesson
+from .records import Lesson, SignalRecord
 
 _PLACES = 1e12
 _ROUGH_ERROR = 1e-9  # Order moves a sum of 1,024 terms by under 1e-12, and so does the rounding.
@@ -26,7 +26,7 @@ def _unit(vector: list[float]) -> list[float]:
     return [value / length for value in scaled]
 
 
-class Shelf:
+class LessonIndex:
     """Lessons that may be compared with one another, oldest first."""
 
     def __init__(self, dimensions: int) -> None:
@@ -64,35 +64,36 @@ class Shelf:
         ]
 
 
-class Recall:
+class VetoMemory:
     """The shelves for one policy. They are built when first needed, and again if it changes."""
 
     def __init__(self) -> None:
-        self._shelves: dict[tuple[str, str, int], Shelf] = {}
+        self._indexes: dict[tuple[str, str, int], LessonIndex] = {}
         self._built_for: tuple[str, bool] | None = None
 
-    def shelf(
-        self, lessons: Iterable[Lesson], policy: VetoPolicy, agent: str, side: str, dimensions: int
-    ) -> Shelf | None:
+    def index_for(
+        self, signal: SignalRecord, lessons: Iterable[Lesson], policy: VetoPolicy
+    ) -> LessonIndex | None:
         if self._built_for != (policy.scope, policy.learn_from_shadows):
             self._built_for = (policy.scope, policy.learn_from_shadows)
-            self._shelves = {}
+            self._indexes = {}
             for lesson in lessons:
                 self.add(lesson)
-        return self._shelves.get(("" if policy.scope == "desk" else agent, side, dimensions))
+        agent = "" if policy.scope == "desk" else signal.agent
+        return self._indexes.get((agent, signal.side, len(signal.origin.regime)))
 
     def add(self, lesson: Lesson) -> None:
         if key := self._key(lesson):
-            if key not in self._shelves:
-                self._shelves[key] = Shelf(len(lesson.regime))
-            self._shelves[key].add(lesson)
+            if key not in self._indexes:
+                self._indexes[key] = LessonIndex(len(lesson.regime))
+            self._indexes[key].add(lesson)
 
     def forget(self, lesson: Lesson) -> None:
         """Lessons are forgotten in the order in which they were added."""
         if key := self._key(lesson):
-            self._shelves[key].forget_oldest()
-            if not self._shelves[key]:
-                del self._shelves[key]
+            self._indexes[key].forget_oldest()
+            if not self._indexes[key]:
+                del self._indexes[key]
 
     def _key(self, lesson: Lesson) -> tuple[str, str, int] | None:
         if self._built_for is None or not lesson.regime:

@@ -4,15 +4,15 @@ from decimal import Decimal
 
 from ...schemas.decisions import GateResult, Review, Verdict
 from ...schemas.times import LATEST, SECOND
-from ..core.step import Step
+from ..core import signals
+from ..core.step import FoldStep
 from ..core.timers import set_timer
 from ..core.wording import number, one_line
-from ..ledger.records import PendingReview, SignalRecord
 from ..views.briefing import intel_score, tool_answers
 from ..views.context import agent_context, prompt_text
-from . import signals
-from .conclusions import end_review, rule
+from .conclusions import emit_decision, end_review
 from .gates.question import Question
+from .records import PendingReview, SignalRecord
 
 _CONTEXT_CHARS = 50_000
 _OFF = GateResult(gate="advisor", result="abstained", detail="switched off for this side")
@@ -24,7 +24,7 @@ _STOP_AND_FLIP = GateResult(
 )
 
 
-def without_asking(step: Step, signal: SignalRecord) -> GateResult | None:
+def without_asking(step: FoldStep, signal: SignalRecord) -> GateResult | None:
     """What the gate says at once, or None if it needs a verdict."""
     policy = step.state.policy.advisor
     if not (policy.gate_buy if signal.side == "buy" else policy.gate_sell):
@@ -35,7 +35,7 @@ def without_asking(step: Step, signal: SignalRecord) -> GateResult | None:
 
 
 def ask(
-    step: Step, question: Question, size: Decimal | None, chain: str | None, text: str | None
+    step: FoldStep, question: Question, size: Decimal | None, chain: str | None, text: str | None
 ) -> None:
     state, signal = step.state, question.signal
     policy = state.policy.advisor
@@ -63,7 +63,7 @@ def ask(
     step.emit(review)
 
 
-def on_verdict(step: Step, verdict: Verdict) -> None:
+def on_verdict(step: FoldStep, verdict: Verdict) -> None:
     """A verdict that nothing waits for decides nothing, but stays with its signal."""
     pending = end_review(step, verdict.signal)
     signal = step.state.signals[verdict.signal]
@@ -93,17 +93,21 @@ def on_verdict(step: Step, verdict: Verdict) -> None:
     _conclude(step, pending, refusal, detail, values)
 
 
-def on_timeout(step: Step, signal_id: str) -> None:
+def on_timeout(step: FoldStep, signal_id: str) -> None:
     pending = end_review(step, signal_id)
     if pending is not None:
         _conclude(step, pending, "advisor_timeout", "no verdict came in time", {})
 
 
 def _conclude(
-    step: Step, pending: PendingReview, refusal: str | None, detail: str, values: dict[str, float]
+    step: FoldStep,
+    pending: PendingReview,
+    refusal: str | None,
+    detail: str,
+    values: dict[str, float],
 ) -> None:
     gate = GateResult(
         gate="advisor", result="refused" if refusal else "passed", detail=detail, values=values
     )
     gates = [*pending.gates, gate]
-    rule(step, pending.signal, pending.review.size, gates, pending.neighbours, refusal)
+    emit_decision(step, pending.signal, pending.review.size, gates, pending.neighbours, refusal)

@@ -10,20 +10,20 @@ from ...schemas.base import Fact
 from ...schemas.decisions import Verdict
 from ...schemas.knowledge import Observation
 from ...schemas.times import DAY
-from ..core.step import Step
+from ..core.step import FoldStep
 
 
-def _add(step: Step, fact: Fact, cost_usd: Decimal) -> None:
+def _add(step: FoldStep, fact: Fact, cost_usd: Decimal) -> None:
     day, spent = step.state.model_spend
     today = (fact.received or 0) // DAY
     if today >= day:
         step.state.model_spend = (today, cost_usd + (spent if today == day else ZERO))
 
 
-def on_verdict(step: Step, verdict: Verdict) -> None:
+def on_verdict(step: FoldStep, verdict: Verdict) -> None:
     _add(step, verdict, verdict.cost_usd)
 
 
-def on_observation(step: Step, observation: Observation) -> None:
+def on_observation(step: FoldStep, observation: Observation) -> None:
     if observation.source == "digest":
         _add(step, observation, exact(max(observation.values.get("cost_usd", 0.0), 0.0)))

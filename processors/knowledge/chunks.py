@@ -6,7 +6,7 @@ from ...schemas.knowledge import Knowledge, Observation
 from ...schemas.policy import LifetimesPolicy
 from ...schemas.times import HOUR, LATEST
 from ..core.state import DeskState
-from ..core.step import Step
+from ..core.step import FoldStep
 from ..core.timers import cancel_timer, set_timer
 
 _FOR_EVER = ("seed", "trade_outcome")
@@ -30,7 +30,7 @@ def _life_hours(policy: LifetimesPolicy, source: str, asked: float | None) -> fl
 
 
 def new_chunk(
-    step: Step,
+    step: FoldStep,
     source: str,
     key: str,
     text: str,
@@ -62,7 +62,7 @@ def new_chunk(
     )
 
 
-def on_observation(step: Step, seen: Observation) -> None:
+def on_observation(step: FoldStep, seen: Observation) -> None:
     """One that comes late lives from its own time, and replaces nothing newer."""
     held = chunk_of(step.state, seen.source, seen.key)
     if held is not None and held.known_at > step.at:
@@ -79,13 +79,13 @@ def on_observation(step: Step, seen: Observation) -> None:
         write(step, chunk)
 
 
-def write(step: Step, chunk: Knowledge) -> None:
+def write(step: FoldStep, chunk: Knowledge) -> None:
     state = step.state
     if not state.policy.knowledge.enabled:
         return
-    shelf = state.chunks.setdefault(chunk.source, {})
-    state.chunk_count += shelf.pop(chunk.key, None) is None
-    shelf[chunk.key] = chunk
+    by_key = state.chunks.setdefault(chunk.source, {})
+    state.chunk_count += by_key.pop(chunk.key, None) is None
+    by_key[chunk.key] = chunk
     if chunk.expires_at is None:
         cancel_timer(state, "chunk", chunk.source, chunk.key)
     else:
@@ -96,7 +96,7 @@ def write(step: Step, chunk: Knowledge) -> None:
         expire(step, fullest, next(iter(state.chunks[fullest])))
 
 
-def expire(step: Step, source: str, key: str) -> None:
+def expire(step: FoldStep, source: str, key: str) -> None:
     state = step.state
     chunk = state.chunks[source].pop(key)
     if not state.chunks[source]:

@@ -7,10 +7,11 @@ from ...schemas.knowledge import Knowledge
 from ...schemas.symbols import base_of
 from ...schemas.trading import Outcome
 from ..agents.records import AgentRecord
-from ..core.step import Closed, PolicyChanged, Step
+from ..core.step import Closed, FoldStep, PolicyChanged
 from ..core.wording import money, number, one_line
+from ..decisions.records import Lesson
 from ..ledger.booking import credit
-from ..ledger.records import Lesson, Origin
+from ..ledger.records import Origin
 from .chunks import chunk_of, new_chunk, write
 
 _DIRECTION = {"buy": "long", "sell": "short"}
@@ -18,7 +19,7 @@ _LISTED_CURRENCIES = 10
 _ANECDOTE_CONFIDENCE = 10
 
 
-def remember(step: Step, closed: Closed) -> None:
+def remember(step: FoldStep, closed: Closed) -> None:
     """An outcome enters the veto's memory when it closes. Its lesson lives as long as it stays."""
     outcome = closed.outcome
     lesson = Lesson(
@@ -36,18 +37,18 @@ def remember(step: Step, closed: Closed) -> None:
         chunked=step.state.policy.knowledge.enabled,
     )
     step.state.lessons.append(lesson)
-    step.recall.add(lesson)
+    step.veto_memory.add(lesson)
     if lesson.chunked:
         # The state holds the lesson already, so its chunk is only derived.
         step.emit(_lesson_chunk(step, lesson))
     forget(step)
 
 
-def forget(step: Step, _: PolicyChanged | None = None) -> None:
+def forget(step: FoldStep, _: PolicyChanged | None = None) -> None:
     lessons = step.state.lessons
     while len(lessons) > step.state.policy.veto.memory:
         lesson = lessons.popleft()
-        step.recall.forget(lesson)
+        step.veto_memory.forget(lesson)
         if lesson.chunked:
             step.emit(_lesson_chunk(step, lesson).model_copy(update={"action": "expire"}))
 
@@ -57,7 +58,7 @@ def _result(of: Lesson | Outcome) -> str:
     return f"{word} {money(abs(of.pnl), of.symbol)} ({of.return_pct:+.2f}%)"
 
 
-def _lesson_chunk(step: Step, lesson: Lesson) -> Knowledge:
+def _lesson_chunk(step: FoldStep, lesson: Lesson) -> Knowledge:
     trade = f"{'refused ' if lesson.shadow else ''}{_DIRECTION[lesson.side]}"
     text = f"{lesson.agent}'s {trade} on {lesson.symbol} {_result(lesson)}."
     if lesson.rationale:
@@ -65,7 +66,9 @@ def _lesson_chunk(step: Step, lesson: Lesson) -> Knowledge:
     return _anecdote(step, "trade_outcome", lesson.outcome, text, lesson)
 
 
-def _anecdote(step: Step, source: str, key: str, text: str, trade: Lesson | Outcome) -> Knowledge:
+def _anecdote(
+    step: FoldStep, source: str, key: str, text: str, trade: Lesson | Outcome
+) -> Knowledge:
     """A chunk about one trade.
 
     It has no tag and little confidence, and competes by its text. Otherwise the hundreds of trades
@@ -76,7 +79,7 @@ def _anecdote(step: Step, source: str, key: str, text: str, trade: Lesson | Outc
     return new_chunk(*where, agent=trade.agent, known_at=trade.closed_at)
 
 
-def on_verdict(step: Step, verdict: Verdict) -> None:
+def on_verdict(step: FoldStep, verdict: Verdict) -> None:
     signal = step.state.signals[verdict.signal]
     text = (
         f"On {signal.agent}'s {signal.side} of {signal.symbol} the advisor said {verdict.action} "
@@ -90,7 +93,7 @@ def on_verdict(step: Step, verdict: Verdict) -> None:
     )
 
 
-def keep_score(step: Step, closed: Closed) -> None:
+def keep_score(step: FoldStep, closed: Closed) -> None:
     """Ties the refusal or verdict of a signal to its outcome, and sums up the agent's record."""
     outcome, origin, tally = closed.outcome, closed.trade.origin, closed.agent.tally
     said = []
@@ -119,7 +122,7 @@ def keep_score(step: Step, closed: Closed) -> None:
         _weigh_digests(step, origin, outcome.pnl > 0)
 
 
-def _record_chunk(step: Step, agent: AgentRecord) -> Knowledge:
+def _record_chunk(step: FoldStep, agent: AgentRecord) -> Knowledge:
     tally = agent.tally
     text = f"{agent.name} has won {agent.wins} of {agent.outcomes} trades."
     if tally.refused:
@@ -147,7 +150,7 @@ def _record_chunk(step: Step, agent: AgentRecord) -> Knowledge:
     )
 
 
-def _weigh_digests(step: Step, origin: Origin, won: bool) -> None:
+def _weigh_digests(step: FoldStep, origin: Origin, won: bool) -> None:
     change = step.state.policy.knowledge.digest_step * (1 if won else -1)
     for key in origin.digests:
         if chunk := chunk_of(step.state, "digest", key):

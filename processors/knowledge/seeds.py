@@ -1,6 +1,6 @@
 """The baseline rules that every desk starts with. They are part of the fold's version."""
 
-from ..core.step import Step
+from ..core.step import FoldStep
 from .chunks import new_chunk, write
 
 # Key, category, whether it is pinned, tags and text.
@@ -50,7 +50,7 @@ _SEEDS = (
 )
 
 
-def sow(step: Step) -> None:
+def write_seeds(step: FoldStep) -> None:
     if step.state.policy.knowledge.enabled:
         step.state.seeded = True
         for key, category, pinned, tags, text in _SEEDS:

@@ -9,16 +9,17 @@ from ...schemas.symbols import base_of, normal_asset, quote_of
 from ...schemas.times import DAY
 from ...schemas.trading import Fill, Funding, PaperFill, Position
 from ..agents.records import AgentRecord
+from ..core import signals
 from ..core.state import DeskState
-from ..core.step import Booked, Closed, Restated, Step
+from ..core.step import Booked, Closed, FoldStep, Restated
 from ..core.thresholds import reaches
-from ..decisions import signals
+from ..decisions.records import SignalRecord
 from ..market.ticks import price_of
 from . import accounting
-from .records import MAX_LISTED_FILLS, Origin, SignalRecord, Trade
+from .records import MAX_LISTED_FILLS, Origin, Trade
 
 
-class Net(NamedTuple):
+class NetFill(NamedTuple):
     """A fill's quantity after any fee in the base asset, and its fee in the quote currency."""
 
     quantity: Decimal
@@ -26,20 +27,20 @@ class Net(NamedTuple):
     unpriced: tuple[str, Decimal] | None = None
 
 
-def net_of_fees(state: DeskState, fill: Fill | PaperFill) -> Net:
+def net_of_fees(state: DeskState, fill: Fill | PaperFill) -> NetFill:
     quote = quote_of(fill.symbol)
     asset = normal_asset(fill.fee_asset or quote if type(fill) is Fill else quote)
     if not fill.fee or asset == normal_asset(quote):
-        return Net(fill.quantity, fill.fee)
+        return NetFill(fill.quantity, fill.fee)
     if asset == normal_asset(base_of(fill.symbol)):
         quantity = fill.quantity - fill.fee if fill.side == "buy" else fill.quantity + fill.fee
-        return Net(quantity, rounded(fill.fee * fill.price))
+        return NetFill(quantity, rounded(fill.fee * fill.price))
     # A desk that trades perpetuals may know the asset's price only from its perpetual.
     if price := price_of(state, f"{asset}/{quote}") or price_of(state, f"{asset}/{quote}:{quote}"):
-        return Net(fill.quantity, rounded(fill.fee * exact(price)))
+        return NetFill(fill.quantity, rounded(fill.fee * exact(price)))
     if price := price_of(state, f"{quote}/{asset}"):
-        return Net(fill.quantity, rounded(fill.fee / exact(price)))
-    return Net(fill.quantity, ZERO, (asset, fill.fee))
+        return NetFill(fill.quantity, rounded(fill.fee / exact(price)))
+    return NetFill(fill.quantity, ZERO, (asset, fill.fee))
 
 
 def split(
@@ -57,10 +58,10 @@ def _is_dust(state: DeskState, trade: Trade, quantity: Decimal) -> bool:
     return not quantity or not reaches(quantity, trade.peak, state.policy.ledger.dust_pct)
 
 
-def on_fill(step: Step, fill: Fill | PaperFill) -> None:
+def on_fill(step: FoldStep, fill: Fill | PaperFill) -> None:
     agent = step.agent(fill.agent)
     fill_id = fill.id or step.cause
-    signal = signals.behind(step.state, fill, fill_id)
+    signal = signals.for_fill(step.state, fill, fill_id)
     held = agent.holding(fill.symbol)
     trade = agent.trades.get(fill.symbol)
     net = net_of_fees(step.state, fill)
@@ -86,21 +87,21 @@ def on_fill(step: Step, fill: Fill | PaperFill) -> None:
         signal.filled = True
     _realize(step, agent, fill.symbol, realized)
 
-    step.offer(Booked(fill_id, fill, agent, held, realized, rounded(entering * fill.price)))
+    step.dispatch(Booked(fill_id, fill, agent, held, realized, rounded(entering * fill.price)))
     if ended is not None:
         outcome = accounting.outcome_of(ended, agent.name, fill.symbol, step.at, shadow=False)
         agent.outcomes += 1
         agent.wins += outcome.pnl > 0
         step.emit(outcome)
-        step.offer(Closed(outcome, ended, agent))
+        step.dispatch(Closed(outcome, ended, agent))
 
 
 def _note(
-    step: Step,
+    step: FoldStep,
     trade: Trade,
     fill: Fill | PaperFill,
     signal: SignalRecord | None,
-    net: Net,
+    net: NetFill,
     share: Decimal,
 ) -> None:
     """Keeps with a trade what one of its fills brings besides money."""
@@ -115,7 +116,7 @@ def _note(
             signals.activate(trade.origin, source.origin.instincts)
 
 
-def on_position(step: Step, position: Position) -> None:
+def on_position(step: FoldStep, position: Position) -> None:
     agent, symbol = step.agent(position.agent), position.symbol
     held = agent.holding(symbol)
     price = stated_price(step.state, position)
@@ -134,7 +135,7 @@ def on_position(step: Step, position: Position) -> None:
         if trade.quantity > trade.peak or _is_dust(step.state, trade, trade.quantity):
             trade.peak = trade.quantity
     _realize(step, agent, symbol, realized)
-    step.offer(Restated(agent, symbol, held, position.self_reported))
+    step.dispatch(Restated(agent, symbol, held, position.self_reported))
 
 
 def stated_price(state: DeskState, position: Position) -> Decimal | None:
@@ -149,7 +150,7 @@ def stated_price(state: DeskState, position: Position) -> Decimal | None:
     return None if price is None else exact(price)
 
 
-def on_funding(step: Step, funding: Funding) -> None:
+def on_funding(step: FoldStep, funding: Funding) -> None:
     agent = step.agent(funding.agent)
     trade = agent.trades[funding.symbol]
     trade.funding += funding.amount
@@ -157,19 +158,19 @@ def on_funding(step: Step, funding: Funding) -> None:
     _realize(step, agent, funding.symbol, funding.amount)
 
 
-def _open(step: Step, agent: AgentRecord, symbol: str, trade: Trade) -> Trade:
+def _open(step: FoldStep, agent: AgentRecord, symbol: str, trade: Trade) -> Trade:
     trade.id = f"trade-{trade.id}"
     agent.trades[symbol] = trade
     step.market(symbol).holders[agent.name] = None
     return trade
 
 
-def _remove(step: Step, agent: AgentRecord, symbol: str) -> Trade:
+def _remove(step: FoldStep, agent: AgentRecord, symbol: str) -> Trade:
     del step.market(symbol).holders[agent.name]
     return agent.trades.pop(symbol)
 
 
-def _realize(step: Step, agent: AgentRecord, symbol: str, amount: Decimal) -> None:
+def _realize(step: FoldStep, agent: AgentRecord, symbol: str, amount: Decimal) -> None:
     currency, day = quote_of(symbol), step.at // DAY
     credit(agent.realized, currency, amount)
     if day > agent.day:

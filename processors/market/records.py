@@ -2,10 +2,10 @@
 
 from collections import deque
 from dataclasses import dataclass, field
-from decimal import Decimal
 
 from ...schemas.market import Tick
-from ..ledger.records import Shadow
+from ..agents.records import PriceWatch
+from ..paper.records import PaperTrader, Shadow
 from ..social.records import Call, DumpWindow
 
 MAX_SERIES = 64  # for each symbol
@@ -47,27 +47,6 @@ class Series:
 
 
 @dataclass(slots=True)
-class Mark:
-    """A price that an agent left at, watched until `until`."""
-
-    price: float
-    at: int
-    until: int
-    fill: str
-
-
-@dataclass(slots=True)
-class Seat:
-    """A paper agent at one symbol."""
-
-    waited_bars: int = 0
-    asking: str | None = None  # a signal that waits for its decision
-    order: str | None = None  # an allowed signal that waits for the next tick
-    order_size: Decimal | None = None
-    held_back: bool = False  # an exit was refused, and is not tried again before the next turn
-
-
-@dataclass(slots=True)
 class Market:
     """Dictionaries are keyed by agent, but for `series` and `shadows`."""
 
@@ -83,10 +62,10 @@ class Market:
     tense_until: int = -1
 
     holders: dict[str, None] = field(default_factory=dict)
-    seats: dict[str, Seat] = field(default_factory=dict)
+    traders: dict[str, PaperTrader] = field(default_factory=dict)
     shadows: dict[str, Shadow] = field(default_factory=dict)  # one for each agent and side
-    closed_longs: dict[str, deque[Mark]] = field(default_factory=dict)  # states.regret_s
-    sales: dict[str, deque[Mark]] = field(default_factory=dict)  # memory.sale_watch_s
+    closed_longs: dict[str, deque[PriceWatch]] = field(default_factory=dict)  # states.regret_s
+    sales: dict[str, deque[PriceWatch]] = field(default_factory=dict)  # memory.sale_watch_s
     calls: dict[str, Call] = field(default_factory=dict)
     windows: dict[str, list[DumpWindow]] = field(default_factory=dict)
     creator: str | None = None

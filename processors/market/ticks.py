@@ -8,17 +8,17 @@ from ...schemas.limits import FUTURE_S
 from ...schemas.market import Tick
 from ...schemas.times import SECOND
 from ..core.state import DeskState
-from ..core.step import PolicyChanged, Step
+from ..core.step import FoldStep, PolicyChanged
 from . import indicators
 from .records import MAX_TIED_TICKS, Indicators, Market, Series
 
-Standing = Literal["new", "duplicate", "conflict", "late"]
+Novelty = Literal["new", "duplicate", "conflict", "late"]
 
 _STALE_BARS = 3
 
 
 @dataclass(slots=True)
-class Move:
+class PricePath:
     """The path of the price since the tick before."""
 
     open: float
@@ -37,14 +37,14 @@ def series_of(state: DeskState, tick: Tick) -> Series | None:
     return None if market is None else market.series.get(_series_key(tick.interval_s, tick.venue))
 
 
-def new_series(step: Step, tick: Tick) -> Series:
+def new_series(step: FoldStep, tick: Tick) -> Series:
     market, key = step.market(tick.symbol), _series_key(tick.interval_s, tick.venue)
     market.series[key] = Series(tick.symbol, key, tick, tick.time)
     market.lead = market.lead or key
     return market.series[key]
 
 
-def standing(state: DeskState, tick: Tick) -> Standing:
+def novelty(state: DeskState, tick: Tick) -> Novelty:
     """Ticks need no memory of ids: a series' last time tells the new from the old."""
     series = series_of(state, tick)
     if series is None or tick.time > series.time:
@@ -59,7 +59,7 @@ def standing(state: DeskState, tick: Tick) -> Standing:
     return "duplicate" if known == tick.content_hash() else "conflict"
 
 
-def extend_series(step: Step, market: Market, series: Series, tick: Tick) -> bool:
+def extend_series(step: FoldStep, market: Market, series: Series, tick: Tick) -> bool:
     """Adds a tick to its series, and tells whether that finished a bar to act on."""
     last, time, price, high = series.last, tick.time, tick.price, tick.high
     if time == series.time:
@@ -83,7 +83,7 @@ def extend_series(step: Step, market: Market, series: Series, tick: Tick) -> boo
     return series.key == market.lead
 
 
-def _sample(step: Step, series: Series, last: Tick, high: float) -> bool:
+def _sample(step: FoldStep, series: Series, last: Tick, high: float) -> bool:
     """Raw ticks are sampled into bars, each finished by the first tick after it."""
     tick, length = series.last, step.state.policy.market.sample_s * SECOND
     finished = series.time // length != last.time // length
@@ -98,13 +98,13 @@ def _sample(step: Step, series: Series, last: Tick, high: float) -> bool:
     return finished
 
 
-def _has_lapsed(step: Step, lead: Series, now: int) -> bool:
+def _has_lapsed(step: FoldStep, lead: Series, now: int) -> bool:
     interval_s = lead.last.interval_s or step.state.policy.market.sample_s
     cold = lead.indicators.bars < step.smoothing.warmup_bars
     return cold or now - lead.time > _STALE_BARS * interval_s * SECOND
 
 
-def path_of(market: Market, series: Series) -> Move:
+def path_of(market: Market, series: Series) -> PricePath:
     """Gives the path from the symbol's price to that of the series' last tick."""
     tick = series.last
     close = tick.price
@@ -112,14 +112,14 @@ def path_of(market: Market, series: Series) -> Move:
     if market.priced_by != series.key and (
         series.time - (tick.interval_s or 0) * SECOND < market.priced_at
     ):
-        return Move(close, close, close, close)
+        return PricePath(close, close, close, close)
     first, bar_high, bar_low = tick.open or close, tick.high, tick.low
     high, low = (first, close) if first > close else (close, first)
     if bar_high is not None and bar_high > high:
         high = bar_high
     if bar_low is not None and bar_low < low:
         low = bar_low
-    return Move(first, high, low, close)
+    return PricePath(first, high, low, close)
 
 
 def price_of(state: DeskState, symbol: str) -> float | None:
@@ -143,7 +143,7 @@ def regime_of(state: DeskState, symbol: str, as_of: int | None = None) -> list[f
     return indicators.regime(series.indicators, state.policy.market)
 
 
-def on_policy(step: Step, change: PolicyChanged) -> None:
+def on_policy(step: FoldStep, change: PolicyChanged) -> None:
     """Averages over other spans mean something else, so every series warms up again."""
     if step.state.policy.market != change.before.market:
         for market in step.state.markets.values():

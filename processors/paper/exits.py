@@ -8,8 +8,9 @@ from ...schemas.fields import Side
 from ...schemas.policy import PaperPolicy
 from ...schemas.times import SECOND
 from ..core.thresholds import at_least, at_most, moved
-from ..ledger.records import Exits, Plan
-from ..market.ticks import Move
+from ..ledger.records import Exits
+from ..market.ticks import PricePath
+from .records import Plan
 
 OPPOSITE: dict[Side, Side] = {"buy": "sell", "sell": "buy"}
 
@@ -36,18 +37,20 @@ def exits_for(plan: Plan, side: Side, price: Decimal, opened_at: int) -> Exits:
     return Exits(stop, target, plan.max_bars, deadline)
 
 
-def touched(exits: Exits, side: Side, move: Move) -> tuple[Literal["stop", "exit"], float] | None:
+def touched(
+    exits: Exits, side: Side, path: PricePath
+) -> tuple[Literal["stop", "exit"], float] | None:
     """Which level the price reached, and at what price.
 
     A bar that touches both counts as stopped, and a gap through a level fills at the open.
     """
     if side == "buy":
-        if move.low <= exits.stop:
-            return "stop", min(move.open, exits.stop)
-        if move.high >= exits.target:
-            return "exit", max(move.open, exits.target)
-    elif move.high >= exits.stop:
-        return "stop", max(move.open, exits.stop)
-    elif move.low <= exits.target:
-        return "exit", min(move.open, exits.target)
+        if path.low <= exits.stop:
+            return "stop", min(path.open, exits.stop)
+        if path.high >= exits.target:
+            return "exit", max(path.open, exits.target)
+    elif path.high >= exits.stop:
+        return "stop", max(path.open, exits.stop)
+    elif path.low <= exits.target:
+        return "exit", min(path.open, exits.target)
     return None

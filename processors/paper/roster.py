@@ -1,12 +1,12 @@
 """Who is on the desk, and at which symbols its paper agents sit."""
 
 from ...schemas.agents import Agent
-from ..core.step import Step
-from ..market.records import Seat
+from ..core.step import FoldStep
 from ..strategies import BUILT_IN
+from .records import PaperTrader
 
 
-def on_agent(step: Step, fact: Agent) -> None:
+def on_agent(step: FoldStep, fact: Agent) -> None:
     """A later fact for the same name replaces the settings, and keeps the agent's past."""
     agent, state = step.agent(fact.agent), step.state
     agent.goal, agent.cash, agent.size = fact.goal, fact.cash, fact.size
@@ -17,10 +17,10 @@ def on_agent(step: Step, fact: Agent) -> None:
     )
     step.touch(agent)
 
-    # A seat that the agent no longer wants is given up at its next turn there, once it is flat.
-    state.roaming.pop(agent.name, None)
+    # A trader that the agent no longer wants is given up at its next turn there, once it is flat.
+    state.on_every_symbol.pop(agent.name, None)
     if fact.strategy is not None:
         if not fact.symbols:
-            state.roaming[agent.name] = None
+            state.on_every_symbol[agent.name] = None
         for symbol in fact.symbols or list(state.markets):
-            step.market(symbol).seats.setdefault(agent.name, Seat())
+            step.market(symbol).traders.setdefault(agent.name, PaperTrader())

@@ -5,20 +5,21 @@ from decimal import Decimal
 from ...schemas.amounts import rounded
 from ...schemas.decisions import Decision
 from ...schemas.trading import Fill, PaperFill
-from ..core.step import Booked, Closed, Step
-from ..decisions import signals
+from ..core import signals
+from ..core.step import Booked, Closed, FoldStep
 from ..decisions.gates.size import usual_size
 from ..ledger import accounting
-from ..ledger.records import Plan, Shadow, Trade
+from ..ledger.records import Trade
 from ..market.records import Market
-from ..market.ticks import Move
+from ..market.ticks import PricePath
 from .exits import OPPOSITE, exits_for, fee_on, slipped, touched
+from .records import Plan, Shadow
 from .trading import default_size
 
 _SIZE_WITHOUT_CASH = Decimal(1000)
 
 
-def on_decision(step: Step, decision: Decision) -> None:
+def on_decision(step: FoldStep, decision: Decision) -> None:
     signal, policy = step.state.signals[decision.signal], step.state.policy.shadow
     if decision.refused_by is None:
         if decision.reason == "override" and _drop(step, decision, signal.id):
@@ -45,19 +46,19 @@ def on_decision(step: Step, decision: Decision) -> None:
         _enter(step, shadow, price or signal.price)
 
 
-def on_booked(step: Step, booked: Booked) -> None:
+def on_booked(step: FoldStep, booked: Booked) -> None:
     """A refused signal that is traded all the same needs no shadow: its trade will tell."""
     fill = booked.fill
     if fill.signal is not None and booked.entered:
         _drop(step, fill, fill.signal)
 
 
-def _drop(step: Step, why: Decision | Fill | PaperFill, signal_id: str) -> Shadow | None:
+def _drop(step: FoldStep, why: Decision | Fill | PaperFill, signal_id: str) -> Shadow | None:
     shadows, key = step.market(why.symbol).shadows, f"{why.side} {why.agent}"
     return shadows.pop(key) if key in shadows and shadows[key].origin.signal == signal_id else None
 
 
-def _enter(step: Step, shadow: Shadow, at_price: float) -> Trade:
+def _enter(step: FoldStep, shadow: Shadow, at_price: float) -> Trade:
     policy = step.state.policy.paper
     price = slipped(policy, shadow.side, at_price)
     quantity = max(rounded(shadow.size / price), Decimal("1e-18"))
@@ -68,21 +69,21 @@ def _enter(step: Step, shadow: Shadow, at_price: float) -> Trade:
     return trade
 
 
-def on_price(step: Step, market: Market, move: Move) -> None:
+def on_price(step: FoldStep, market: Market, path: PricePath) -> None:
     for key, shadow in list(market.shadows.items()):
         # A bar that ends as a shadow opens holds prices from before it. Only its close counts.
         past = shadow.trade is not None and shadow.trade.opened_at == step.at
-        path = Move(*[move.close] * 4) if past else move
-        trade = shadow.trade or _enter(step, shadow, move.open)
+        seen = PricePath(*[path.close] * 4) if past else path
+        trade = shadow.trade or _enter(step, shadow, path.open)
         exits = trade.exits
         if exits is None or step.at < trade.opened_at:
             continue
         if exits.bars_left is not None and exits.bars_left <= 0:
-            price = move.open
-        elif reached := touched(exits, trade.side, path):
+            price = path.open
+        elif reached := touched(exits, trade.side, seen):
             price = reached[1]
         elif exits.deadline is not None and step.at >= exits.deadline:
-            price = move.close
+            price = path.close
         else:
             continue
         del market.shadows[key]
@@ -96,10 +97,10 @@ def on_bar(market: Market) -> None:
             exits.bars_left -= 1
 
 
-def _close(step: Step, market: Market, agent: str, trade: Trade, at_price: float) -> None:
+def _close(step: FoldStep, market: Market, agent: str, trade: Trade, at_price: float) -> None:
     policy = step.state.policy.paper
     price = slipped(policy, OPPOSITE[trade.side], at_price)
     accounting.reduce(trade, trade.quantity, price, fee_on(policy, trade.quantity, price))
     outcome = accounting.outcome_of(trade, agent, market.symbol, step.at, shadow=True)
     step.emit(outcome)
-    step.offer(Closed(outcome, trade, step.agent(agent)))
+    step.dispatch(Closed(outcome, trade, step.agent(agent)))

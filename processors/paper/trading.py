@@ -8,48 +8,49 @@ from ...schemas.decisions import Decision
 from ...schemas.symbols import quote_of
 from ...schemas.trading import Intent, OrderFailed, PaperFill, PaperSignal
 from ..agents.records import AgentRecord
-from ..core.step import Step
-from ..decisions import signals
+from ..core import signals
+from ..core.step import FoldStep
 from ..decisions.deciding import decide_paper
-from ..ledger.records import Plan, Trade
-from ..market.records import Indicators, Market, Seat
-from ..market.ticks import Move
+from ..ledger.records import Trade
+from ..market.records import Indicators, Market
+from ..market.ticks import PricePath
 from ..strategies import Proposal, recorded_strategy
 from .exits import OPPOSITE, exits_for, fee_on, slipped, touched
+from .records import PaperTrader, Plan
 
 ID_PREFIX = "paper-"
 
 
-def on_price(step: Step, market: Market, move: Move) -> None:
+def on_price(step: FoldStep, market: Market, path: PricePath) -> None:
     """Orders fill at the open, and then the price may reach a stop or a target."""
     agents = step.state.agents
-    for name, seat in market.seats.items():
+    for name, trader in market.traders.items():
         agent = agents[name]
-        if seat.order is not None:
-            _execute(step, market, agent, seat, move.open)
+        if trader.order is not None:
+            _execute(step, market, agent, trader, path.open)
         trade = agent.trades.get(market.symbol)
         if trade is None or trade.exits is None:
             continue
-        reached = touched(trade.exits, trade.side, move)
+        reached = touched(trade.exits, trade.side, path)
         if reached is None:
             continue
         intent, price = reached
-        if intent == "stop" or not (seat.asking or seat.held_back):
+        if intent == "stop" or not (trader.pending or trader.exit_refused):
             why = "stop-loss" if intent == "stop" else "take-profit"
             _leave(step, market, agent, trade, intent, price, why)
-            if seat.order is not None:
-                _execute(step, market, agent, seat, price)
+            if trader.order is not None:
+                _execute(step, market, agent, trader, price)
 
 
-def on_bar(step: Step, market: Market, bars: Indicators) -> None:
+def on_bar(step: FoldStep, market: Market, bars: Indicators) -> None:
     """An agent takes a turn every `paper.turn_bars` bars, times the clock of its state."""
-    for name, seat in list(market.seats.items()):
+    for name, trader in list(market.traders.items()):
         agent = step.state.agents[name]
-        seat.waited_bars += 1
-        turn = seat.waited_bars >= step.turn_bars[agent.state]
+        trader.waited_bars += 1
+        turn = trader.waited_bars >= step.turn_bars[agent.state]
         if turn:
-            seat.waited_bars, seat.held_back = 0, False
-        idle = not (seat.asking or seat.order or seat.held_back)
+            trader.waited_bars, trader.exit_refused = 0, False
+        idle = not (trader.pending or trader.order or trader.exit_refused)
         trade = agent.trades.get(market.symbol)
         if trade is None:
             if turn and idle:
@@ -60,9 +61,9 @@ def on_bar(step: Step, market: Market, bars: Indicators) -> None:
                 _leave(step, market, agent, trade, "exit", bars.close, "time limit")
 
 
-def _take_turn(step: Step, market: Market, agent: AgentRecord, bars: Indicators) -> None:
+def _take_turn(step: FoldStep, market: Market, agent: AgentRecord, bars: Indicators) -> None:
     if agent.strategy is None or (agent.symbols and market.symbol not in agent.symbols):
-        del market.seats[agent.name]
+        del market.traders[agent.name]
         return
     policy = step.state.policy.paper
     proposal = recorded_strategy(agent.strategy, agent.strategy_version).propose(bars, policy)
@@ -74,7 +75,7 @@ def _take_turn(step: Step, market: Market, agent: AgentRecord, bars: Indicators)
         _signal(step, market, agent, proposal, "entry", market.price or bars.close, size, plan)
 
 
-def default_size(step: Step, agent: AgentRecord) -> Decimal:
+def default_size(step: FoldStep, agent: AgentRecord) -> Decimal:
     return agent.size or rounded((agent.cash * step.state.policy.paper.size_pct).scaleb(-2))
 
 
@@ -88,7 +89,7 @@ def _free_cash(agent: AgentRecord, symbol: str) -> Decimal:
 
 
 def _leave(
-    step: Step,
+    step: FoldStep,
     market: Market,
     agent: AgentRecord,
     trade: Trade,
@@ -100,7 +101,7 @@ def _leave(
 
 
 def _signal(
-    step: Step,
+    step: FoldStep,
     market: Market,
     agent: AgentRecord,
     proposal: Proposal,
@@ -113,7 +114,7 @@ def _signal(
     what = "entry" if plan else proposal.text
     place = f"{agent.name}\0{market.symbol}\0{step.cause}\0{step.at}\0{what}"
     signal_id = ID_PREFIX + blake2b(place.encode(), digest_size=8).hexdigest()
-    market.seats[agent.name].asking = signal_id
+    market.traders[agent.name].pending = signal_id
     signal = PaperSignal(
         id=signal_id,
         agent=agent.name,
@@ -131,31 +132,33 @@ def _signal(
     decide_paper(step, signal, plan)
 
 
-def on_decision(step: Step, decision: Decision) -> None:
+def on_decision(step: FoldStep, decision: Decision) -> None:
     signal = step.state.signals[decision.signal]
-    seat = step.market(signal.symbol).seats.get(signal.agent) if signal.paper else None
-    if seat is None:
+    trader = step.market(signal.symbol).traders.get(signal.agent) if signal.paper else None
+    if trader is None:
         return
-    if seat.asking == signal.id:
-        seat.asking = None
-        seat.held_back = not decision.allowed and not signal.entry
+    if trader.pending == signal.id:
+        trader.pending = None
+        trader.exit_refused = not decision.allowed and not signal.entry
     elif decision.reason != "override":
         return  # a stop has overtaken this exit
     if decision.allowed and not signal.filled:
-        seat.order, seat.order_size = signal.id, decision.size
-    elif seat.order == signal.id:
-        seat.order = None
+        trader.order, trader.order_size = signal.id, decision.size
+    elif trader.order == signal.id:
+        trader.order = None
 
 
-def on_order_failed(step: Step, failure: OrderFailed) -> None:
+def on_order_failed(step: FoldStep, failure: OrderFailed) -> None:
     signal = signals.find(step.state, failure.signal)
-    seat = step.market(signal.symbol).seats.get(signal.agent) if signal else None
-    if seat is not None and seat.order == failure.signal:
-        seat.order = None
+    trader = step.market(signal.symbol).traders.get(signal.agent) if signal else None
+    if trader is not None and trader.order == failure.signal:
+        trader.order = None
 
 
-def _execute(step: Step, market: Market, agent: AgentRecord, seat: Seat, at_price: float) -> None:
-    signal, seat.order = signals.find(step.state, seat.order), None
+def _execute(
+    step: FoldStep, market: Market, agent: AgentRecord, trader: PaperTrader, at_price: float
+) -> None:
+    signal, trader.order = signals.find(step.state, trader.order), None
     if signal is None:
         return
     policy = step.state.policy.paper
@@ -163,7 +166,7 @@ def _execute(step: Step, market: Market, agent: AgentRecord, seat: Seat, at_pric
     trade = agent.trades.get(market.symbol)
     reduces = trade is not None and trade.side != signal.side
     if signal.plan is not None:
-        quantity = ZERO if reduces else rounded((seat.order_size or ZERO) / price)
+        quantity = ZERO if reduces else rounded((trader.order_size or ZERO) / price)
     else:
         quantity = trade.quantity if trade and reduces else ZERO
     if not quantity:

@@ -5,18 +5,18 @@ from itertools import chain
 from ...schemas.amounts import exact
 from ...schemas.social import Claim
 from ...schemas.times import SECOND
-from ..core.step import Booked, Closed, Step
+from ..core.step import Booked, Closed, FoldStep
 from ..core.thresholds import at_least, moved, reaches
 from ..core.timers import set_timer
 from ..core.wording import number, one_line
 from ..market.records import Market
 from .dumps import open_window
-from .evidence import counts, holding_on_record, names
+from .evidence import counts, holding_on_record, refers_to
 from .records import Call
 from .reputation import award
 
 
-def on_claim(step: Step, claim: Claim) -> None:
+def on_claim(step: FoldStep, claim: Claim) -> None:
     """Repeating a live call earns nothing more, but its author's sales are watched anew."""
     if claim.claim != "call" or claim.symbol is None:
         return
@@ -33,19 +33,19 @@ def on_claim(step: Step, claim: Claim) -> None:
         open_window(step, market, claim.agent, "pump_and_dump", call.id, policy.pump_s)
 
 
-def _called(step: Step, caller: str, said: str) -> Market:
+def _called(step: FoldStep, caller: str, said: str) -> Market:
     """A bare asset means the pair that the caller holds, or else the desk's first with a price."""
     markets = step.state.markets
     priced = (symbol for symbol, market in markets.items() if market.price is not None)
     known = () if "/" in said else chain(step.agent(caller).trades, priced, markets)
-    return step.market(next((symbol for symbol in known if names(said, symbol)), said))
+    return step.market(next((symbol for symbol in known if refers_to(said, symbol)), said))
 
 
-def on_end(step: Step, symbol: str, caller: str) -> None:
+def on_end(step: FoldStep, symbol: str, caller: str) -> None:
     del step.market(symbol).calls[caller]
 
 
-def on_price(step: Step, market: Market, price: float) -> None:
+def on_price(step: FoldStep, market: Market, price: float) -> None:
     for caller, call in market.calls.items():
         if call.runs_at is None or price < call.runs_at or step.at < call.at:
             continue
@@ -55,7 +55,7 @@ def on_price(step: Step, market: Market, price: float) -> None:
             award(step, caller, "call_ran", step.at, detail, [call.id, step.cause])
 
 
-def on_booked(step: Step, booked: Booked) -> None:
+def on_booked(step: FoldStep, booked: Booked) -> None:
     fill = booked.fill
     if fill.side != "buy" or not booked.entered or not counts(step.state, booked.self_reported):
         return
@@ -66,7 +66,7 @@ def on_booked(step: Step, booked: Booked) -> None:
             booked.agent.trades[fill.symbol].followed[call.id] = caller
 
 
-def on_closed(step: Step, closed: Closed) -> None:
+def on_closed(step: FoldStep, closed: Closed) -> None:
     outcome, state = closed.outcome, step.state
     if not closed.trade.followed or outcome.pnl <= 0:
         return

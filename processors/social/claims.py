@@ -4,10 +4,10 @@ from ...schemas.limits import FUTURE_S
 from ...schemas.social import Claim, FactCheck
 from ...schemas.times import SECOND
 from ..agents.records import AgentRecord
-from ..core.step import Booked, Restated, Step
+from ..core.step import Booked, FoldStep, Restated
 from ..core.timers import cancel_timer, set_timer
 from ..core.wording import number, one_line
-from .evidence import Evidence, names, weigh
+from .evidence import Evidence, refers_to, weigh
 from .records import ClaimRecord
 from .reputation import award
 
@@ -19,7 +19,7 @@ def statement(claim: ClaimRecord) -> str:
     return f"{claim.about} {claim.claimed} {quantity}{claim.symbol}"
 
 
-def on_claim(step: Step, claim: Claim) -> None:
+def on_claim(step: FoldStep, claim: Claim) -> None:
     step.agent(claim.agent)
     if claim.claim == "callout":
         _call_out(step, claim)
@@ -40,24 +40,24 @@ def on_claim(step: Step, claim: Claim) -> None:
             set_timer(step.state, due, "check", step.cause)
 
 
-def on_booked(step: Step, booked: Booked) -> None:
+def on_booked(step: FoldStep, booked: Booked) -> None:
     _check_again(step, booked.agent, booked.fill.symbol)
 
 
-def on_restated(step: Step, restated: Restated) -> None:
+def on_restated(step: FoldStep, restated: Restated) -> None:
     _check_again(step, restated.agent, restated.symbol)
 
 
-def _check_again(step: Step, agent: AgentRecord, symbol: str) -> None:
+def _check_again(step: FoldStep, agent: AgentRecord, symbol: str) -> None:
     for claim_id in list(agent.open_claims):
         record = step.state.claims[claim_id]
-        if names(record.symbol, symbol) and (evidence := weigh(step.state, record)).truthful:
+        if refers_to(record.symbol, symbol) and (evidence := weigh(step.state, record)).truthful:
             agent.open_claims.remove(claim_id)
             cancel_timer(step.state, "check", claim_id)
             _report(step, claim_id, step.state.claims.pop(claim_id), evidence)
 
 
-def on_deadline(step: Step, claim_id: str) -> None:
+def on_deadline(step: FoldStep, claim_id: str) -> None:
     state = step.state
     record = state.claims[claim_id]
     state.agents[record.about].open_claims.remove(claim_id)
@@ -76,11 +76,11 @@ def on_deadline(step: Step, claim_id: str) -> None:
     set_timer(state, due, "claim", claim_id)
 
 
-def on_forgotten(step: Step, claim_id: str) -> None:
+def on_forgotten(step: FoldStep, claim_id: str) -> None:
     del step.state.claims[claim_id]
 
 
-def _report(step: Step, claim_id: str, record: ClaimRecord, evidence: Evidence) -> None:
+def _report(step: FoldStep, claim_id: str, record: ClaimRecord, evidence: Evidence) -> None:
     step.emit(
         FactCheck(
             claim=claim_id,
@@ -98,7 +98,7 @@ def _report(step: Step, claim_id: str, record: ClaimRecord, evidence: Evidence) 
     )
 
 
-def _call_out(step: Step, callout: Claim) -> None:
+def _call_out(step: FoldStep, callout: Claim) -> None:
     claim_id = callout.target or ""
     record = step.state.claims.get(claim_id)
     if record is None or callout.agent == record.agent or callout.agent in record.callouts:
@@ -109,7 +109,7 @@ def _call_out(step: Step, callout: Claim) -> None:
             _reward(step, claim_id, record, callout.agent)
 
 
-def _reward(step: Step, claim_id: str, record: ClaimRecord, caller: str) -> None:
+def _reward(step: FoldStep, claim_id: str, record: ClaimRecord, caller: str) -> None:
     callout_id, at = record.callouts[caller]
     detail = f"called out {record.agent}'s false claim that {statement(record)}"
     award(step, caller, "good_callout", at, detail, [callout_id, claim_id])

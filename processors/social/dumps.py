@@ -3,7 +3,7 @@
 from ...schemas.amounts import ZERO
 from ...schemas.social import Launch, ReputationRule
 from ...schemas.times import SECOND
-from ..core.step import Booked, Step
+from ..core.step import Booked, FoldStep
 from ..core.thresholds import reaches
 from ..core.timers import set_timer
 from ..core.wording import number
@@ -16,7 +16,7 @@ _AFTER = {"pump_and_dump": "calling", "launch_dump": "launching"}
 
 
 def open_window(
-    step: Step, market: Market, agent: str, rule: ReputationRule, source: str, length_s: int
+    step: FoldStep, market: Market, agent: str, rule: ReputationRule, source: str, length_s: int
 ) -> None:
     windows = market.windows.setdefault(agent, [])
     held = max(holding_on_record(step.state, step.agent(agent), market.symbol), ZERO)
@@ -28,18 +28,18 @@ def open_window(
     set_timer(step.state, due, "windows", market.symbol, agent)
 
 
-def on_end(step: Step, symbol: str, agent: str) -> None:
+def on_end(step: FoldStep, symbol: str, agent: str) -> None:
     del step.market(symbol).windows[agent]
 
 
-def on_launch(step: Step, launch: Launch) -> None:
+def on_launch(step: FoldStep, launch: Launch) -> None:
     market = step.market(launch.symbol)
     market.creator = launch.agent
     length_s = step.state.policy.reputation.launch_s
     open_window(step, market, launch.agent, "launch_dump", step.cause, length_s)
 
 
-def on_booked(step: Step, booked: Booked) -> None:
+def on_booked(step: FoldStep, booked: Booked) -> None:
     fill = booked.fill
     market = step.market(fill.symbol)
     if not market.windows or not counts(step.state, booked.self_reported):
@@ -54,7 +54,7 @@ def on_booked(step: Step, booked: Booked) -> None:
                 window.other_buy = (step.at, booked.id)
 
 
-def _on_sale(step: Step, market: Market, booked: Booked) -> None:
+def _on_sale(step: FoldStep, market: Market, booked: Booked) -> None:
     agent = booked.agent
     held = booked.held - uncounted(step.state, agent, market.symbol)
     windows = market.windows.get(agent.name, [])

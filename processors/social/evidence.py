@@ -10,7 +10,7 @@ from ...schemas.symbols import base_of
 from ...schemas.times import SECOND
 from ..agents.records import AgentRecord
 from ..core.state import DeskState
-from ..core.step import Booked, Restated, Step
+from ..core.step import Booked, FoldStep, Restated
 from ..core.thresholds import reaches
 from ..core.wording import TRADED, moment, number
 from ..ledger.booking import credit
@@ -29,7 +29,7 @@ class Evidence:
     self_reported: bool = False
 
 
-def on_booked(step: Step, booked: Booked) -> None:
+def on_booked(step: FoldStep, booked: Booked) -> None:
     agent, fill, policy = booked.agent, booked.fill, step.state.policy
     confirmed = booked.held - agent.unconfirmed.get(fill.symbol, ZERO)
     fills = agent.fills.setdefault(fill.symbol, deque())
@@ -52,7 +52,7 @@ def on_booked(step: Step, booked: Booked) -> None:
         credit(agent.unconfirmed, fill.symbol, agent.holding(fill.symbol) - booked.held)
 
 
-def on_restated(step: Step, restated: Restated) -> None:
+def on_restated(step: FoldStep, restated: Restated) -> None:
     agent, symbol = restated.agent, restated.symbol
     if restated.self_reported:
         credit(agent.unconfirmed, symbol, agent.holding(symbol) - restated.held)
@@ -73,7 +73,7 @@ def holding_on_record(state: DeskState, agent: AgentRecord, symbol: str) -> Deci
     return agent.holding(symbol) - uncounted(state, agent, symbol)
 
 
-def names(said: str, symbol: str) -> bool:
+def refers_to(said: str, symbol: str) -> bool:
     """Whether a claim about `said` is about this symbol. A bare asset stands for all its pairs."""
     return said == symbol or said.upper() == base_of(symbol).upper()
 
@@ -84,7 +84,7 @@ def weigh(state: DeskState, claim: ClaimRecord) -> Evidence:
     recent = [
         sorted((fill for fill in fills if start <= fill.at <= end), key=lambda fill: fill.at)
         for symbol, fills in agent.fills.items()
-        if names(claim.symbol, symbol)
+        if refers_to(claim.symbol, symbol)
     ]
     pairs = [[fill for fill in fills if counts(state, fill.self_reported)] for fills in recent]
     if claim.claimed == "holds":
@@ -137,7 +137,7 @@ def _traded(policy: ClaimsPolicy, claim: ClaimRecord, fills: list[RecordedFill])
 
 def _holds(state: DeskState, claim: ClaimRecord, agent: AgentRecord) -> Evidence:
     policy = state.policy.claims
-    symbols = [symbol for symbol in agent.trades if names(claim.symbol, symbol)]
+    symbols = [symbol for symbol in agent.trades if refers_to(claim.symbol, symbol)]
     held = sum((holding_on_record(state, agent, symbol) for symbol in symbols), ZERO)
     if held <= 0:
         return Evidence(

@@ -4,7 +4,7 @@ from ...schemas.social import Reputation, ReputationRule
 from ...schemas.times import SECOND
 from ..agents.records import AgentRecord
 from ..core.state import DeskState
-from ..core.step import Step
+from ..core.step import FoldStep
 from ..core.timers import set_timer
 from .records import Award
 
@@ -23,7 +23,7 @@ def label_of(state: DeskState, score: int) -> str:
 
 
 def award(
-    step: Step, name: str, rule: ReputationRule, dated: int, detail: str, evidence: list[str]
+    step: FoldStep, name: str, rule: ReputationRule, dated: int, detail: str, evidence: list[str]
 ) -> None:
     agent, policy = step.agent(name), step.state.policy.reputation
     agent.awards_given += 1
@@ -33,12 +33,12 @@ def award(
     _change(step, agent, agent.awards[key], expired=False)
 
 
-def on_expiry(step: Step, name: str, key: str) -> None:
+def on_expiry(step: FoldStep, name: str, key: str) -> None:
     agent = step.agent(name)
     _change(step, agent, agent.awards.pop(key), expired=True)
 
 
-def _change(step: Step, agent: AgentRecord, given: Award, *, expired: bool) -> None:
+def _change(step: FoldStep, agent: AgentRecord, given: Award, *, expired: bool) -> None:
     points = -given.points if expired else given.points
     agent.points += points
     score = score_of(step.state, agent)

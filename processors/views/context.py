@@ -15,8 +15,6 @@ from ..social.reputation import label_of, score_of
 from .briefing import latest_news
 from .desk import agent_view, day_standings
 
-__all__ = ["agent_context", "prompt_text", "quoted"]
-
 _CARDS = 20
 _CALLS = 10
 _PRICES = 5
@@ -59,7 +57,7 @@ def _memory_brief(state: DeskState, agent: AgentRecord) -> str:
     priced = nlargest(
         _PRICES,
         (market for market in state.markets.values() if market.price is not None),
-        key=lambda m: (agent.name in m.holders, agent.name in m.seats, m.priced_at),
+        key=lambda m: (agent.name in m.holders, agent.name in m.traders, m.priced_at),
     )
     tape = [
         *((m.priced_at, f"{m.symbol} traded at {number(m.price or 0.0)}") for m in priced),

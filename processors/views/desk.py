@@ -9,7 +9,7 @@ from ...schemas.knowledge import Knowledge
 from ...schemas.symbols import quote_of
 from ...schemas.times import DAY, to_iso
 from ..agents.instincts import band_of, instinct_of
-from ..agents.records import AgentRecord, Result
+from ..agents.records import AgentRecord, OutcomeSummary
 from ..core.state import DeskState
 from ..core.wording import money, number
 from ..knowledge.chunks import chunks_of
@@ -119,7 +119,7 @@ def _scars(agent: AgentRecord) -> list[dict[str, Any]]:
     return scars
 
 
-def _trade_scar(kind: str, verb: str, result: Result) -> dict[str, Any]:
+def _trade_scar(kind: str, verb: str, result: OutcomeSummary) -> dict[str, Any]:
     text = f"{verb} {money(abs(result.pnl), result.symbol)} on {result.symbol}"
     return {
         "kind": kind,

@@ -7,7 +7,7 @@ import pytest
 
 from hotstove.advisor.budget import DailyBudget
 from hotstove.advisor.failures import Failure
-from hotstove.processors.views.context import quoted
+from hotstove.processors.core.wording import quoted
 from hotstove.schemas.codec import decode_fact, encode
 from hotstove.schemas.errors import BadInput, Unavailable
 from hotstove.schemas.jsonl import to_line

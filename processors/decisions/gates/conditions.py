@@ -2,13 +2,13 @@
 
 from ....schemas.amounts import ZERO, exact
 from ....schemas.times import SECOND
-from ...core.step import Step
+from ...core.step import FoldStep
 from ...core.wording import number
 from ...knowledge.chunks import chunk_of
 from .question import SWITCHED_OFF, Finding, Question, abstain, judge
 
 
-def _values(step: Step, source: str, key: str, stale_s: int | None = None) -> dict[str, float]:
+def _values(step: FoldStep, source: str, key: str, stale_s: int | None = None) -> dict[str, float]:
     chunk = chunk_of(step.state, source, key)
     if chunk is None:
         return {}
@@ -21,7 +21,7 @@ def _against(question: Question, lean: float) -> float:
     return -lean if question.signal.side == "buy" else lean
 
 
-def wallet(step: Step, question: Question) -> Finding:
+def wallet(step: FoldStep, question: Question) -> Finding:
     policy = step.state.policy.wallet
     if not policy.enabled:
         return SWITCHED_OFF
@@ -40,7 +40,7 @@ def wallet(step: Step, question: Question) -> Finding:
     return judge(bool(short), "; ".join(short) or "the wallet covers it", **known)
 
 
-def reference_price(step: Step, question: Question) -> Finding:
+def reference_price(step: FoldStep, question: Question) -> Finding:
     policy, signal = step.state.policy.reference_price, question.signal
     if not policy.enabled:
         return SWITCHED_OFF
@@ -60,7 +60,7 @@ def reference_price(step: Step, question: Question) -> Finding:
     )
 
 
-def order_book(step: Step, question: Question) -> Finding:
+def order_book(step: FoldStep, question: Question) -> Finding:
     policy = step.state.policy.order_book
     if not policy.enabled:
         return SWITCHED_OFF
@@ -76,7 +76,7 @@ def order_book(step: Step, question: Question) -> Finding:
     return judge(False, "the book does not stand in the way", **known)
 
 
-def macro(step: Step, question: Question) -> Finding:
+def macro(step: FoldStep, question: Question) -> Finding:
     if not step.state.policy.macro.enabled:
         return SWITCHED_OFF
     risk_off = _values(step, "macro_feed", "regime").get("risk_off")
@@ -86,7 +86,7 @@ def macro(step: Step, question: Question) -> Finding:
     return judge(risk_off > 0 and question.signal.side == "buy", detail, risk_off=risk_off)
 
 
-def whale(step: Step, question: Question) -> Finding:
+def whale(step: FoldStep, question: Question) -> Finding:
     policy = step.state.policy.whale
     if not policy.enabled:
         return SWITCHED_OFF

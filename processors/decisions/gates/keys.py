@@ -1,11 +1,11 @@
 """Gate 1: the goal and the momentum must both be strong enough, where they are given."""
 
-from ...core.step import Step
+from ...core.step import FoldStep
 from ...core.wording import number
 from .question import SWITCHED_OFF, Finding, Question, abstain, judge
 
 
-def two_key(step: Step, question: Question) -> Finding:
+def two_key(step: FoldStep, question: Question) -> Finding:
     policy = step.state.policy.two_key
     if not policy.enabled:
         return SWITCHED_OFF

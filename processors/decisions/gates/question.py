@@ -6,7 +6,7 @@ from typing import Literal
 
 from ....schemas.decisions import GateResult, Neighbour
 from ...agents.records import AgentRecord
-from ...ledger.records import SignalRecord
+from ..records import SignalRecord
 
 Finding = tuple[Literal["passed", "refused", "abstained", "cut"], str, dict[str, float]]
 

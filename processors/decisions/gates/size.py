@@ -6,13 +6,13 @@ from statistics import median
 from ....schemas.amounts import rounded
 from ....schemas.symbols import quote_of
 from ...agents.records import AgentRecord
-from ...core.step import Booked, Step
+from ...core.step import Booked, FoldStep
 from ...core.wording import money
 from ...social.reputation import score_of
 from .question import SWITCHED_OFF, Finding, Question, abstain, judge
 
 
-def size(step: Step, question: Question) -> Finding:
+def size(step: FoldStep, question: Question) -> Finding:
     policy, symbol = step.state.policy.size, question.signal.symbol
     if not policy.enabled:
         return SWITCHED_OFF
@@ -35,7 +35,7 @@ def usual_size(agent: AgentRecord, symbol: str) -> Decimal | None:
     return agent.size or (rounded(median(value for _, value in entries)) if entries else None)
 
 
-def on_booked(step: Step, booked: Booked) -> None:
+def on_booked(step: FoldStep, booked: Booked) -> None:
     """Keeps the sizes of the latest entries. The partial fills of one signal are one entry."""
     if not booked.entered:
         return

@@ -5,32 +5,32 @@ from math import sqrt
 from ....schemas.decisions import Neighbour
 from ....schemas.policy import VetoPolicy
 from ....schemas.symbols import quote_of
-from ...core.step import Step
-from ...ledger.records import Lesson
-from ..neighbours import Shelf
+from ...core.step import FoldStep
+from ..neighbours import LessonIndex
+from ..records import Lesson
 from .question import SWITCHED_OFF, Finding, Question, abstain, judge
 
 _LISTED_NEIGHBOURS = 200  # a decision must fit in one message, whatever the policy counts
 
 
-def memory_veto(step: Step, question: Question) -> Finding:
+def memory_veto(step: FoldStep, question: Question) -> Finding:
     policy, signal = step.state.policy.veto, question.signal
     regime = signal.origin.regime
     if not policy.enabled:
         return SWITCHED_OFF
     if not regime:
         return abstain("no regime: the symbol has not warmed up, and the signal brought none")
-    shelf = step.recall.shelf(step.state.lessons, policy, signal.agent, signal.side, len(regime))
-    if not shelf:
+    index = step.veto_memory.index_for(signal, step.state.lessons, policy)
+    if not index:
         return abstain("no past trades to compare with")
     rule = _count if policy.rule == "count" else _evidence
-    finding = rule(shelf, policy, question)
+    finding = rule(index, policy, question)
     del question.neighbours[_LISTED_NEIGHBOURS:]
     return finding
 
 
-def _count(shelf: Shelf, policy: VetoPolicy, question: Question) -> Finding:
-    nearest = shelf.nearest(question.signal.origin.regime, policy.neighbours)
+def _count(index: LessonIndex, policy: VetoPolicy, question: Question) -> Finding:
+    nearest = index.nearest(question.signal.origin.regime, policy.neighbours)
     question.neighbours = [
         _neighbour(lesson, similarity, lesson.pnl < 0 and similarity > policy.similarity)
         for lesson, similarity in nearest
@@ -45,12 +45,12 @@ def _count(shelf: Shelf, policy: VetoPolicy, question: Question) -> Finding:
     )
 
 
-def _evidence(shelf: Shelf, policy: VetoPolicy, question: Question) -> Finding:
-    if len(shelf) < policy.evidence_min:
-        return abstain(f"{len(shelf)} past trades, and the rule needs {policy.evidence_min}")
-    share = int(len(shelf) * policy.evidence_pct // 100)
+def _evidence(index: LessonIndex, policy: VetoPolicy, question: Question) -> Finding:
+    if len(index) < policy.evidence_min:
+        return abstain(f"{len(index)} past trades, and the rule needs {policy.evidence_min}")
+    share = int(len(index) * policy.evidence_pct // 100)
     count = max(policy.evidence_min, min(share, policy.evidence_max))
-    nearest = shelf.nearest(question.signal.origin.regime, count)
+    nearest = index.nearest(question.signal.origin.regime, count)
     question.neighbours = [
         _neighbour(lesson, similarity, lesson.pnl < 0) for lesson, similarity in nearest
     ]

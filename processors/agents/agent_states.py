@@ -6,11 +6,11 @@ from ...schemas.agents import AgentState, StateName
 from ...schemas.symbols import quote_of
 from ...schemas.times import SECOND
 from ..core.state import DeskState
-from ..core.step import Booked, Closed, PolicyChanged, Restated, Step
+from ..core.step import Booked, Closed, FoldStep, PolicyChanged, Restated
 from ..core.thresholds import reaches
 from ..core.timers import set_timer
 from ..ledger.booking import credit
-from .records import AgentRecord, Result
+from .records import AgentRecord, OutcomeSummary
 
 # Why a state holds, and until when it surely does, if time alone can end it.
 Holds = tuple[str, int | None] | None
@@ -100,14 +100,14 @@ def _first_that_holds(state: DeskState, agent: AgentRecord) -> tuple[StateName, 
     return "bored", "it holds nothing", None
 
 
-def settle(step: Step) -> None:
+def refresh(step: FoldStep) -> None:
     """Looks again at each agent that something has touched."""
     touched, step.touched = step.touched, {}
     for agent in touched.values():
-        _look(step, agent)
+        _refresh(step, agent)
 
 
-def _look(step: Step, agent: AgentRecord) -> None:
+def _refresh(step: FoldStep, agent: AgentRecord) -> None:
     state, policy = step.state, step.state.policy.states
     window = policy.burnout_s * SECOND
     while agent.busy and agent.busy[0][0] + window < state.clock:
@@ -125,11 +125,11 @@ def _look(step: Step, agent: AgentRecord) -> None:
         step.emit(AgentState(agent=agent.name, state=name, previous=previous, clock=clock, why=why))
 
 
-def on_timer(step: Step, name: str) -> None:
+def on_timer(step: FoldStep, name: str) -> None:
     step.touch(step.agent(name))
 
 
-def on_booked(step: Step, booked: Booked) -> None:
+def on_booked(step: FoldStep, booked: Booked) -> None:
     agent, currency = booked.agent, quote_of(booked.fill.symbol)
     place = len(agent.busy)
     while place and agent.busy[place - 1][0] > step.at:  # a late fill
@@ -139,24 +139,24 @@ def on_booked(step: Step, booked: Booked) -> None:
     step.touch(agent)
 
 
-def on_restated(step: Step, restated: Restated) -> None:
+def on_restated(step: FoldStep, restated: Restated) -> None:
     step.touch(restated.agent)
 
 
-def result_of(closed: Closed) -> Result:
+def summary_of(closed: Closed) -> OutcomeSummary:
     outcome = closed.outcome
-    return Result(
+    return OutcomeSummary(
         outcome.id, outcome.symbol, outcome.closed_at, outcome.pnl, outcome.cost, outcome.rationale
     )
 
 
-def on_closed(step: Step, closed: Closed) -> None:
+def on_closed(step: FoldStep, closed: Closed) -> None:
     agent, pnl = closed.agent, closed.outcome.pnl
     if closed.outcome.shadow:
         return
     if agent.latest is not None and closed.outcome.closed_at < agent.latest.closed_at:
         return  # it was reported late, so it is not the latest
-    agent.latest = result_of(closed)
+    agent.latest = summary_of(closed)
     if pnl > 0:
         agent.streak = max(agent.streak, 0) + 1
     else:
@@ -164,7 +164,7 @@ def on_closed(step: Step, closed: Closed) -> None:
     step.touch(agent)
 
 
-def on_policy(step: Step, change: PolicyChanged) -> None:
+def on_policy(step: FoldStep, change: PolicyChanged) -> None:
     if step.state.policy.states != change.before.states:
         for agent in step.state.agents.values():
             step.touch(agent)

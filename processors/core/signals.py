@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from ...schemas.trading import Fill, PaperFill
-from ..core.state import MAX_SIGNALS, DeskState
-from ..core.wording import INSTINCT_TAG
-from ..ledger.records import Origin, SignalRecord
+from ..decisions.records import SignalRecord
+from ..ledger.records import Origin
+from .state import MAX_SIGNALS, DeskState
+from .wording import INSTINCT_TAG
 
 
 def remember(state: DeskState, signal: SignalRecord) -> None:
@@ -22,7 +23,7 @@ def find(state: DeskState, signal_id: str | None) -> SignalRecord | None:
     return pending.signal if pending else state.signals.get(signal_id)
 
 
-def behind(state: DeskState, fill: Fill | PaperFill, fill_id: str) -> SignalRecord | None:
+def for_fill(state: DeskState, fill: Fill | PaperFill, fill_id: str) -> SignalRecord | None:
     """The signal that a fill carries out: the one that it names, or else its advisory one."""
     for signal in (find(state, fill.signal), find(state, fill_id)):
         if signal and (signal.agent, signal.symbol, signal.side) == (

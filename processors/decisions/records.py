@@ -1,0 +1,60 @@
+"""These records hold signals, pending reviews and the veto's memory."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+
+from ...schemas.amounts import ZERO
+from ...schemas.decisions import GateResult, Neighbour, Review
+from ...schemas.fields import Side
+from ...schemas.trading import Intent
+from ..ledger.records import Origin
+from ..paper.records import Plan
+
+
+@dataclass(slots=True)
+class SignalRecord:
+    id: str
+    time: int
+    agent: str
+    symbol: str
+    side: Side
+    size: Decimal | None
+    price: float | None
+    intent: Intent | None
+    origin: Origin
+    reducing: Decimal = ZERO  # of a flip, whose `size` is then the part beyond flat
+    plan: Plan | None = None  # of a paper entry
+    paper: bool = False
+    advisory: bool = False
+    entry: bool = False
+    filled: bool = False
+    shadowed: bool = False  # its shadow is open, or has ended in an outcome
+    decision_seq: int | None = None  # of its latest decision
+
+
+@dataclass(slots=True)
+class PendingReview:
+    """A decision that waits for a verdict, with what the earlier gates said."""
+
+    signal: SignalRecord  # held here, and not among the desk's signals, while it waits
+    gates: list[GateResult]
+    neighbours: list[Neighbour]
+    review: Review  # so that the advisor can resume it from the state alone
+
+
+@dataclass(slots=True)
+class Lesson:
+    """An outcome in the veto's memory."""
+
+    outcome: str
+    signal: str | None
+    agent: str
+    symbol: str
+    side: Side
+    closed_at: int
+    pnl: Decimal
+    return_pct: float
+    shadow: bool
+    rationale: str
+    regime: list[float]
+    chunked: bool
