@@ -4,11 +4,12 @@ An answer comes from this process's fold as soon as its fact is durable. The fol
 worker elsewhere can only write the same events, and a decision need not wait for it.
 """
 
+import asyncio
 import time
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar, cast
 
-import anyio
 from pydantic import BaseModel
 
 from ...analysis.explain import ClaimExplanation, SignalExplanation, explain
@@ -56,7 +57,7 @@ class Gateway:
         self.pipeline = service.pipeline
         self.stopping = service.stopping
         # Threads of their own, so that reads which wait for a sink hold up no decision.
-        self._writers = anyio.CapacityLimiter(_WRITERS)
+        self._writers = ThreadPoolExecutor(_WRITERS, "writer")
 
     async def post(
         self, caller: Caller, desk: str, batch: Callable[[], Sequence[Any]]
@@ -91,7 +92,7 @@ class Gateway:
                     f"signal {signal!r} still waits for the advisor's verdict after {wait_s:g} s; "
                     "do not trade on it, or ask again with the same id"
                 )
-            await anyio.sleep(_REVIEW_POLL_S)
+            await asyncio.sleep(_REVIEW_POLL_S)
             decision = await self._run(lambda: self._standing_decision(desk, signal))
         return decision
 
@@ -123,7 +124,7 @@ class Gateway:
         return found.model_copy(update={"fills": own_fills})
 
     async def _run(self, work: Callable[[], T]) -> T:
-        return await anyio.to_thread.run_sync(work, limiter=self._writers)
+        return await asyncio.get_running_loop().run_in_executor(self._writers, work)
 
     def _submit(self, caller: Caller, desk: str, given: Sequence[Any]) -> Receipt:
         """Raises `BadFact`, and appends nothing, if one of the JSON objects is refused."""

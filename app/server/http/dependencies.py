@@ -14,7 +14,9 @@ from .. import access
 from ..gateway import Gateway
 from ..tokens import Caller
 
-Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
+_BEARER = HTTPBearer(auto_error=False)
+Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(_BEARER)]
+DeskPath = Annotated[str, Path(examples=["default"])]
 
 
 async def authenticated(request: Request, bearer: Bearer) -> Caller:
@@ -33,7 +35,7 @@ async def owner_only(caller: Who) -> None:
     access.require_owner(caller)
 
 
-async def _desk(caller: Who, desk: Annotated[str, Path(examples=["default"])]) -> str:
+async def _desk(caller: Who, desk: DeskPath) -> str:
     if not is_desk_name(desk):
         raise BadInput(
             f"a desk's name has 1 to {limits.NAME_CHARS} printable characters, "
@@ -50,6 +52,12 @@ async def _gateway(request: Request) -> Gateway:
 
 async def _pipeline(request: Request) -> Pipeline:
     return (await _gateway(request)).pipeline
+
+
+async def resolved(request: Request, desk: str) -> tuple[Caller, str, Gateway]:
+    """Gives `Who`, `DeskName` and `Gate`. FastAPI takes as long to find them as a fold to decide."""
+    caller = await authenticated(request, await _BEARER(request))
+    return caller, await _desk(caller, desk), await _gateway(request)
 
 
 DeskName = Annotated[str, Depends(_desk)]

@@ -1,6 +1,6 @@
 """The routes under `/v1/desks/{desk}`."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from anyio.to_thread import run_sync
 from fastapi import APIRouter, Depends, Path, Query, Request, Response
@@ -18,10 +18,11 @@ from .. import access
 from ..gateway import WAIT_S, Acknowledgement
 from . import openapi
 from .bodies import parse_batch, parse_model, parse_object, read_body, reply
-from .dependencies import DeskName, Gate, Pipe, Who, owner_only
+from .dependencies import DeskName, DeskPath, Gate, Pipe, Who, owner_only, resolved
 
 _LONGEST_WAIT_S = 600
 _LONGEST_ID = 4 * limits.NAME_CHARS  # an outcome's id wraps that of a fill or a signal
+_SECURED: dict[str, Any] = {"security": [{"HTTPBearer": []}]}
 
 router = APIRouter()
 
@@ -35,25 +36,25 @@ class OverrideRequest(Record):
     by: Name = "owner"
 
 
-@router.post("/facts", openapi_extra=openapi.FACTS_BODY)
-async def facts(request: Request, caller: Who, desk: DeskName, gateway: Gate) -> Acknowledgement:
-    """Append facts. One bad fact appends none, and sending a batch again completes it."""
-    body, content_type = await read_body(request), request.headers.get("content-type", "")
-    return await gateway.post(caller, desk, lambda: parse_batch(body, content_type))
-
-
-@router.post("/check", responses=openapi.DECIDED, openapi_extra=openapi.CHECK_BODY)
+@router.post("/check", responses=openapi.DECIDED, openapi_extra=openapi.CHECK_BODY | _SECURED)
 async def check(
     request: Request,
-    caller: Who,
-    desk: DeskName,
-    gateway: Gate,
+    desk: DeskPath,
     wait_s: Annotated[float, Query(ge=0, le=_LONGEST_WAIT_S)] = WAIT_S,
 ) -> Response:
     """Ask whether to trade. Asking again with the same `id` gives the decision that stands."""
+    caller, desk, gateway = await resolved(request, desk)
     access.require_trader(caller)
     signal = parse_object(await read_body(request))
     return reply(to_object(await gateway.check(caller, desk, signal, wait_s)))
+
+
+@router.post("/facts", openapi_extra=openapi.FACTS_BODY | _SECURED)
+async def facts(request: Request, desk: DeskPath) -> Acknowledgement:
+    """Append facts. One bad fact appends none, and sending a batch again completes it."""
+    caller, desk, gateway = await resolved(request, desk)
+    body, content_type = await read_body(request), request.headers.get("content-type", "")
+    return await gateway.post(caller, desk, lambda: parse_batch(body, content_type))
 
 
 @router.post(
