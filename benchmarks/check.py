@@ -1,9 +1,10 @@
 """The latency of `POST /check` on a real server, with simulated outcomes and ticks.
 
 The agent has 10,000 outcomes in memory, and a second process posts 1,000 ticks a second. Each
-check is followed by a bare durable write and read on the same log, under the same load.
+check is followed by a bare durable write and read on the same log, under the same load. With --busy
+it measures again while the slider moves, and a report and a large query run.
 
-    python benchmarks/check.py [--quick] [--worker] [--kafka SERVERS]
+    python benchmarks/check.py [--quick] [--busy] [--worker] [--kafka SERVERS]
 """
 
 import argparse
@@ -13,9 +14,11 @@ import random
 import statistics
 import sys
 import tempfile
+import threading
 import time
 import uuid
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from http.client import HTTPConnection
 from itertools import count
@@ -36,8 +39,7 @@ TICKS_PER_POST = 20
 CHECKS_PER_S = 40
 WARM_UP_CHECKS = 40
 SYMBOLS = [f"COIN{number}/USDT" for number in range(10)]
-TARGET_P99_MS = {"embedded": 10, "Kafka": 25}
-TARGET_RATIO = 5
+LARGE_QUERY = "SELECT sum(cityHash64(a.seq, b.seq)) FROM outcomes a, outcomes b, numbers(5)"
 
 
 class Desk:
@@ -47,9 +49,9 @@ class Desk:
         self._connection = HTTPConnection("127.0.0.1", port)
         self._headers = {"Authorization": f"Bearer {token}"}
 
-    def post(self, route, body):
+    def post(self, route, body, desk="default"):
         payload = json.dumps(body).encode()
-        self._connection.request("POST", f"/v1/desks/default/{route}", payload, self._headers)
+        self._connection.request("POST", f"/v1/desks/{desk}/{route}", payload, self._headers)
         response = self._connection.getresponse()
         answer = json.load(response)
         if response.status != 200:
@@ -138,50 +140,78 @@ def running(settings, with_worker):
         yield processes.enter_context(serving(folder, **settings))
 
 
-def run(name, settings, with_worker, outcomes, checks):
+@contextmanager
+def heavy_reads(server, moment):
+    """Repeats each kind of read on a thread, and counts those that end."""
+    stop, done = threading.Event(), Counter()
+    query, past = {"sql": LARGE_QUERY}, f"/v1/desks/default/dashboard/moment?at={moment}"
+    reads = {
+        "slider moves": lambda: server.http.get(past).raise_for_status(),
+        "reports": lambda: server.cli.run("report"),
+        "queries": lambda: server.http.post("/v1/query", json=query),
+    }
+
+    def repeat(name):
+        while not stop.is_set():
+            reads[name]()
+            done[name] += 1
+
+    with ThreadPoolExecutor(len(reads)) as pool:
+        repeating = [pool.submit(repeat, name) for name in reads]
+        try:
+            yield done
+        finally:
+            stop.set()
+    for each in repeating:
+        each.result()
+
+
+def run(name, settings, options, outcomes, checks):
     rng, sent = random.Random(1), multiprocessing.Value("q")
-    with running(settings, with_worker) as server:
+    with running(settings, options.worker) as server, ExitStack() as opened:
         fill_memory(server, outcomes, rng)
+        filled_at = times.to_iso(now())
         feed = multiprocessing.Process(
             target=send_ticks, args=(server.port, server.issue(feed="ticks"), sent)
         )
         feed.start()
-        try:
-            with open_log(Settings(data=server.cli.data, **settings)) as log:
-                desk = Desk(server.port, server.issue(agent="bot"))
-                measure(desk, log, WARM_UP_CHECKS, rng)
-                started, sent_before = time.monotonic(), sent.value
-                check_ms, bare_ms, reasons = measure(desk, log, checks, rng)
-                ticks_per_s = (sent.value - sent_before) / (time.monotonic() - started)
-        finally:
-            feed.terminate()
-            feed.join()
-    print(f"{name}: {outcomes:,} outcomes, {ticks_per_s:,.0f} ticks a second, {dict(reasons)}")
-    report(p50_and_p99(check_ms), p50_and_p99(bare_ms), TARGET_P99_MS[name])
+        opened.callback(feed.terminate)
+        log = opened.enter_context(open_log(Settings(data=server.cli.data, **settings)))
+        desk = Desk(server.port, server.issue(agent="bot"))
+        measure(desk, log, WARM_UP_CHECKS, rng)
+        started, sent_before = time.monotonic(), sent.value
+        check_ms, bare_ms, reasons = measure(desk, log, checks, rng)
+        ticks_per_s = (sent.value - sent_before) / (time.monotonic() - started)
+        print(f"{name}: {outcomes:,} outcomes, {ticks_per_s:,.0f} ticks a second, {dict(reasons)}")
+        compare("check", check_ms, "bare write", bare_ms)
+        if options.busy:
+            with heavy_reads(server, filled_at) as done:
+                busy_ms, _, _ = measure(desk, log, checks, rng)
+            print(f"Beside {dict(done)}")
+            compare("check", busy_ms, "quiet check", check_ms)
 
 
-def report(check, bare, target_ms):
-    ratios = [ours / floor for ours, floor in zip(check, bare, strict=True)]
-    for label, (p50, p99), aim in (
-        ("check, ms", check, f"aim: a p99 of {target_ms} at most"),
-        ("bare, ms", bare, ""),
-        ("ratio", ratios, f"aim: {TARGET_RATIO} at most"),
-    ):
-        print(f"  {label:<10} p50 {p50:6.2f}  p99 {p99:6.2f}  {aim}")
+def compare(name, values_ms, other_name, other_ms):
+    ours, theirs = p50_and_p99(values_ms), p50_and_p99(other_ms)
+    ratios = [one / other for one, other in zip(ours, theirs, strict=True)]
+    rows = {f"{name}, ms": ours, f"{other_name}, ms": theirs, "ratio": ratios}
+    for label, (p50, p99) in rows.items():
+        print(f"  {label:<16} p50 {p50:6.2f}  p99 {p99:6.2f}")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--quick", action="store_true", help="1,000 outcomes and 200 checks")
     parser.add_argument("--kafka", metavar="SERVERS", help="measure on this broker, not embedded")
+    parser.add_argument("--busy", action="store_true", help="also beside heavy reads")
     parser.add_argument("--worker", action="store_true", help="start a worker before the server")
     options = parser.parse_args()
     sizes = (1_000, 200) if options.quick else (10_000, 2_000)
     if options.kafka:
         prefix = f"bench-{uuid.uuid4().hex[:12]}"
-        run("Kafka", {"kafka": options.kafka, "kafka_prefix": prefix}, options.worker, *sizes)
+        run("Kafka", {"kafka": options.kafka, "kafka_prefix": prefix}, options, *sizes)
     else:
-        run("embedded", {}, options.worker, *sizes)
+        run("embedded", {}, options, *sizes)
 
 
 if __name__ == "__main__":

@@ -6,24 +6,16 @@ longer one takes over 12 times as long, or over 1 GB.
 
 import argparse
 import json
-import os
 import random
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from time import perf_counter
-from typing import NamedTuple
+
+from costs import Cost, cost_of
 
 TARGET_RATIO = 12
 TARGET_MB = 1000
 FIRST_MS = 1_577_836_800_000
-
-
-class Cost(NamedTuple):
-    wall_s: float
-    cpu_s: float
-    peak_mb: float
 
 
 def write_bars(path: Path, rows: int) -> None:
@@ -42,21 +34,10 @@ def write_bars(path: Path, rows: int) -> None:
 def ingest(rows: int, flags: list[str]) -> Cost:
     with tempfile.TemporaryDirectory() as folder:
         write_bars(Path(folder, "BTCUSDT.csv"), rows)
-        command = [sys.executable, "-m", "hotstove.app", "ingest", "BTCUSDT.csv", "--json", *flags]
-        env = {
-            name: value for name, value in os.environ.items() if not name.startswith("HOTSTOVE_")
-        }
-        started = perf_counter()
-        with subprocess.Popen(command, cwd=folder, env=env, stdout=subprocess.PIPE) as process:
-            assert process.stdout is not None
-            output = process.stdout.read()
-            _, status, usage = os.wait4(process.pid, 0)
-        wall_s = perf_counter() - started
-    if status or json.loads(output)["new" if flags else "appended"] != rows:
+        cost = cost_of(["ingest", "BTCUSDT.csv", "--json", *flags], folder)
+    if json.loads(cost.output)["new" if flags else "appended"] != rows:
         sys.exit(f"ingest did not take all {rows:,} rows")
-    peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    cost = Cost(wall_s, usage.ru_utime + usage.ru_stime, peak_bytes / 1e6)
-    print(f"{rows:>9,} rows  {wall_s:6.1f} s  {cost.cpu_s:6.1f} CPU s  {cost.peak_mb:4.0f} MB")
+    print(f"{rows:>9,} rows  {cost}")
     return cost
 
 

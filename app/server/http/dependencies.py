@@ -55,7 +55,7 @@ async def _pipeline(request: Request) -> Pipeline:
 
 
 async def resolved(request: Request, desk: str) -> tuple[Caller, str, Gateway]:
-    """Gives `Who`, `DeskName` and `Gate`. FastAPI takes as long to find them as a fold to decide."""
+    """Gives `Who`, `DeskName` and `Gate`. FastAPI would take as long as the decision."""
     caller = await authenticated(request, await _BEARER(request))
     return caller, await _desk(caller, desk), await _gateway(request)
 
