@@ -1,1 +1,1 @@
-"""The model advisor: a capped loop that turns a review into a verdict, and the digest."""
+"""The advisor asks a language model for verdicts and digests, within the policy's caps."""

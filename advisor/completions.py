@@ -1,4 +1,4 @@
-"""The parts of a chat completion that we read. The SDK's own classes check nothing."""
+"""These models check the parts of a chat completion that we read. The SDK's check nothing."""
 
 from typing import Annotated, Any
 

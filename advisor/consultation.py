@@ -1,4 +1,4 @@
-"""The calls made for one decision or digest, held within the caps on steps, dollars and time."""
+"""The calls for one verdict or digest stay within the caps on steps, dollars and time."""
 
 import time
 from decimal import Decimal
@@ -14,7 +14,7 @@ from .failures import Failure
 
 
 class Consultation:
-    """Its time runs from its creation."""
+    """Counts the steps, dollars and seconds that are spent from its creation on."""
 
     def __init__(self, endpoint: Endpoint, budget: DailyBudget, caps: AdvisorPolicy) -> None:
         self.endpoint = endpoint
@@ -29,7 +29,7 @@ class Consultation:
         return time.monotonic() - self._started_s
 
     def ask(self, request: Request) -> Choice:
-        """One step. A call whose cost stays unknown is charged the most that it could cost."""
+        """Takes one step. A call of unknown cost is charged the most that it could cost."""
         day, ceiling_usd = now() // DAY, self.endpoint.ceiling_usd(request)
         self._check_caps(ceiling_usd)
         self._budget.reserve(day, ceiling_usd, self.caps.daily_cost_usd)

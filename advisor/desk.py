@@ -1,4 +1,4 @@
-"""The advisor of one desk: its consultations, which share the desk's daily budget."""
+"""Each desk has one advisor, whose consultations share the desk's daily budget."""
 
 import logging
 from collections.abc import Callable
@@ -33,10 +33,10 @@ class DeskAdvisor:
     def follow(self, state: DeskState) -> None:
         """Takes in the desk's caps, and what its log says has been spent."""
         self._policy = state.policy
-        self._budget.recall(*state.model_spend)
+        self._budget.sync(*state.model_spend)
 
     def notes(self, state: DeskState) -> Notes | None:
-        """The notes for a digest, if one is due. One that fails is not tried again early."""
+        """Gives the notes for a digest, if one is due. One that fails is not retried early."""
         if state.clock < self._digested_at + state.policy.knowledge.digest_sec * SECOND:
             return None
         if notes := notes_to_digest(live_chunks(state), state.clock, state.policy):

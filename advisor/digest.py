@@ -1,4 +1,4 @@
-"""The digest: a few facts that the model distils from what the desk has lately learned."""
+"""The model distils a digest of a few facts from what the desk has lately learned."""
 
 import re
 from collections import Counter
@@ -44,14 +44,14 @@ _SCHEMA = {
 
 @dataclass(frozen=True)
 class Notes:
-    """What a digest at `clock` is made from."""
+    """Holds the chunks that a digest at `clock` is made from."""
 
     clock: int
     chunks: list[Knowledge]
 
 
 def notes_to_digest(live: Iterable[Knowledge], clock: int, policy: Policy) -> Notes | None:
-    """What is new since the last digest. None if that, or a new desk's first chunk, is too recent.
+    """Gives what is new since the last digest, or a new desk's first chunk, once one is due.
 
     Earlier digests are no material, or the model would go on confirming itself. Nor is what is
     private to an agent, since all of them read the digest.

@@ -1,4 +1,4 @@
-"""One OpenAI-compatible endpoint: its prices, its dialect, and calls with a hard time limit."""
+"""An endpoint calls an OpenAI-compatible model, with a hard time limit and known prices."""
 
 import asyncio
 import json
@@ -23,7 +23,7 @@ from .settings import ModelSettings
 _REPLY_BYTES = 1024 * 1024
 _TEMPLATE_TOKENS = 512
 _SHORTEST_SECRET = 4
-_TELLING_CHARS = 8
+_KEY_PREFIX_CHARS = 8
 # The parameters that we can do without, and the word by which an endpoint turns each down.
 _OPTIONAL = {
     "max_tokens": "max_completion_tokens",
@@ -46,7 +46,7 @@ class Unbilled(Failure):
 
 
 class Endpoint:
-    """Safe to share among threads. Leaving its `with` block cancels the calls in flight."""
+    """Threads may share an endpoint. Leaving its `with` block cancels the calls in flight."""
 
     def __init__(self, settings: ModelSettings) -> None:
         if not settings.llm_url or not settings.llm_model:
@@ -79,16 +79,16 @@ class Endpoint:
         return (tokens_in * self._input_price + tokens_out * self._output_price) / 1_000_000
 
     def ceiling_usd(self, request: Request) -> Decimal:
-        """The most that a call can cost: no tokenizer makes more tokens than there are bytes."""
+        """Gives the most that a call can cost: no tokenizer makes more tokens than bytes."""
         sent = json.dumps([request.messages, request.tools, request.reply_schema])
         return self.cost_usd(len(sent) + _TEMPLATE_TOKENS, self._max_tokens)
 
     def redacted(self, text: str) -> str:
-        """Text that is fit to record: valid Unicode, and without the key if it was echoed."""
+        """Makes text fit to record: valid Unicode, and without the key if it was echoed."""
         key = self._key
         if len(key) >= _SHORTEST_SECRET:
             # A message that quotes a reply may have cut the key short.
-            for length in range(len(key), min(len(key), _TELLING_CHARS) - 1, -1):
+            for length in range(len(key), min(len(key), _KEY_PREFIX_CHARS) - 1, -1):
                 text = text.replace(key[:length], "[key]")
         return text.encode(errors="replace").decode()
 

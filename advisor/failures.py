@@ -1,4 +1,4 @@
-"""The ways in which a consultation ends without an answer."""
+"""A consultation that ends without an answer raises a `Failure` with its cause."""
 
 from typing import Literal
 

@@ -1,4 +1,4 @@
-"""What the model is told about a review."""
+"""These prompts tell the model about a review."""
 
 from ..processors.core.wording import quoted
 from ..schemas.amounts import plain

@@ -53,7 +53,7 @@ _MaybeRemark = Annotated[str | None, BeforeValidator(lambda v: v if v is None el
 
 
 class Answer(BaseModel):
-    """The model's decision."""
+    """Holds the model's decision."""
 
     action: Annotated[Literal["buy", "sell", "hold"], BeforeValidator(_word)]
     confidence: Annotated[Confidence, BeforeValidator(_percent)]
@@ -73,7 +73,7 @@ class ToolCall:
 
 @dataclass(frozen=True)
 class Reply:
-    """A thought, and then either an answer or calls to tools."""
+    """Holds a thought, and then either an answer or calls to tools."""
 
     thought: str
     answer: Answer | None
@@ -107,7 +107,7 @@ def _written_call(said: dict[str, Any]) -> ToolCall | None:
 
 
 def read_object(choice: Choice) -> tuple[str, dict[str, Any]]:
-    """The thinking and prose of a reply, and the one JSON object that it holds."""
+    """Gives the thinking and prose of a reply, and the one JSON object that it holds."""
     thinking, text = _split_thinking(choice)
     if text.count("```") > 2:
         raise _unreadable("it holds several code fences")

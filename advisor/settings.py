@@ -1,4 +1,4 @@
-"""Where the model is, and what it costs."""
+"""These settings say where the model is, and what it costs."""
 
 from decimal import Decimal
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""The six tools. They answer from what the review carries, and never from the network."""
+"""The model's six tools answer from what the review carries, and never from the network."""
 
 import json
 import math
@@ -72,7 +72,7 @@ def _symbol_argument(call: ToolCall) -> str | None:
 
 
 def market_data(review: Review) -> dict[str, float]:
-    """Every number that the tools hold, under keys like `technical.rsi`."""
+    """Gives every number that the tools hold, under keys like `technical.rsi`."""
     answers = {name.removeprefix("get_"): json.loads(text) for name, text in review.tools.items()}
     return dict(_numbers(answers, ""))
 

@@ -1,4 +1,4 @@
-"""Think, act, observe: the loop that turns a review into a verdict."""
+"""The model thinks, calls tools and reads their results until it gives a verdict."""
 
 import json
 from collections.abc import Callable
@@ -43,7 +43,7 @@ def advise(review: Review, consultation: Consultation, read_brief: Callable[[], 
 
 
 def verdict_id(signal: str) -> str:
-    """Fixed by the signal, so that a verdict counts once however often its review is resumed."""
+    """The signal fixes the id, so a verdict counts once however often its review is resumed."""
     return f"verdict-{blake2b(signal.encode(), digest_size=16).hexdigest()}"
 
 
@@ -109,7 +109,7 @@ class _Deliberation:
 def _exchange(
     message: Message, calls: list[ToolCall], observed: list[str], number: int
 ) -> list[dict[str, Any]]:
-    """The model's request and the tools' results, in the protocol that the model used."""
+    """Gives the model's request and the tools' results, in the protocol that the model used."""
     if not message.tool_calls:
         return [
             {"role": "assistant", "content": message.content},
@@ -127,7 +127,7 @@ def _exchange(
 
 
 def _recordable(said: dict[str, Any], review: Review, consultation: Consultation) -> Verdict:
-    """The verdict without the key, and whole unless it is too large for the log."""
+    """Builds the verdict without the API key, and cuts it only if the log could not take it."""
     market, redacted = market_data(review), consultation.endpoint.redacted
 
     def within(length: int) -> Verdict:

@@ -1,1 +1,1 @@
-"""Real Apache Kafka on this machine, and the files that deploy the whole stack."""
+"""This package runs Apache Kafka locally, and holds the files that deploy the whole stack."""

@@ -1,4 +1,4 @@
-"""Apache Kafka from its official image, through the `docker` command."""
+"""The `docker` command runs Apache Kafka from its official image."""
 
 import hashlib
 import subprocess
@@ -21,7 +21,7 @@ _DATA = "/var/lib/kafka/data"
 
 
 def environment(port: int) -> dict[str, str]:
-    """The image's variables for a node that clients reach at `port` on this machine's loopback."""
+    """Gives the image's variables for a node that clients reach at `port` on loopback."""
     settings = SINGLE_NODE | {
         "log.dirs": _DATA,
         "controller.quorum.voters": "1@localhost:9093",
@@ -35,7 +35,7 @@ def environment(port: int) -> dict[str, str]:
 
 
 class DockerKafka:
-    """One node on loopback. Its container and its data volume are named after `folder`."""
+    """Runs one node on loopback. Its container and its data volume are named after `folder`."""
 
     engine = "docker"
 
@@ -46,7 +46,7 @@ class DockerKafka:
 
     @staticmethod
     def obstacle() -> str | None:
-        """Why Kafka cannot run this way here, or None if it can."""
+        """Says why Kafka cannot run this way here, or gives None if it can."""
         try:
             _docker("info", timeout_s=15)
         except LaunchError:
@@ -57,7 +57,7 @@ class DockerKafka:
         return bool(_docker("ps", "--quiet", "--filter", f"name=^{self.name}$"))
 
     def start(self) -> None:
-        """Return once the broker answers. The first start on a machine pulls the image."""
+        """Returns once the broker answers. The first start on a machine pulls the image."""
         if not self.running():
             require_free(self.port)
             self._remove()

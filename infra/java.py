@@ -1,4 +1,4 @@
-"""Apache Kafka from its Maven artifacts, on the local Java."""
+"""The local Java runs Apache Kafka from its Maven artifacts."""
 
 import base64
 import contextlib
@@ -53,7 +53,7 @@ class SaslListener:
 
 
 class JavaKafka:
-    """One node on loopback with all its files in `folder`. It outlives the process that starts it.
+    """Runs one node on loopback, with its files in `folder`. It outlives its starter.
 
     Starting it again on the same folder keeps the data.
     """
@@ -70,7 +70,7 @@ class JavaKafka:
 
     @staticmethod
     def obstacle() -> str | None:
-        """Why Kafka cannot run this way here, or None if it can."""
+        """Says why Kafka cannot run this way here, or gives None if it can."""
         if shutil.which(_java()) is None:
             return "Java is not installed"
         banner = subprocess.run([_java(), "-version"], capture_output=True, text=True).stderr
@@ -83,7 +83,7 @@ class JavaKafka:
 
     @property
     def pid(self) -> int | None:
-        """The broker's process id while it runs.
+        """Gives the broker's process id while it runs.
 
         The broker holds a lock on its pid file, so a stale file never names a stranger's process.
         """
@@ -101,7 +101,7 @@ class JavaKafka:
         return self.pid is not None
 
     def start(self) -> None:
-        """Return once the broker answers. The first start on a machine downloads its jars."""
+        """Returns once the broker answers. The first start on a machine downloads its jars."""
         if not self.running():
             require_free(self.port)
             self._launch()
@@ -116,7 +116,7 @@ class JavaKafka:
             self.kill()
 
     def kill(self) -> None:
-        """End the broker as a crash would."""
+        """Ends the broker as a crash would."""
         if not self._end(signal.SIGKILL):
             raise LaunchError(f"Kafka (process {self.pid}) does not end, even on SIGKILL.")
 

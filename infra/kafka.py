@@ -1,4 +1,4 @@
-"""`kafka up` and `kafka down`: Docker where an engine runs, else the local Java."""
+"""`kafka up` and `kafka down` use Docker where an engine runs, and else the local Java."""
 
 import json
 from pathlib import Path
@@ -15,7 +15,7 @@ _ENGINES: dict[str, type[LocalKafka]] = {"docker": DockerKafka, "java": JavaKafk
 
 
 def up(folder: Path, port: int | None = None) -> LocalKafka:
-    """Start the broker of `folder`, or find it running. Returns once it answers.
+    """Starts the broker of `folder`, or finds it running. Returns once it answers.
 
     A folder stays with the engine that first ran it, since that engine holds its data. The port
     defaults to the folder's last one, else 9092.
@@ -37,7 +37,7 @@ def up(folder: Path, port: int | None = None) -> LocalKafka:
 
 
 def down(folder: Path) -> bool:
-    """Stop the broker of `folder` and keep its data. Returns whether it was running."""
+    """Stops the broker of `folder` and keeps its data. Returns whether it was running."""
     broker = _last_started(folder)
     if broker is None or not broker.running():
         return False

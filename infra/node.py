@@ -1,4 +1,4 @@
-"""One KRaft node, whoever runs it: its version, its settings, and how to tell that it answers."""
+"""Docker and Java run the same KRaft node, with this version, settings and health check."""
 
 import socket
 import struct
@@ -39,7 +39,7 @@ class LaunchError(Exception):
 
 
 def free_port() -> int:
-    """A loopback port on which nothing listens just now."""
+    """Finds a loopback port on which nothing listens just now."""
     with socket.create_server((HOST, 0)) as probe:
         return int(probe.getsockname()[1])
 
@@ -52,7 +52,7 @@ def require_free(port: int) -> None:
 
 
 def answers(port: int) -> bool:
-    """Whether a broker replies. An open port proves nothing: Docker's proxy opens it first."""
+    """Tells whether a broker replies. Docker's proxy opens the port before one does."""
     try:
         with socket.create_connection((HOST, port), timeout=2) as connection:
             connection.sendall(_API_VERSIONS)

@@ -1,1 +1,1 @@
-"""The pure fold: one file for each rule. `wiring` gives the order in which they run."""
+"""The fold is pure, and has a folder for each subject. `wiring` orders their rules."""

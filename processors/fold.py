@@ -1,4 +1,4 @@
-"""The fold: a desk's state and one fact give derived events, with no clock, network or disk."""
+"""The fold turns a desk's state and one fact into events, with no clock, network or disk."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextvars import Context
@@ -69,7 +69,7 @@ class Fold:
         return self._step.derived
 
     def novelty(self, fact: Fact) -> Novelty:
-        """Whether the desk has seen this fact. Only the log knows if a late tick is a repeat."""
+        """Tells whether the desk has seen this fact. Only the log knows if a late tick repeats."""
         if type(fact) is Tick:
             return ticks.novelty(self.state, fact)
         content = self.state.ids.get(fact.identity())
@@ -78,7 +78,7 @@ class Fold:
         return "duplicate" if content == fact.content_hash() else "conflict"
 
     def moves_clock_past(self, fact: Fact, time: int) -> bool:
-        """Whether applying the fact would take the desk's clock beyond this time."""
+        """Tells whether applying the fact would take the desk's clock beyond this time."""
         if min(fact.time, fact.received or 0) <= time or self.novelty(fact) != "new":
             return False
         return self._objection(fact, "new") is None

@@ -1,4 +1,4 @@
-"""The strategies of paper agents: ours, and those under the entry point `hotstove.strategies`."""
+"""A paper agent's strategy is built in, or comes from the entry point `hotstove.strategies`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ ENTRY_POINT = "hotstove.strategies"
 
 @dataclass(frozen=True, slots=True)
 class Proposal:
-    """An entry that a strategy wants. With no plan it exits by the policy's `paper` values."""
+    """A strategy proposes an entry. With no plan it exits by the policy's `paper` values."""
 
     side: Side
     text: str
@@ -86,7 +86,7 @@ def _installed(name: str) -> Strategy | None:
 
 
 def with_strategy_version(agent: Agent) -> Agent:
-    """The fact as a writer appends it: with the version of its strategy on record."""
+    """Adds the installed version of its strategy to the fact, before a writer appends it."""
     if agent.strategy is None:
         return agent
     strategy = _installed(agent.strategy)
@@ -102,7 +102,7 @@ def with_strategy_version(agent: Agent) -> Agent:
 
 
 def recorded_strategy(name: str, version: str | None) -> Strategy:
-    """The strategy that the log names. Going on without it would fold to other events."""
+    """Gives the strategy that the log names. Another version would fold to other events."""
     strategy = _installed(name)
     if strategy is None or strategy.version != version:
         raise HotstoveError(

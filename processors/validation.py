@@ -1,4 +1,4 @@
-"""Why a well-formed fact may still make no sense on a desk. Each check changes nothing."""
+"""A well-formed fact may still make no sense on a desk. These checks say why."""
 
 from collections.abc import Callable
 from typing import Any

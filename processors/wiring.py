@@ -1,4 +1,4 @@
-"""Which processors hear what, and in which order. The order is part of the fold's version."""
+"""These tables say which processors react to what. Their order is part of the fold's version."""
 
 from collections.abc import Callable
 

@@ -1,1 +1,1 @@
-"""Event models, the policy, their Avro files and the codec."""
+"""This package defines the events, the policy, their Avro files and the codec."""

@@ -1,4 +1,4 @@
-"""Agents: who they are, what they did, and what that made of them."""
+"""These events say who an agent is, what it did, and how that changed it."""
 
 from decimal import Decimal
 from typing import Literal

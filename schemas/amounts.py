@@ -1,4 +1,4 @@
-"""Exact decimals for quantities and money: 18 places, as on the finest chains."""
+"""Quantities and money are exact decimals with 18 places, as on the finest chains."""
 
 from decimal import ROUND_HALF_EVEN, Context, Decimal
 
@@ -16,16 +16,16 @@ def rounded(value: Decimal) -> Decimal:
 
 
 def plain(value: Decimal) -> str:
-    """The shortest spelling without an exponent."""
+    """Gives the shortest spelling without an exponent."""
     return format(value.normalize(EXACT), "f") if value else "0"
 
 
 def canonical(value: Decimal) -> Decimal:
-    """One representation for each amount, so that equal amounts print alike."""
+    """Gives the one representation of an amount, so that equal amounts print alike."""
     # Adding zero turns 1E+2 into 100, and -0 into 0.
     return EXACT.add(EXACT.normalize(EXACT.quantize(value, _STEP)), ZERO)
 
 
 def exact(price: float) -> Decimal:
-    """The decimal that a double was written as: 0.1 is one tenth."""
+    """Gives the decimal that a double was written as: 0.1 is one tenth."""
     return Decimal(repr(price))

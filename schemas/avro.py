@@ -1,4 +1,4 @@
-"""The Avro schemas: generated from the models, committed, and read back by id.
+"""The Avro schemas are generated from the models, committed, and read back by id.
 
 `python -m hotstove.schemas.avro` writes the file of any id that has none.
 """
@@ -60,7 +60,7 @@ def _path(schema_id: int) -> Path:
 
 @cache
 def schema_text(schema_id: int) -> str:
-    """The committed schema with this id. An unknown id is a KeyError."""
+    """Gives the committed schema with this id. An unknown id is a KeyError."""
     return _path(schema_id).read_text(encoding="utf-8")
 
 

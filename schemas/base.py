@@ -1,4 +1,4 @@
-"""What every event has."""
+"""Every event is a `Fact` or a `Derived`."""
 
 from decimal import Decimal
 from functools import cache
@@ -16,7 +16,7 @@ class Record(BaseModel):
 
 
 class Fact(Record):
-    """Something that the outside world told us. Its desk is the key of its message."""
+    """The outside world reports a fact. Its desk is the key of its message."""
 
     kind: ClassVar[str]
 
@@ -29,12 +29,12 @@ class Fact(Record):
         return blake2b(ascii((self.kind, _content(self))).encode(), digest_size=8).hexdigest()
 
     def identity(self) -> str:
-        """The id by which this fact counts once: its own, or else one from its content."""
+        """Gives the id by which this fact counts once: its own, or else one from its content."""
         return self.id or f"{self.kind}-{self.content_hash()}"
 
 
 class Derived(Record):
-    """Something that the fold concluded. The fold stamps these six fields as it emits."""
+    """The fold concludes a derived event, and stamps these six fields as it emits it."""
 
     kind: ClassVar[str]
 

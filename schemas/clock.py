@@ -1,8 +1,8 @@
-"""The wall clock, for writers. The fold never reads it."""
+"""Writers read the wall clock. The fold never does."""
 
 import time
 
 
 def now() -> int:
-    """UTC microseconds."""
+    """Gives the time in UTC microseconds."""
     return time.time_ns() // 1000

@@ -1,4 +1,4 @@
-"""Events to bytes and back, in the Confluent framing: 00, a four-byte schema id, the Avro body."""
+"""An event is stored in the Confluent framing: 00, a four-byte schema id, the Avro body."""
 
 import json
 from collections.abc import Callable
@@ -25,7 +25,7 @@ _FACT_MODELS = frozenset(FACTS.values())
 
 
 class Undecodable(BadInput):
-    """Bytes that are no event. The message depends on the bytes alone."""
+    """The bytes are no event. The message depends on the bytes alone."""
 
 
 @cache
@@ -53,7 +53,7 @@ def _schema_id(payload: bytes) -> int:
 
 
 def kind_of(payload: bytes) -> str:
-    """The kind that a message says it holds, without decoding it."""
+    """Gives the kind that a message says it holds, without decoding it."""
     return MODELS[_schema_id(payload)].kind
 
 
@@ -119,7 +119,7 @@ def _stamp(payload: bytes) -> tuple[int, int, int, int]:
 
 
 def stamp_of(payload: bytes) -> tuple[int, int, int]:
-    """The seq, position and fold version of a derived event, without decoding the rest."""
+    """Reads the seq, position and fold version of a derived event, without decoding it."""
     if not issubclass(MODELS[_schema_id(payload)], Derived):
         raise Undecodable("a fact is no derived event")
     return _stamp(payload)[:3]
@@ -134,7 +134,7 @@ def time_of(payload: bytes) -> int | None:
 
 
 def next_digest(digest: str, payload: bytes) -> str:
-    """A desk's digest after one more derived event.
+    """Gives a desk's digest after one more derived event.
 
     Rejections, the desk's name and places in the log are left out, so the same facts give the
     same digest on any log. So are trailing zeros, which is how Avro writes a null: a kind can

@@ -1,4 +1,4 @@
-"""Decisions, and the reviews, verdicts and overrides that bear on them."""
+"""These events are decisions, and the reviews, verdicts and overrides that bear on them."""
 
 from decimal import Decimal
 from typing import Literal

@@ -1,4 +1,4 @@
-"""The field types that event models are made of."""
+"""Event models are made of these field types."""
 
 from dataclasses import dataclass
 from datetime import datetime

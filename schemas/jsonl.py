@@ -1,4 +1,4 @@
-"""Events as flat JSON objects, the form that people read and write."""
+"""People read and write events as flat JSON objects."""
 
 import json
 from collections.abc import Mapping
@@ -19,7 +19,7 @@ _TOO_DEEP = f"JSON may nest {limits.JSON_DEPTH} levels deep; flatten it"
 
 
 def to_object(event: Event) -> dict[str, Any]:
-    """An event as JSON values. A fact leaves out the optional fields that it does not have."""
+    """Gives an event as JSON values. A fact leaves out the optional fields that it lacks."""
     return {
         "kind": event.kind,
         **event.model_dump(mode="json", exclude_none=isinstance(event, Fact)),
@@ -31,7 +31,7 @@ def to_line(event: Event) -> str:
 
 
 def parse_json(text: str | bytes) -> Any:
-    """JSON with exact decimals. Repeated keys, NaN and deep nesting are refused."""
+    """Parses JSON with exact decimals. Repeated keys, NaN and deep nesting are refused."""
     try:
         value = json.loads(
             text, parse_float=Decimal, parse_constant=_no_constant, object_pairs_hook=_no_repeats
@@ -70,7 +70,7 @@ def _check_depth(value: Any, depth: int) -> None:
 
 
 def to_fact(given: Any, zone: tzinfo = UTC) -> Fact:
-    """The fact that a JSON object states. A time with no offset is read in `zone`."""
+    """Gives the fact that a JSON object states. A time with no offset is read in `zone`."""
     if not isinstance(given, Mapping):
         raise BadInput('a fact is a JSON object, like {"kind": "heartbeat", "time": "..."}')
     fields = dict(given)
@@ -112,7 +112,7 @@ def _time(kind: Any, name: str, value: Any, zone: tzinfo) -> int:
 
 
 def describe(error: ValidationError) -> str:
-    """The first thing wrong with a model's fields, as `field: cause`."""
+    """Names the first thing wrong with a model's fields, as `field: cause`."""
     first = error.errors()[0]
     field = str(first["loc"][0])[:40] if first["loc"] else "fields"
     cause = first["msg"].removeprefix("Value error, ")

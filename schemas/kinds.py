@@ -1,4 +1,4 @@
-"""Every kind of event, under the fixed ids of its Avro schemas.
+"""Every kind of event is listed here, under the fixed ids of its Avro schemas.
 
 An id is never reused. A changed model takes a new id, and its older ids stay here.
 """

@@ -1,4 +1,4 @@
-"""Knowledge that expires."""
+"""Observations become chunks of knowledge, which expire."""
 
 from typing import Annotated, Literal
 

@@ -1,4 +1,4 @@
-"""Fixed limits on what enters the log."""
+"""These fixed limits bound what enters the log."""
 
 FACT_BYTES = 256 * 1024
 NAME_CHARS = 128

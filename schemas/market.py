@@ -1,4 +1,4 @@
-"""Market data, and the passing of time."""
+"""These facts bring prices, and move the desk's clock."""
 
 from typing import Annotated, Self
 

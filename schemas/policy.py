@@ -1,4 +1,4 @@
-"""Every number in the rules. The defaults are part of the log format."""
+"""The policy holds every number in the rules. Its defaults are part of the log format."""
 
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
@@ -291,11 +291,11 @@ class Policy(Record):
     knowledge: KnowledgePolicy = KnowledgePolicy()
 
     def flat(self) -> dict[str, Any]:
-        """Every value under its dotted key, as in JSON."""
+        """Gives every value under its dotted key, as in JSON."""
         return dict(_dotted(self.model_dump(mode="json")))
 
     def changed(self, changes: Mapping[str, Any]) -> "Policy":
-        """This policy with some dotted keys set. One bad key or value refuses them all."""
+        """Gives this policy with some dotted keys set. One bad key or value refuses them all."""
         known = self.flat()
         tree = self.model_dump()
         for key, value in changes.items():

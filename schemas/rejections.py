@@ -1,4 +1,4 @@
-"""Facts that the fold turned down."""
+"""The fold records each fact that it turns down."""
 
 from typing import Literal
 

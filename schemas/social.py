@@ -1,4 +1,4 @@
-"""What agents say in public, and how it holds up."""
+"""These events hold what agents say in public, and how it holds up."""
 
 from typing import Literal, Self
 

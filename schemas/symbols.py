@@ -1,4 +1,4 @@
-"""The exchanges' spellings of a pair, brought to BASE/QUOTE.
+"""The exchanges' spellings of a pair are brought to BASE/QUOTE.
 
 These tables decide what a stored fact means, so they are part of the log format.
 """
@@ -37,7 +37,7 @@ UNKNOWN_QUOTE = "QUOTE"
 
 
 def normal_asset(text: str) -> str:
-    """The asset in capitals, under the name that pairs give it: `xbt` is `BTC`."""
+    """Gives the asset in capitals, under the name that pairs give it: `xbt` is `BTC`."""
     return _ALIASES.get(text.upper(), text.upper())
 
 
@@ -47,7 +47,7 @@ def _pair(base: str, quote: str) -> str:
 
 @lru_cache(maxsize=4096)
 def normal_symbol(text: str) -> str:
-    """`BTCUSDT`, `btc-usdt` and `XXBTZEUR` as pairs; anything else as it was given."""
+    """Spells `BTCUSDT`, `btc-usdt` and `XXBTZEUR` as pairs, and leaves anything else alone."""
     upper = text.upper() if text.isascii() else text
     if found := _SEPARATED.fullmatch(upper):
         known = found[2] in _QUOTES and len(found[1]) <= 20
@@ -71,10 +71,10 @@ def base_of(symbol: str) -> str:
 
 @lru_cache(maxsize=4096)
 def quote_of(symbol: str) -> str:
-    """The currency that the symbol's prices are in, or `QUOTE` if it names none."""
+    """Gives the currency that the symbol's prices are in, or `QUOTE` if it names none."""
     return symbol.partition("/")[2].partition(":")[0] or UNKNOWN_QUOTE
 
 
 def unwrapped(asset: str) -> str:
-    """The asset in capitals, with a wrapped coin as its base: `weth` is `ETH`."""
+    """Gives the asset in capitals, with a wrapped coin as its base: `weth` is `ETH`."""
     return _WRAPPED.get(asset.upper(), asset.upper())

@@ -15,7 +15,7 @@ _TICK = timedelta(microseconds=1)
 
 
 def from_datetime(moment: datetime, zone: tzinfo = UTC) -> int:
-    """Microseconds since the epoch. A moment with no offset is read in `zone`."""
+    """Gives microseconds since the epoch. A moment with no offset is read in `zone`."""
     if moment.tzinfo is None:
         moment = moment.replace(tzinfo=zone)
     return (moment - _EPOCH) // _TICK

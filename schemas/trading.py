@@ -1,4 +1,4 @@
-"""Signals, fills and what came of them."""
+"""These events are signals, fills, and the outcomes that come of them."""
 
 from decimal import Decimal
 from typing import Literal, Self

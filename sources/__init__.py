@@ -1,1 +1,1 @@
-"""Files, live feeds and the simulated market, turned into facts."""
+"""Sources turn files, live feeds and the simulated market into facts."""

@@ -1,4 +1,4 @@
-"""A small simulated arena. Nothing in it is real: the prices are dice, and the agents a script.
+"""The demo's arena is simulated: its prices are random, and its agents follow a script.
 
 Its agents act only through ordinary facts, so whatever the desk says of them, the rules found.
 """
@@ -37,7 +37,7 @@ Line = tuple[int, dict[str, Any]]
 
 
 def arena() -> list[Fact]:
-    """The same facts on every run, in time order."""
+    """Gives the same facts on every run, in time order."""
     lines: list[Line] = [
         *((_START, {"kind": "agent", "agent": name, **traits}) for name, traits in _CAST.items()),
         *_bars(GOLD, 2000.0),
@@ -58,7 +58,7 @@ def arena() -> list[Fact]:
 
 
 def _bars(symbol: str, price: float) -> Iterator[Line]:
-    """A random walk that trends for half a day at a time."""
+    """Draws a random walk that trends for half a day at a time."""
     dice, drift = random.Random(f"{_SEED} {symbol}"), 0.0
     for end in range(_START + _BAR, _END + 1, _BAR):
         if end % (12 * HOUR) == 0:
@@ -94,7 +94,7 @@ def _scene(start: int, *beats: tuple[int, dict[str, Any]]) -> Iterator[Line]:
 
 
 def _an_old_lie(start: int) -> Iterator[Line]:
-    """Early enough for its points to expire."""
+    """The lie comes early enough for its points to expire."""
     return _scene(start, (0, _post("nervous", "I am holding 3 SIMGOLD")))
 
 

@@ -1,4 +1,4 @@
-"""The Fear & Greed index as an observation, whether it comes from a file or from its feed."""
+"""The Fear & Greed index becomes the same observation, from a file or from its feed."""
 
 from ..schemas.knowledge import Observation
 

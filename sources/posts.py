@@ -1,4 +1,4 @@
-"""Plain-text posts, turned into claims before they enter the log.
+"""Plain-text posts are turned into claims before they enter the log.
 
 A false claim costs its author reputation, so only a sentence that plainly states one counts.
 Whatever is in doubt is kept as a claim of `none`, which costs nothing.
@@ -112,7 +112,7 @@ class _Stated:
 
 
 def to_facts(given: Any, zone: tzinfo = UTC) -> list[Fact]:
-    """The facts that one JSON object states: one, or for a post one for each claim in it.
+    """Gives the fact that one JSON object states, or for a post one for each claim in it.
 
     A post's first claim keeps the post's id, so that a callout can name it.
     """

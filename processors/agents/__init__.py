@@ -1,1 +1,1 @@
-"""An agent's states, instincts and memory."""
+"""These rules keep an agent's state, instincts and memory."""

@@ -1,4 +1,4 @@
-"""An agent's state: the first row that holds. It is looked at again when time passes."""
+"""An agent is in the first state whose condition holds. Facts and timers refresh it."""
 
 from collections.abc import Callable
 
@@ -17,7 +17,7 @@ Holds = tuple[str, int | None] | None
 
 
 def _since_latest(state: DeskState, agent: AgentRecord, window_s: int) -> int | None:
-    """The end of a window that the latest outcome opened, if the clock is still in it."""
+    """Gives the end of a window that the latest outcome opened, if the clock is still in it."""
     if agent.latest is None:
         return None
     until = agent.latest.closed_at + window_s * SECOND
@@ -101,7 +101,7 @@ def _first_that_holds(state: DeskState, agent: AgentRecord) -> tuple[StateName, 
 
 
 def refresh(step: FoldStep) -> None:
-    """Looks again at each agent that something has touched."""
+    """Works out anew the state of each agent that this step has touched."""
     touched, step.touched = step.touched, {}
     for agent in touched.values():
         _refresh(step, agent)

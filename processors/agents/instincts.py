@@ -1,4 +1,4 @@
-"""Instincts: tendencies that a win strengthens and anything else weakens."""
+"""A win strengthens the instincts that were active for it, and anything else weakens them."""
 
 from decimal import Decimal
 from typing import Literal

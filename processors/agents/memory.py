@@ -1,4 +1,4 @@
-"""An agent's own past: its memory lines, its mood, its scars and its tape."""
+"""An agent remembers its past as memory lines, a mood, scars and a tape of recent activity."""
 
 from decimal import Decimal
 from typing import Literal
@@ -81,7 +81,7 @@ def on_booked(step: FoldStep, booked: Booked) -> None:
 
 
 def _ranked(results: list[OutcomeSummary]) -> list[OutcomeSummary]:
-    """The worst first: by P&L, or by return where the currencies differ."""
+    """Sorts the worst first: by P&L, or by return where the currencies differ."""
     if len({quote_of(result.symbol) for result in results}) == 1:
         return sorted(results, key=lambda result: result.pnl)
     return sorted(results, key=lambda result: result.pnl / (result.cost or Decimal(1)))

@@ -1,4 +1,4 @@
-"""What the fold remembers of an agent."""
+"""These records hold what the fold remembers of an agent."""
 
 from collections import deque
 from dataclasses import dataclass, field
@@ -21,7 +21,7 @@ class InstinctRecord:
 
 @dataclass(slots=True)
 class OutcomeSummary:
-    """An outcome, as states and scars need it."""
+    """States and scars need only this much of an outcome."""
 
     outcome: str
     symbol: str
@@ -33,7 +33,7 @@ class OutcomeSummary:
 
 @dataclass(slots=True)
 class PriceWatch:
-    """A price that an agent left at, watched until `until`."""
+    """An agent sold at `at`, and ticks are compared with `price` through `until`."""
 
     price: float
     at: int
@@ -43,7 +43,7 @@ class PriceWatch:
 
 @dataclass(slots=True)
 class EarlySale:
-    """The sale that the price ran furthest after."""
+    """The price rose further after this sale than after any other."""
 
     fill: str
     symbol: str
@@ -54,7 +54,7 @@ class EarlySale:
 
 @dataclass(slots=True)
 class Tally:
-    """What the refusals and verdicts came to."""
+    """Counts how an agent's refusals and verdicts turned out."""
 
     refused: int = 0
     refused_losses: int = 0
@@ -110,7 +110,7 @@ class AgentRecord:
     points: int = 0
 
     def holding(self, symbol: str) -> Decimal:
-        """The signed position: a short is negative."""
+        """Gives the signed position, in which a short is negative."""
         trade = self.trades.get(symbol)
         if trade is None:
             return ZERO

@@ -1,4 +1,4 @@
-"""Prices that matter to an agent's feelings: sharp moves, and runs after it has sold."""
+"""Sharp moves, and rises after a sale, feed an agent's state and scars."""
 
 from collections import deque
 

@@ -1,1 +1,1 @@
-"""What every processor works with: the desk's state, the current step, and timers."""
+"""Every processor works with the desk's state, the current step, its signals and timers."""

@@ -1,4 +1,4 @@
-"""The signals that a desk remembers, for the verdicts, overrides and fills that name them."""
+"""A desk remembers its signals for the verdicts, overrides and fills that name them."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -24,7 +24,7 @@ def find(state: DeskState, signal_id: str | None) -> SignalRecord | None:
 
 
 def for_fill(state: DeskState, fill: Fill | PaperFill, fill_id: str) -> SignalRecord | None:
-    """The signal that a fill carries out: the one that it names, or else its advisory one."""
+    """Finds the signal that a fill carries out: the one that it names, or its advisory one."""
     for signal in (find(state, fill.signal), find(state, fill_id)):
         if signal and (signal.agent, signal.symbol, signal.side) == (
             fill.agent,
@@ -36,7 +36,7 @@ def for_fill(state: DeskState, fill: Fill | PaperFill, fill_id: str) -> SignalRe
 
 
 def origin_of(signal: SignalRecord | None) -> Origin:
-    """A copy of the signal's origin, for a trade or a shadow to keep."""
+    """Copies the signal's origin, for a trade or a shadow to keep."""
     if signal is None:
         return Origin()
     return replace(signal.origin, instincts=list(signal.origin.instincts))

@@ -1,7 +1,7 @@
-"""A desk's whole state, and its form in a snapshot.
+"""`DeskState` holds a desk's whole state, which a checkpoint stores as JSON.
 
 Every collection has a bound, named here or in the policy. No record is held in two places, since
-a snapshot would make two of it.
+a checkpoint would make two of it.
 """
 
 import json
@@ -50,7 +50,7 @@ class DeskState:
 
 @cache
 def _form() -> tuple[TypeAdapter[DeskState], bytes]:
-    """The state's codec, and a fingerprint that changes whenever its shape does."""
+    """Gives the state's codec, and a fingerprint that changes whenever its shape does."""
     adapter = TypeAdapter(DeskState)
     shape = json.dumps(adapter.json_schema(), sort_keys=True)
     return adapter, sha256(shape.encode()).digest()[:8]
@@ -65,5 +65,5 @@ def load_state(data: bytes) -> DeskState:
     """Raises ValueError for bytes that are damaged, or that hold a state of another shape."""
     adapter, fingerprint = _form()
     if not data.startswith(fingerprint):
-        raise ValueError("the snapshot holds a state of another shape")
+        raise ValueError("the checkpoint holds a state of another shape")
     return adapter.validate_json(data[len(fingerprint) :])

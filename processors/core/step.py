@@ -1,4 +1,4 @@
-"""What a processor works with: the state, and the means to tell the other processors."""
+"""A processor reads the state and emits events through a `FoldStep`."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -63,7 +63,7 @@ class PolicyChanged:
 
 
 class FoldStep:
-    """The fold at work on one fact. `at` is that fact's time, at most its time of arrival."""
+    """Carries one fact through the processors. `at` is its time, at most its time of arrival."""
 
     def __init__(
         self, desk: str, state: DeskState, reactions: Reactions, pinned: Mapping[str, Any]
@@ -73,7 +73,7 @@ class FoldStep:
         self.pinned = pinned
         self._reactions = reactions
         self.touched: dict[str, AgentRecord] = {}  # agents whose state needs another look
-        self.veto_memory = VetoMemory()  # It follows from the state, so a snapshot leaves it out.
+        self.veto_memory = VetoMemory()  # It follows from the state, so a checkpoint leaves it out.
         self.set_policy(state.policy)
         self.begin(None, -1, 0)
 
@@ -94,7 +94,7 @@ class FoldStep:
 
     @property
     def cause(self) -> str:
-        """The id of the fact in hand."""
+        """Gives the id of the fact that is being folded."""
         if not self._cause and self._fact is not None:
             self._cause = self._fact.identity()
         return self._cause
@@ -116,7 +116,7 @@ class FoldStep:
             react(self, event)
 
     def agent(self, name: str) -> AgentRecord:
-        """The agent of this name, registered with the defaults if it is new."""
+        """Gives the agent of this name, and registers it with the defaults if it is new."""
         agent = self.state.agents.get(name)
         if agent is None:
             agent = self.state.agents[name] = AgentRecord(name)

@@ -1,4 +1,4 @@
-"""Timers on the desk's clock. Each has a name, and setting it again moves it."""
+"""Timers run on the desk's clock. Each has a name, and setting it again moves it."""
 
 from heapq import heapify, heappop, heappush
 

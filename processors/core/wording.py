@@ -1,4 +1,4 @@
-"""Numbers and other people's text, as they stand in the fold's sentences."""
+"""These functions spell numbers and quote others' text for the fold's sentences."""
 
 import json
 import re
@@ -19,12 +19,12 @@ TRADED: dict[Side, str] = {"buy": "bought", "sell": "sold"}
 
 
 def number(value: Decimal | float) -> str:
-    """Eight digits at most, with no exponent."""
+    """Spells a number in eight digits at most, with no exponent."""
     return plain(_SHORT.plus(value if isinstance(value, Decimal) else exact(value)))
 
 
 def money(amount: Decimal, symbol: str) -> str:
-    """An amount in the symbol's quote currency."""
+    """Spells an amount in the symbol's quote currency."""
     currency = quote_of(symbol)
     return number(amount) if currency == UNKNOWN_QUOTE else f"{number(amount)} {currency}"
 
@@ -40,10 +40,10 @@ def one_line(text: str | None, limit: int = 300) -> str:
 
 
 def defused(text: str) -> str:
-    """Someone else's text on one line, with no instinct tag left in it for a model to copy."""
+    """Puts others' text on one line, and leaves no instinct tag in it for a model to copy."""
     return _TAG_START.sub("instinct ", one_line(text, 2000))
 
 
 def quoted(text: str) -> str:
-    """Someone else's text as one JSON string, which nothing in it can close."""
+    """Quotes others' text as one JSON string, which nothing in it can close."""
     return json.dumps(defused(text), ensure_ascii=False)

@@ -1,1 +1,1 @@
-"""The gates that a signal passes, and the decision that they come to."""
+"""A signal passes the gates and gets a decision."""

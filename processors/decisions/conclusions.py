@@ -1,4 +1,4 @@
-"""The decision event itself: after the gates, after a verdict, or on an override."""
+"""A decision is emitted after the gates, after a verdict, or on an override."""
 
 from decimal import Decimal
 

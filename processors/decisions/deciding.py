@@ -98,7 +98,7 @@ def decide(
 
 
 def _parts(step: FoldStep, signal: SignalRecord) -> tuple[Decimal | None, Decimal | None]:
-    """The value of the part that reduces a position, and of the part beyond flat.
+    """Gives the value of the part that reduces a position, and of the part beyond flat.
 
     None is a part whose size was not given.
     """

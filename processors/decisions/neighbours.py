@@ -1,4 +1,4 @@
-"""Exact nearest-neighbour search over the veto's memory.
+"""The veto finds the nearest lessons in its memory by an exact search.
 
 Similarities are summed one dimension at a time, in order, so that every machine gets the same
 bits. They are rounded to 12 places, so that parallel vectors tie and 0.85 is 0.85.
@@ -27,7 +27,7 @@ def _unit(vector: list[float]) -> list[float]:
 
 
 class LessonIndex:
-    """Lessons that may be compared with one another, oldest first."""
+    """Holds the unit regimes of lessons that may be compared with one another, oldest first."""
 
     def __init__(self, dimensions: int) -> None:
         self._lessons: list[Lesson] = []
@@ -50,7 +50,7 @@ class LessonIndex:
         self._start += 1
 
     def nearest(self, regime: list[float], count: int) -> list[tuple[Lesson, float]]:
-        """The most similar first; among equals, the newer."""
+        """Gives the most similar lessons first, and among equals the newer."""
         units, unit = self._units[:, self._start : len(self._lessons)], np.array(_unit(regime))
         # A quick sum, in whatever order the machine likes, rules out those that are far off.
         rough, rest = np.einsum("dn,d->n", units, unit), max(units.shape[1] - count, 0)
@@ -65,7 +65,7 @@ class LessonIndex:
 
 
 class VetoMemory:
-    """The shelves for one policy. They are built when first needed, and again if it changes."""
+    """Holds an index for each agent, side and regime length, and rebuilds them for a new scope."""
 
     def __init__(self) -> None:
         self._indexes: dict[tuple[str, str, int], LessonIndex] = {}

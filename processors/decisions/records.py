@@ -34,7 +34,7 @@ class SignalRecord:
 
 @dataclass(slots=True)
 class PendingReview:
-    """A decision that waits for a verdict, with what the earlier gates said."""
+    """A decision waits here for a verdict, with what the earlier gates said."""
 
     signal: SignalRecord  # held here, and not among the desk's signals, while it waits
     gates: list[GateResult]
@@ -44,7 +44,7 @@ class PendingReview:
 
 @dataclass(slots=True)
 class Lesson:
-    """An outcome in the veto's memory."""
+    """The veto remembers an outcome as a lesson."""
 
     outcome: str
     signal: str | None

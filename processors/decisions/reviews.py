@@ -25,7 +25,7 @@ _STOP_AND_FLIP = GateResult(
 
 
 def without_asking(step: FoldStep, signal: SignalRecord) -> GateResult | None:
-    """What the gate says at once, or None if it needs a verdict."""
+    """Gives the gate's result if it is known at once, or None if it needs a verdict."""
     policy = step.state.policy.advisor
     if not (policy.gate_buy if signal.side == "buy" else policy.gate_sell):
         return _OFF

@@ -1,4 +1,4 @@
-"""What the model has cost today, so that the advisor's daily cap outlives a restart.
+"""The fold sums the model's cost for the day, so that the daily cap outlives a restart.
 
 The day is that on which a fact was received: money is spent in the present, in a backtest too.
 """

@@ -1,1 +1,1 @@
-"""Chunks of knowledge, and what the desk learns from outcomes."""
+"""These rules keep chunks of knowledge, and learn from outcomes."""

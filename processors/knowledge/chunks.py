@@ -1,4 +1,4 @@
-"""The life cycle of knowledge: a chunk is written, replaced by its source and key, and expires."""
+"""A chunk of knowledge is written, is replaced by its source and key, and expires."""
 
 from collections.abc import Iterable, Sequence
 
@@ -63,7 +63,7 @@ def new_chunk(
 
 
 def on_observation(step: FoldStep, seen: Observation) -> None:
-    """One that comes late lives from its own time, and replaces nothing newer."""
+    """A late observation lives from its own time, and replaces nothing newer."""
     held = chunk_of(step.state, seen.source, seen.key)
     if held is not None and held.known_at > step.at:
         return

@@ -1,4 +1,4 @@
-"""What a desk learns from outcomes and verdicts: the veto's memory, and knowledge for the model."""
+"""Outcomes and verdicts become lessons for the veto, and knowledge for the model."""
 
 from itertools import islice
 
@@ -69,7 +69,7 @@ def _lesson_chunk(step: FoldStep, lesson: Lesson) -> Knowledge:
 def _anecdote(
     step: FoldStep, source: str, key: str, text: str, trade: Lesson | Outcome
 ) -> Knowledge:
-    """A chunk about one trade.
+    """Makes a chunk about one trade.
 
     It has no tag and little confidence, and competes by its text. Otherwise the hundreds of trades
     in a symbol would crowd its news and order book out of every brief.

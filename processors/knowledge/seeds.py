@@ -1,4 +1,4 @@
-"""The baseline rules that every desk starts with. They are part of the fold's version."""
+"""Every desk starts with these chunks of knowledge. They are part of the fold's version."""
 
 from ..core.step import FoldStep
 from .chunks import new_chunk, write

@@ -1,1 +1,1 @@
-"""Positions, round trips and their profit and loss."""
+"""The ledger keeps positions, round trips, and their profit and loss."""

@@ -1,4 +1,4 @@
-"""The arithmetic of one round trip: average cost, net of fees, exact to 18 places."""
+"""A round trip is booked at average cost, net of fees, exact to 18 places."""
 
 from decimal import Decimal
 from itertools import islice

@@ -1,4 +1,4 @@
-"""The ledger: fills, positions and funding move positions, and a round trip ends in an outcome."""
+"""Fills, positions and funding move the ledger, and a round trip ends in an outcome."""
 
 from decimal import Decimal
 from typing import NamedTuple
@@ -20,7 +20,7 @@ from .records import MAX_LISTED_FILLS, Origin, Trade
 
 
 class NetFill(NamedTuple):
-    """A fill's quantity after any fee in the base asset, and its fee in the quote currency."""
+    """Holds a fill's quantity after any fee in the base asset, and its fee in the quote one."""
 
     quantity: Decimal
     fee: Decimal
@@ -46,7 +46,7 @@ def net_of_fees(state: DeskState, fill: Fill | PaperFill) -> NetFill:
 def split(
     state: DeskState, trade: Trade | None, side: Side, quantity: Decimal
 ) -> tuple[Decimal, Decimal]:
-    """The part of a quantity that reduces the trade, and the part beyond flat, less dust."""
+    """Splits a quantity into the part that reduces the trade, and that beyond flat less dust."""
     if trade is None or trade.side == side:
         return ZERO, quantity
     reducing = min(quantity, trade.quantity)
@@ -139,7 +139,7 @@ def on_position(step: FoldStep, position: Position) -> None:
 
 
 def stated_price(state: DeskState, position: Position) -> Decimal | None:
-    """The average price of a stated position: its own, else the ledger's, else the last tick's."""
+    """Gives a stated position's price: its own, else the ledger's, else the last tick's."""
     if position.average_price is not None:
         return position.average_price
     agent = state.agents.get(position.agent)

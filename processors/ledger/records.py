@@ -1,4 +1,4 @@
-"""What the fold remembers of signals and trades."""
+"""These records hold an open trade."""
 
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -11,7 +11,7 @@ MAX_LISTED_FILLS = 100
 
 @dataclass(slots=True)
 class Exits:
-    """A plan, turned into the levels of one entry."""
+    """Holds the stop, target and time limit of one simulated entry."""
 
     stop: float
     target: float
@@ -21,7 +21,7 @@ class Exits:
 
 @dataclass(slots=True)
 class Origin:
-    """Why a trade was opened, as far as that was known then."""
+    """Says why a trade was opened, as far as that was known then."""
 
     signal: str | None = None
     regime: list[float] = field(default_factory=list)
@@ -35,7 +35,7 @@ class Origin:
 
 @dataclass(slots=True)
 class Trade:
-    """An open round trip. `quantity`, `cost` and `entry_fees` are of the part still open."""
+    """Holds an open round trip. `quantity`, `cost` and `entry_fees` are of the part still open."""
 
     id: str
     side: Side

@@ -1,1 +1,1 @@
-"""Prices, series of bars, and their indicators."""
+"""Ticks give prices, series of bars, and their indicators."""

@@ -1,4 +1,4 @@
-"""Indicators of a series of bars, and the regime that is made of them.
+"""Each bar updates the indicators of its series, and they make up the regime.
 
 Sums are written as loops: the built-in `sum` rounds differently from Python 3.12 on.
 """
@@ -17,7 +17,7 @@ def warmup_bars(policy: MarketPolicy) -> int:
 
 @dataclass(slots=True)
 class Smoothing:
-    """The weight of a new bar in each running average, and how many bars are needed."""
+    """Holds the weight of a new bar in each running average, and how many bars are needed."""
 
     fast: float
     slow: float
@@ -81,7 +81,7 @@ def macd(bars: Indicators) -> float:
 
 
 def volatility(bars: Indicators) -> float:
-    """The typical return of one bar, as a fraction."""
+    """Gives the typical return of one bar, as a fraction."""
     return sqrt(bars.variance_long)
 
 
@@ -102,7 +102,7 @@ def relative_volume(bars: Indicators) -> float:
 
 
 def regime(bars: Indicators, policy: MarketPolicy) -> list[float]:
-    """Eight features, each free of scale, centred on zero and of about the same spread.
+    """Gives eight features, each free of scale, centred on zero and of about the same spread.
 
     A market that has not moved has none.
     """

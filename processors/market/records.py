@@ -1,4 +1,4 @@
-"""What the fold remembers of a symbol, and of the agents that a tick of it concerns."""
+"""These records hold a symbol's prices, and the agents that its ticks concern."""
 
 from collections import deque
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ MAX_BARS = 1001
 
 @dataclass(slots=True)
 class Indicators:
-    """The running figures of one series of bars. `closes` and `highs` end with the latest bar."""
+    """Holds the running figures of a series. `closes` and `highs` end with the latest bar."""
 
     bars: int = 0
     close: float = 0.0
@@ -34,7 +34,7 @@ class Indicators:
 
 @dataclass(slots=True)
 class Series:
-    """The ticks of one symbol, venue and interval."""
+    """Follows the ticks of one symbol, venue and interval."""
 
     symbol: str
     key: str
@@ -55,7 +55,7 @@ class Market:
     priced_at: int = 0
     priced_by: str = ""
     series: dict[str, Series] = field(default_factory=dict)
-    lead: str = ""  # the series that gives the regime and the paper agents' turns
+    lead: str = ""  # the key of the series that gives the regime and the paper agents' turns
 
     lows: deque[tuple[int, float]] = field(default_factory=deque)  # states.tense_s
     highs: deque[tuple[int, float]] = field(default_factory=deque)

@@ -1,4 +1,4 @@
-"""Ticks: each moves its own series, and may set the symbol's price and finish a bar."""
+"""Each tick extends its own series, and may set the symbol's price and finish a bar."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -19,7 +19,7 @@ _STALE_BARS = 3
 
 @dataclass(slots=True)
 class PricePath:
-    """The path of the price since the tick before."""
+    """Describes how the price moved since the tick before."""
 
     open: float
     high: float
@@ -136,7 +136,7 @@ def warm_series(state: DeskState, symbol: str) -> Series | None:
 
 
 def regime_of(state: DeskState, symbol: str, as_of: int | None = None) -> list[float]:
-    """The symbol's regime. There is none before it has warmed up, nor for a time that is past."""
+    """Gives the symbol's regime. It has none before it has warmed up, nor for a past time."""
     series = warm_series(state, symbol)
     if series is None or (as_of is not None and series.time > as_of + FUTURE_S * SECOND):
         return []

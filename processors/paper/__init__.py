@@ -1,1 +1,1 @@
-"""Simulated trading: paper agents, and the shadows of refused entries."""
+"""These rules simulate trades: those of paper agents, and the shadows of refused entries."""

@@ -1,4 +1,4 @@
-"""Simulated execution, the same for paper trades and shadows."""
+"""Paper trades and shadows share one model of slippage, fees and exits."""
 
 from decimal import Decimal
 from typing import Literal
@@ -40,7 +40,7 @@ def exits_for(plan: Plan, side: Side, price: Decimal, opened_at: int) -> Exits:
 def touched(
     exits: Exits, side: Side, path: PricePath
 ) -> tuple[Literal["stop", "exit"], float] | None:
-    """Which level the price reached, and at what price.
+    """Tells which level the price reached, and at what price.
 
     A bar that touches both counts as stopped, and a gap through a level fills at the open.
     """

@@ -9,7 +9,7 @@ from ..ledger.records import Origin, Trade
 
 @dataclass(slots=True)
 class Plan:
-    """How a paper trade or a shadow is to end. Its time limit is in bars or in seconds."""
+    """Says how a paper trade or a shadow is to end. Its time limit is in bars or in seconds."""
 
     take_profit_pct: Decimal
     stop_loss_pct: Decimal
@@ -19,7 +19,7 @@ class Plan:
 
 @dataclass(slots=True)
 class PaperTrader:
-    """A paper agent at one symbol."""
+    """Holds a paper agent's turn count and working order in one symbol."""
 
     waited_bars: int = 0
     pending: str | None = None  # a signal that waits for its decision
@@ -30,7 +30,7 @@ class PaperTrader:
 
 @dataclass(slots=True)
 class Shadow:
-    """A refused entry that is being followed. A paper one has no trade until the next tick."""
+    """Follows a refused entry. A paper agent's shadow has no trade until the next tick."""
 
     agent: str
     side: Side

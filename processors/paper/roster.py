@@ -1,4 +1,4 @@
-"""Who is on the desk, and at which symbols its paper agents sit."""
+"""An `agent` fact registers an agent, and says in which symbols it trades on paper."""
 
 from ...schemas.agents import Agent
 from ..core.step import FoldStep
@@ -17,7 +17,7 @@ def on_agent(step: FoldStep, fact: Agent) -> None:
     )
     step.touch(agent)
 
-    # A trader that the agent no longer wants is given up at its next turn there, once it is flat.
+    # A symbol that the agent no longer wants is given up at its next turn there, once it is flat.
     state.on_every_symbol.pop(agent.name, None)
     if fact.strategy is not None:
         if not fact.symbols:

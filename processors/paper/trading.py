@@ -1,4 +1,4 @@
-"""Paper agents: their signals and fills are derived from ticks."""
+"""A paper agent's signals and fills are derived from ticks."""
 
 from decimal import Decimal
 from hashlib import blake2b

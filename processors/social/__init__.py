@@ -1,1 +1,1 @@
-"""Claims, calls and the reputation that they earn."""
+"""Claims and calls are checked against the ledger, and earn or lose reputation."""

@@ -1,4 +1,4 @@
-"""Fact checks: a claim is true by the ledger, or has a minute to become so. Callouts follow it."""
+"""A claim is true by the ledger, or has a minute to become so. Others may call it out."""
 
 from ...schemas.limits import FUTURE_S
 from ...schemas.social import Claim, FactCheck

@@ -1,4 +1,4 @@
-"""Selling into the buyers that one's own call or launch has drawn."""
+"""An agent loses points if it sells to the buyers that its own call or launch has drawn."""
 
 from ...schemas.amounts import ZERO
 from ...schemas.social import Launch, ReputationRule

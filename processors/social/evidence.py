@@ -1,4 +1,4 @@
-"""The ledger as a public record: what it shows for and against a claim."""
+"""The ledger supplies the evidence for and against a claim."""
 
 from collections import deque
 from dataclasses import dataclass, field
@@ -65,7 +65,7 @@ def counts(state: DeskState, self_reported: bool) -> bool:
 
 
 def uncounted(state: DeskState, agent: AgentRecord, symbol: str) -> Decimal:
-    """The part of a holding that this desk takes nobody's word for."""
+    """Gives the self-reported part of a holding, if this desk counts only confirmed fills."""
     return ZERO if counts(state, True) else agent.unconfirmed.get(symbol, ZERO)
 
 
@@ -74,7 +74,7 @@ def holding_on_record(state: DeskState, agent: AgentRecord, symbol: str) -> Deci
 
 
 def refers_to(said: str, symbol: str) -> bool:
-    """Whether a claim about `said` is about this symbol. A bare asset stands for all its pairs."""
+    """Tells whether `said` means this symbol. A bare asset stands for all its pairs."""
     return said == symbol or said.upper() == base_of(symbol).upper()
 
 

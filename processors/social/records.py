@@ -1,4 +1,4 @@
-"""What the fold remembers of claims, calls and reputation."""
+"""These records hold claims, calls and reputation."""
 
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -13,7 +13,7 @@ MAX_DUMP_WINDOWS = 100  # for each agent and symbol
 
 @dataclass(slots=True)
 class RecordedFill:
-    """A fill as evidence. The holdings are signed, and are those just before it."""
+    """Keeps a fill as evidence. The holdings are signed, and are those just before it."""
 
     id: str
     at: int
@@ -26,7 +26,7 @@ class RecordedFill:
 
 @dataclass(slots=True)
 class ClaimRecord:
-    """A claim that is being checked, or that was false and can still be called out."""
+    """Holds a claim that is being checked, or that was false and can still be called out."""
 
     agent: str
     about: str
@@ -52,7 +52,7 @@ class Call:
 
 @dataclass(slots=True)
 class DumpWindow:
-    """The minutes after a call or a launch, in which its author's sales are watched."""
+    """Watches an author's sales in the minutes after its call or launch."""
 
     rule: ReputationRule
     source: str
@@ -66,7 +66,7 @@ class DumpWindow:
 
 @dataclass(slots=True)
 class Award:
-    """Points that still count."""
+    """Holds points that still count towards a reputation."""
 
     rule: ReputationRule
     points: int

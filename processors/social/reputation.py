@@ -1,4 +1,4 @@
-"""Reputation: a start, plus the points of a moving window, held within 0 and 100."""
+"""Reputation is a starting score plus the points of a moving window, held within 0 and 100."""
 
 from ...schemas.social import Reputation, ReputationRule
 from ...schemas.times import SECOND

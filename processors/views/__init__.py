@@ -1,1 +1,1 @@
-"""The desk's state as JSON and as prompt text. Nothing here changes the state."""
+"""Views show the desk's state as JSON and as prompt text. They change nothing."""

@@ -1,4 +1,4 @@
-"""What the advisor's tools answer: the desk as it stands, for one symbol."""
+"""The advisor's tools answer with the desk as it stands, for one symbol."""
 
 import json
 from heapq import nlargest
@@ -18,7 +18,7 @@ _VALUES = 20
 
 
 def intel_score(state: DeskState) -> float | None:
-    """From -1, bearish, to 1: the intel feed's own score, or else Fear & Greed on that scale."""
+    """Gives the intel score from -1 (bearish) to 1, or else Fear & Greed on that scale."""
     score, mood = (chunk_of(state, "intel_feed", key) for key in ("score", "fear_greed"))
     if score and "score" in score.values:
         return max(-1.0, min(1.0, score.values["score"]))
@@ -28,7 +28,7 @@ def intel_score(state: DeskState) -> float | None:
 
 
 def latest_news(state: DeskState, count: int, asset: str | None = None) -> list[Knowledge]:
-    """The newest headlines, those about the asset first."""
+    """Gives the newest headlines, those about the asset first."""
 
     def weight(chunk: Knowledge) -> tuple[bool, int, int]:
         return any(unwrapped(tag) == asset for tag in chunk.tags), chunk.known_at, chunk.seq

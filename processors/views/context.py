@@ -1,4 +1,4 @@
-"""An agent's view of the desk: a dictionary, and the prompt that is made of it."""
+"""An agent sees the desk as a dictionary, or as the prompt that is made of it."""
 
 from collections.abc import Iterable
 from copy import copy
@@ -53,7 +53,7 @@ def agent_context(state: DeskState, agent: str, knowledge_brief: str = "") -> di
 
 
 def _memory_brief(state: DeskState, agent: AgentRecord) -> str:
-    """The recent tape in time order: the agent's own doings, prices and news."""
+    """Lists the agent's own recent activity, prices and news in time order."""
     priced = nlargest(
         _PRICES,
         (market for market in state.markets.values() if market.price is not None),

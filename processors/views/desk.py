@@ -1,4 +1,4 @@
-"""A desk's state as JSON. Decimals are strings, and times are ISO 8601."""
+"""These views give a desk's state as JSON. Decimals are strings, and times are ISO 8601."""
 
 from bisect import bisect_right
 from decimal import Decimal, localcontext
@@ -38,7 +38,7 @@ def desk_view(state: DeskState) -> dict[str, Any]:
 
 
 def live_chunks(state: DeskState) -> list[Knowledge]:
-    """Every live chunk but the lessons of closed trades, which only the read model holds whole."""
+    """Lists the live chunks, less those of closed trades, which only the read model holds."""
     return [chunk for source in state.chunks for chunk in chunks_of(state, source)]
 
 
@@ -133,7 +133,7 @@ def _trade_scar(kind: str, verb: str, result: OutcomeSummary) -> dict[str, Any]:
 
 
 def _home(agent: AgentRecord) -> str | None:
-    """The currency that the agent first traded in. Its cash, rank and heat are in it."""
+    """Gives the currency that the agent first traded in. Its cash, rank and heat are in it."""
     return next(iter(agent.realized), None)
 
 
@@ -142,7 +142,7 @@ def _today(state: DeskState, agent: AgentRecord, currency: str) -> Decimal:
 
 
 def day_standings(state: DeskState) -> dict[str, list[Decimal]]:
-    """Today's realized profits in rising order, by currency. Idle agents stand in each at zero."""
+    """Sorts today's realized profits by currency. An idle agent stands in each at zero."""
     homes = [(agent, _home(agent)) for agent in state.agents.values()]
     idle = [ZERO for _, home in homes if home is None]
     standings: dict[str, list[Decimal]] = {}
@@ -174,7 +174,7 @@ def _scorecard(
 
 
 def _heat(state: DeskState, agent: AgentRecord, currency: str) -> float | None:
-    """Open exposure as a share of equity. There is none to give once the equity is gone."""
+    """Gives open exposure as a share of equity, or None once the equity is gone."""
     exposure, equity = ZERO, agent.cash + agent.realized.get(currency, ZERO)
     for symbol, trade in agent.trades.items():
         if quote_of(symbol) == currency:

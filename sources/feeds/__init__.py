@@ -1,1 +1,1 @@
-"""Live feeds: bars, and the collectors that turn public data into observations."""
+"""Live feeds bring bars, and turn public data into observations."""

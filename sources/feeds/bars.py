@@ -1,4 +1,4 @@
-"""Finished bars from an exchange, page by page."""
+"""Finished bars are fetched from an exchange, page by page."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from .polling import PartlyDown, Write
 
 # Our clock may run ahead of the exchange's, so the newest bar is final only this long after
 # its end. A bar that has a successor is final at once.
-_SETTLE = 30 * SECOND
+_FINAL_AFTER = 30 * SECOND
 _AFTER_END_S = 0.3
 _OVERDUE_POLL_S = 2.0
 
@@ -28,7 +28,7 @@ class Page:
 
 
 async def page_of_bars(exchange: Exchange, symbol: str, interval: str, since: int) -> Page:
-    """The first finished bars that start at `since` or later, each dated at its end."""
+    """Fetches the first finished bars that start at `since` or later, each dated at its end."""
     interval_s, asked_at = exchange.interval_s(interval), now()
     span = interval_s * SECOND
     # Some exchanges answer for a window only, which is empty before a listing or in an outage.
@@ -39,7 +39,7 @@ async def page_of_bars(exchange: Exchange, symbol: str, interval: str, since: in
             break
     else:
         return Page([], since, caught_up=True)
-    if bars[-1].time + _SETTLE <= asked_at:
+    if bars[-1].time + _FINAL_AFTER <= asked_at:
         return Page(bars, bars[-1].time, caught_up=bars[-1].time + span > asked_at)
     bars = [bar for bar in bars[:-1] if bar.time <= asked_at]
     return Page(bars, bars[-1].time if bars else since, caught_up=True)
@@ -99,6 +99,6 @@ class LiveBars:
     async def _page(self, symbol: str) -> Page:
         since = self._since[symbol]
         page = await page_of_bars(self._exchange, symbol, self._interval, since)
-        if not page.bars and now() > since + self._span + 2 * _SETTLE:
+        if not page.bars and now() > since + self._span + 2 * _FINAL_AFTER:
             raise Unavailable(f"{self._exchange.name} has no {symbol} bar after {to_iso(since)}")
         return page

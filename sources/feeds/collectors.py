@@ -1,4 +1,4 @@
-"""The collectors by name, each as feeds that write observations on the policy's schedule."""
+"""Each collector is a set of feeds that write observations on the policy's schedule."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
@@ -52,7 +52,7 @@ class Collectors:
         self._score = IntelScore(_ROUNDS_IN_SCORE * policy.collect_sec * SECOND)
 
     def feeds(self, name: str) -> dict[str, Poll]:
-        """A feed for each symbol or outlet of the collector, so that each can fail alone."""
+        """Makes a feed for each symbol or outlet of the collector, so that each can fail alone."""
         return {label: self._scheduled(collect) for label, collect in self._parts(name).items()}
 
     def _parts(self, name: str) -> dict[str, Collect]:

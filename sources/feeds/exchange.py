@@ -1,4 +1,4 @@
-"""An exchange's public data, through ccxt."""
+"""An exchange's public data is read through ccxt."""
 
 import re
 from collections.abc import Mapping
@@ -16,7 +16,7 @@ _FIXED_INTERVAL = re.compile(r"\d+[smhdw]")
 
 
 class Exchange:
-    """One client, so that all feeds share its markets and its rate limit."""
+    """All feeds share one client, and so its markets and its rate limit."""
 
     def __init__(self, settings: FeedSettings) -> None:
         try:
@@ -44,7 +44,7 @@ class Exchange:
 
     @property
     def page_bars(self) -> int:
-        """How many bars one request can give. Asking for more makes some exchanges skip."""
+        """Tells how many bars one request can give. Some exchanges skip if asked for more."""
         with suppress(KeyError, TypeError):
             return min(int(self._client.features["spot"]["fetchOHLCV"]["limit"]), _PAGE_BARS)
         return _UNSTATED_PAGE_BARS
@@ -59,7 +59,7 @@ class Exchange:
         return int(self._client.parse_timeframe(interval))
 
     async def fetch(self, what: str, symbol: str, *arguments: Any) -> Any:
-        """The result of ccxt's method `fetch<what>`, such as `fetchTicker`."""
+        """Calls ccxt's method `fetch<what>`, such as `fetchTicker`."""
         if not self._client.has.get(f"fetch{what}"):
             raise BadInput(f"ccxt cannot fetch {what} from {self.name}; use another exchange")
         markets = await self._call("load_markets")

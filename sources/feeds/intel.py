@@ -1,4 +1,4 @@
-"""Market mood, and one score made of mood, funding and prices."""
+"""The intel feed reads the market's mood, and scores it together with funding and prices."""
 
 import json
 from collections.abc import Iterable
@@ -33,14 +33,14 @@ async def market_mood(settings: FeedSettings) -> list[Observation]:
 
 
 class IntelScore:
-    """From -1 (bearish) to 1: the weighted mean of those parts that are no older than `max_age`."""
+    """Takes a weighted mean, from -1 (bearish) to 1, of the parts no older than `max_age`."""
 
     def __init__(self, max_age: int) -> None:
         self._max_age = max_age
         self._latest: dict[str, Observation] = {}
 
     def after(self, observations: Iterable[Observation]) -> list[Observation]:
-        """The new score, if these observations bear on it."""
+        """Gives the new score, if these observations bear on it."""
         parts = {o.key: o for o in observations if o.values.keys() & _PARTS}
         if not parts:
             return []

@@ -1,4 +1,4 @@
-"""What an exchange says about a market: its price, funding and book, and crypto against gold."""
+"""These collectors read a market's price, funding and book, and crypto against gold."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Headlines from the RSS and Atom feeds of an allow-list of outlets."""
+"""Headlines come from the RSS and Atom feeds of an allow-list of outlets."""
 
 import calendar
 import html
@@ -86,7 +86,7 @@ def _outlet(choice: str) -> Outlet:
 
 
 class Headlines:
-    """One outlet's headlines. Each lives for `ttl_hours` from its publication."""
+    """Collects one outlet's headlines. Each lives for `ttl_hours` from its publication."""
 
     def __init__(
         self, outlet: Outlet, settings: FeedSettings, assets: Iterable[str], ttl_hours: float
@@ -120,11 +120,11 @@ class Headlines:
     def _headline(self, at: int, published: int, title: str) -> Observation:
         words = re.findall(r"\w+", title)
         named = {_COIN_NAMES.get(word.lower(), word) for word in words} & self._assets
-        mark = blake2b(title.encode(), digest_size=8).hexdigest()
+        fingerprint = blake2b(title.encode(), digest_size=8).hexdigest()
         return Observation(
             time=at,
             source="news_feed",
-            key=f"{self._outlet.name.lower()}:{mark}",
+            key=f"{self._outlet.name.lower()}:{fingerprint}",
             text=f"{self._outlet.name}, {to_datetime(published):%Y-%m-%d %H:%M} UTC: {title}",
             category="news",
             tags=sorted(named),

@@ -1,4 +1,4 @@
-"""Where the feeds read from. None of them runs unless it is asked for."""
+"""These settings say where the feeds read from. No feed runs unless it is asked for."""
 
 from pathlib import Path
 from typing import Annotated, Any

@@ -1,4 +1,4 @@
-"""The wallet as a bot reports it, with no address or key."""
+"""A bot reports its wallet in a file. No address or key is kept."""
 
 import re
 from pathlib import Path
@@ -26,7 +26,7 @@ class _Report(BaseModel):
 
 
 def without_secrets(observation: Observation) -> Observation:
-    """A wallet observation less whatever looks like an address or key; any other, unchanged."""
+    """Removes from a wallet observation whatever looks like an address or key."""
     if observation.source != "wallet":
         return observation
     values = observation.values
@@ -40,7 +40,7 @@ def without_secrets(observation: Observation) -> Observation:
 
 
 def read_wallets(path: Path, at: int, ttl_hours: float) -> list[Observation]:
-    """The reports in a file. They age from its last change, so a dead bot's report expires."""
+    """Reads a file's reports. They age from its last change, so a dead bot's report expires."""
     try:
         age_hours = max(at - path.stat().st_mtime_ns // 1000, 0) / HOUR
         with path.open("rb") as file:

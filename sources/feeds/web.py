@@ -1,4 +1,4 @@
-"""Downloads with a limit on time and size."""
+"""Each download has a limit on time and size."""
 
 import asyncio
 from collections.abc import Callable
@@ -14,7 +14,7 @@ _BODY_BYTES = 8 * 1024 * 1024
 async def download(
     url: str, settings: FeedSettings, allowed: Callable[[str], bool] = lambda _: True
 ) -> bytes:
-    """The body at `url`. Redirects are followed to the hosts that `allowed` accepts."""
+    """Fetches the body at `url`. Redirects are followed to the hosts that `allowed` accepts."""
 
     async def check_host(request: httpx.Request) -> None:
         if not allowed(request.url.host):

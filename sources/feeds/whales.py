@@ -1,4 +1,4 @@
-"""Which way a market's large public trades lean."""
+"""The whale feed tells which way a market's large public trades lean."""
 
 from dataclasses import dataclass
 

@@ -118,7 +118,7 @@ def test_the_daily_cap_spans_decisions():
 
 def test_calls_in_flight_count_against_the_day_and_the_next_day_starts_afresh():
     budget, cap = DailyBudget(), Decimal(10)
-    budget.recall(1, Decimal(4))
+    budget.sync(1, Decimal(4))
     budget.reserve(1, Decimal(6), cap)
     with pytest.raises(Failure, match="daily_cap"):
         budget.reserve(1, Decimal("0.01"), cap)

@@ -1,4 +1,4 @@
-"""Whole random histories: reputation against a naive recount, snapshots, and cutting off."""
+"""Whole random histories: reputation against a naive recount, checkpoints, and cutting off."""
 
 import random
 from collections import Counter
@@ -312,7 +312,7 @@ def bedlam(seed, length=400):
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_a_snapshot_at_any_point_changes_no_later_event(seed):
+def test_a_checkpoint_at_any_point_changes_no_later_event(seed):
     desk = gossip(seed) if seed < 2 else bedlam(seed, 250)
     fold, events = Fold("test"), []
     for position, fact in enumerate(desk.facts, 1):
@@ -337,7 +337,7 @@ def test_whatever_happens_time_runs_forward_and_each_signal_gets_one_decision(se
         assert name in prompt_text(agent_context(desk.fold.state, name))
 
 
-def test_a_damaged_or_outdated_snapshot_is_refused():
+def test_a_damaged_or_outdated_checkpoint_is_refused():
     data = dump_state(gossip(0, 20).fold.state)
     for damaged in (data[:-9], b"\0" + data[1:], b""):
         with pytest.raises(ValueError):

@@ -1,1 +1,1 @@
-"""The gates that a signal passes, each a function from a question to a result."""
+"""Each gate is a function from a question to a finding."""

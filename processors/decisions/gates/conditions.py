@@ -1,4 +1,4 @@
-"""Gates 4 to 8: conditions on what the feeds report. Without fresh data each abstains."""
+"""Gates 4 to 8 judge what the feeds report. Without fresh data each abstains."""
 
 from ....schemas.amounts import ZERO, exact
 from ....schemas.times import SECOND
@@ -17,7 +17,7 @@ def _values(step: FoldStep, source: str, key: str, stale_s: int | None = None) -
 
 
 def _against(question: Question, lean: float) -> float:
-    """How far a lean towards buying goes against the trade."""
+    """Tells how far a lean towards buying goes against the trade."""
     return -lean if question.signal.side == "buy" else lean
 
 

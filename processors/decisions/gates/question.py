@@ -1,4 +1,4 @@
-"""What the gates are asked."""
+"""A gate is asked a `Question`, and answers with a `Finding`."""
 
 from dataclasses import dataclass, field
 from decimal import Decimal
