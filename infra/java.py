@@ -12,7 +12,6 @@ import subprocess
 import tempfile
 import threading
 import uuid
-from dataclasses import dataclass
 from pathlib import Path
 
 from .node import (
@@ -42,16 +41,6 @@ _JVM_FLAGS = (
 )
 
 
-@dataclass(frozen=True)
-class SaslListener:
-    """A second listener that takes SASL PLAIN over TLS, to try a secured cluster's settings."""
-
-    port: int
-    username: str
-    password: str
-    pem: Path  # the broker's unencrypted PKCS #8 key, followed by its certificate
-
-
 class JavaKafka:
     """Runs one node on loopback, with its files in `folder`. It outlives its starter.
 
@@ -60,10 +49,9 @@ class JavaKafka:
 
     engine = "java"
 
-    def __init__(self, folder: Path, port: int = 9092, sasl: SaslListener | None = None) -> None:
+    def __init__(self, folder: Path, port: int = 9092) -> None:
         self.folder = folder.resolve()
         self.port = port
-        self.sasl = sasl
         self.bootstrap = f"{HOST}:{port}"
         self._pid_file = self.folder / "kafka.pid"
         self._log_file = self.folder / "kafka.log"
@@ -134,7 +122,8 @@ class JavaKafka:
             if not locked:
                 raise LaunchError(f"Another command is starting Kafka in {self.folder}. Wait.")
             pid_file.truncate(0)
-            settings = self._write_settings()
+            settings = self.folder / "server.properties"
+            settings.write_text("".join(f"{k}={v}\n" for k, v in self.properties().items()))
             if not (self.folder / "data" / "meta.properties").exists():
                 cluster = base64.b32encode(uuid.uuid4().bytes)[:21].decode() + "A"
                 tool = ["kafka.tools.StorageTool", "format", "-t", cluster, "-c", str(settings)]
@@ -151,34 +140,16 @@ class JavaKafka:
             pid_file.write(str(broker.pid))
         threading.Thread(target=broker.wait, daemon=True).start()  # leaves no zombie behind
 
-    def _write_settings(self) -> Path:
-        controller = f"{HOST}:{free_port()}"
-        listeners = f"PLAINTEXT://{self.bootstrap}"
-        settings = SINGLE_NODE | {
+    def properties(self) -> dict[str, str]:
+        """Gives the broker's configuration, with a free port for its controller."""
+        controller, clients = f"{HOST}:{free_port()}", f"PLAINTEXT://{self.bootstrap}"
+        return SINGLE_NODE | {
             "log.dirs": "data",
             "controller.quorum.voters": f"1@{controller}",
+            "listeners": f"{clients},CONTROLLER://{controller}",
+            "advertised.listeners": clients,
             "inter.broker.listener.name": "PLAINTEXT",
-            "listener.security.protocol.map": (
-                "CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL"
-            ),
         }
-        if self.sasl:
-            listeners += f",SASL_SSL://{HOST}:{self.sasl.port}"
-            settings |= {
-                "ssl.keystore.type": "PEM",
-                "ssl.keystore.location": str(self.sasl.pem.resolve()),
-                "sasl.enabled.mechanisms": "PLAIN",
-                "listener.name.sasl_ssl.plain.sasl.jaas.config": (
-                    "org.apache.kafka.common.security.plain.PlainLoginModule required "
-                    f'user_{self.sasl.username}="{self.sasl.password}";'
-                ),
-            }
-        settings["advertised.listeners"] = listeners
-        settings["listeners"] = f"{listeners},CONTROLLER://{controller}"
-        path = self.folder / "server.properties"
-        path.touch(mode=0o600)
-        path.write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
-        return path
 
 
 def _java() -> str:

@@ -10,7 +10,6 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from hotstove.infra import node
-from hotstove.infra.java import SaslListener
 from hotstove.schemas.errors import Unavailable
 from hotstove.streams.kafka import KafkaLog
 from hotstove.streams.kafka_config import KafkaConfig
@@ -19,6 +18,7 @@ from hotstove.streams.reader import Reader
 from hotstove.streams.repository import DeskRepository
 from support.cli import eventually
 from support.logs import expected, working
+from support.secured_kafka import SecuredKafka
 from support.traffic import payloads
 
 FACTS = payloads(300)
@@ -79,10 +79,9 @@ def self_signed(folder):
 
 def test_sasl_over_tls(java_kafka, tmp_path):
     ca_file, pem = self_signed(tmp_path)
-    sasl = SaslListener(node.free_port(), "desk", "hot-secret", pem)
-    broker = java_kafka(tmp_path / "kafka", node.free_port(), sasl)
+    broker = SecuredKafka(tmp_path / "kafka", "desk", "hot-secret", pem)
     settings = {
-        "bootstrap": f"{node.HOST}:{sasl.port}",
+        "bootstrap": broker.secure_bootstrap,
         "partitions": 1,
         "ca_file": ca_file,
         "username": "desk",
