@@ -14,7 +14,7 @@ from pydantic import (
     ValidationInfo,
     field_validator,
 )
-from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
+from pydantic_settings import BaseSettings, InitSettingsSource, SettingsConfigDict
 
 from ..advisor.settings import ModelSettings
 from ..schemas.errors import BadInput
@@ -78,6 +78,11 @@ class Settings(BaseSettings, ModelSettings, FeedSettings):
     ai_gate_sell: bool | None = _unprefixed("ai_gate_sell")
     ai_min_confidence: float | None = _unprefixed("ai_min_confidence")
 
+    @classmethod
+    def settings_customise_sources(cls, *_: Any, **sources: Any) -> tuple[Any, ...]:
+        file = InitSettingsSource(cls, _file_values())
+        return sources["init_settings"], sources["env_settings"], file
+
     @field_validator(*_POLICY_KEYS)
     @classmethod
     def _fits_the_policy(cls, value: Any, info: ValidationInfo) -> Any:
@@ -93,17 +98,16 @@ class Settings(BaseSettings, ModelSettings, FeedSettings):
         return value
 
     def policy_values(self) -> dict[str, Any]:
-        """The policy keys that KNOWLEDGE_* and AI_* set."""
+        """Gives the policy keys that KNOWLEDGE_* and AI_* set."""
         values = {key: getattr(self, name) for name, key in _POLICY_KEYS.items()}
         return {key: value for key, value in values.items() if value is not None}
 
 
-def load_settings(flags: dict[str, str]) -> Settings:
-    given = {**_file_values(), **EnvSettingsSource(Settings)(), **flags}
-    # An empty value stands for the default, so that `--kafka=` can undo a variable.
-    defaults = {name: Settings.model_fields[name].default for name in given if given[name] == ""}
+def load_settings(flags: dict[str, Any]) -> Settings:
+    # An empty flag stands for the default, so that `--kafka=` can undo a variable.
+    defaults = {name: Settings.model_fields[name].default for name in flags if not flags[name]}
     try:
-        return Settings(**given | defaults)
+        return Settings(**flags | defaults)
     except ValidationError as error:
         name = str((error.errors()[0]["loc"] or [""])[0]).removeprefix("hotstove_")
         cause = describe(error).partition(": ")[2]
@@ -132,7 +136,7 @@ def split_flags(arguments: list[str]) -> tuple[dict[str, str], list[str]]:
 
 
 def public_flags(arguments: list[str]) -> dict[str, str]:
-    """The settings on a command line that are no secrets, by their flags."""
+    """Gives the settings on a command line that are no secrets, by their flags."""
     return {
         _flag(name): value
         for name, value in split_flags(arguments)[0].items()
@@ -154,6 +158,7 @@ def _flag(name: str) -> str:
 
 
 def _file_values() -> dict[str, Any]:
+    """Unlike the library's TOML source, this takes a byte order mark and keys in any spelling."""
     if not SETTINGS_FILE.exists():
         return {}
     try:
@@ -166,4 +171,4 @@ def _file_values() -> dict[str, Any]:
             close = get_close_matches(key, Settings.model_fields, n=1)
             hint = f"did you mean {close[0]}?" if close else "remove it"
             raise BadInput(f"{SETTINGS_FILE}: {key[:40]!r} is not a setting; {hint}")
-    return values
+    return {key: value for key, value in values.items() if value != ""}

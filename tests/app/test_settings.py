@@ -30,6 +30,16 @@ def test_an_empty_variable_is_unset_and_an_empty_flag_unsets_one(monkeypatch):
     assert (settings.desk, settings.kafka) == ("default", None)
 
 
+def test_the_file_may_have_a_byte_order_mark_any_spelling_and_empty_values(monkeypatch):
+    text = 'KAFKA-PREFIX = "research"\ndesk = ""\nai_gate_buy = true\nai_gate_sell = true'
+    Path("hotstove.toml").write_text(text, "utf-8-sig")
+    monkeypatch.setenv("HOTSTOVE_AI_GATE_BUY", "false")
+    monkeypatch.setenv("HOTSTOVE_AI_GATE_SELL", "false")
+    settings = load_settings({"ai_gate_sell": ""})
+    assert (settings.kafka_prefix, settings.desk) == ("research", "default")
+    assert (settings.ai_gate_buy, settings.ai_gate_sell) == (False, None)
+
+
 def test_flags_are_found_on_both_sides_of_the_command():
     line = "--desk a query --kafka-tls --data=b --ai-gate-buy false --json -- --desk"
     assert split_flags(line.split()) == (
