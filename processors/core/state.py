@@ -4,12 +4,12 @@ Every collection has a bound, named here or in the policy. No record is held in 
 a checkpoint would make two of it.
 """
 
-import json
 from collections import OrderedDict, deque
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, is_dataclass
 from decimal import Decimal
 from functools import cache
 from hashlib import sha256
+from typing import Annotated, Any, get_args, get_origin
 
 from pydantic import TypeAdapter
 
@@ -48,12 +48,21 @@ class DeskState:
     model_spend: tuple[int, Decimal] = (0, Decimal(0))  # a UTC day, and the dollars spent in it
 
 
+def _shape(hint: Any) -> object:
+    """Spells out the names and types of all fields, far sooner than a JSON schema would."""
+    origin, arguments = get_origin(hint), get_args(hint)
+    if origin is not None:
+        return _shape(arguments[0]) if origin is Annotated else [origin, *map(_shape, arguments)]
+    if is_dataclass(hint):
+        return {name: _shape(part) for name, part in hint.__annotations__.items()}
+    parts = getattr(hint, "model_fields", {})
+    return {name: _shape(part.annotation) for name, part in parts.items()} or hint
+
+
 @cache
 def _form() -> tuple[TypeAdapter[DeskState], bytes]:
     """Gives the state's codec, and a fingerprint that changes whenever its shape does."""
-    adapter = TypeAdapter(DeskState)
-    shape = json.dumps(adapter.json_schema(), sort_keys=True)
-    return adapter, sha256(shape.encode()).digest()[:8]
+    return TypeAdapter(DeskState), sha256(repr(_shape(DeskState)).encode()).digest()[:8]
 
 
 def dump_state(state: DeskState) -> bytes:

@@ -2,12 +2,15 @@
 
 import random
 from collections import Counter
+from decimal import Decimal
 from fractions import Fraction
 
 import pytest
 
+from hotstove.processors.core import state as state_module
 from hotstove.processors.core.state import dump_state, load_state
 from hotstove.processors.fold import Fold
+from hotstove.processors.ledger.records import Exits
 from hotstove.processors.views.context import agent_context, prompt_text
 from hotstove.processors.views.desk import desk_view
 from hotstove.schemas import codec
@@ -342,3 +345,10 @@ def test_a_damaged_or_outdated_checkpoint_is_refused():
     for damaged in (data[:-9], b"\0" + data[1:], b""):
         with pytest.raises(ValueError):
             load_state(damaged)
+
+
+def test_the_fingerprint_follows_a_nested_record_and_holds_no_address(monkeypatch):
+    before = repr(state_module._shape(state_module.DeskState))
+    assert "0x" not in before and "'dust_pct': <class 'decimal.Decimal'>" in before
+    monkeypatch.setitem(Exits.__annotations__, "stop", Decimal)
+    assert repr(state_module._shape(state_module.DeskState)) != before
