@@ -2,38 +2,56 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
-from typing import IO, Any
+from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from ...schemas.errors import BadInput
+from .blocks import Column, rows_of
 from .inputs import Input
-from .table import Row, Table
+from .rows import Row, Table
 
 _BATCH_ROWS = 10_000
 _TWO_LEVELS = re.compile(r"\('([^']*)', '([^']*)'\)")
 
 
 def columnar_table(source: Input, format: str) -> Table:
-    return Table(format, partial(_rows, source, format), line_word="row")
+    rows, columns = partial(_rows, source, format), partial(_columns, source, format, _BATCH_ROWS)
+    return Table(source, format, rows, line_word="row", columns=columns)
+
+
+def _columns(source: Input, format: str, rows: int) -> Iterator[list[Column]]:
+    with _opened(source, format) as (_, batches):
+        for batch in batches:
+            batch.validate(full=True)
+            for start in range(0, len(batch), rows):
+                yield list(map(_as_text, batch.slice(start, rows).columns))
 
 
 def _rows(source: Input, format: str) -> Iterator[Row]:
-    row = 0
+    with _opened(source, format) as (schema, _):
+        yield from ((0, headings) for headings in _headings(schema))
+    row = 1
+    # The batches are small, since often only the first rows are wanted.
+    for columns in _columns(source, format, 500):
+        yield from rows_of(columns, row)
+        row += len(columns[0]) if columns else 0
+
+
+@contextmanager
+def _opened(source: Input, format: str) -> Iterator[tuple[Any, Iterator[Any]]]:
     try:
         with source.open() as stream:
-            schema, batches = _parquet(stream) if format == "Parquet" else _feather(stream)
-            yield from ((row, headings) for headings in _headings(schema))
-            for batch in batches:
-                batch.validate(full=True)
-                for start in range(0, len(batch), _BATCH_ROWS):
-                    columns = map(_as_text, batch.slice(start, _BATCH_ROWS).columns)
-                    for cells in zip(*columns, strict=True):
-                        row += 1
-                        if any(cells):
-                            yield row, list(cells)
+            if format == "Parquet":
+                file = pq.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
+                yield file.schema_arrow, file.iter_batches(_BATCH_ROWS, use_threads=False)
+            else:
+                file = pa.ipc.open_file(stream)
+                yield file.schema, map(file.get_batch, range(file.num_record_batches))
     except (pa.ArrowException, UnicodeError) as error:
         raise BadInput(f"not a readable {format} file ({error}); export it again") from None
 
@@ -51,21 +69,11 @@ def _headings(schema: Any) -> Iterator[list[str]]:
         yield ["Ticker", *tickers[1:]]
 
 
-def _parquet(stream: IO[bytes]) -> tuple[Any, Iterator[Any]]:
-    file = pq.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
-    return file.schema_arrow, file.iter_batches(_BATCH_ROWS, use_threads=False)
-
-
-def _feather(stream: Any) -> tuple[Any, Iterator[Any]]:
-    file = pa.ipc.open_file(stream)
-    return file.schema, map(file.get_batch, range(file.num_record_batches))
-
-
-def _as_text(column: Any) -> list[str]:
+def _as_text(column: Any) -> Column:
     """Arrow spells a double in its shortest exact form, so nothing is lost."""
     if pa.types.is_nested(column.type) or pa.types.is_binary(column.type):
-        return [""] * len(column)
+        return pa.repeat("", len(column))
     if pa.types.is_timestamp(column.type) and column.type.tz:
         utc = column.cast(pa.timestamp(column.type.unit)).cast(pa.string())
-        return [f"{moment}Z" if moment else "" for moment in utc.to_pylist()]
-    return [cell.strip() if cell else "" for cell in column.cast(pa.string()).to_pylist()]
+        column = pc.binary_join_element_wise(utc, "Z", "")
+    return pc.utf8_trim_whitespace(column.cast(pa.string()).fill_null(""))

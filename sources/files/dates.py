@@ -81,7 +81,7 @@ def _readings(found: re.Match[str]) -> dict[DateOrder, date]:
     return {order: day for order, day in readings.items() if day <= tomorrow} or readings
 
 
-def settle_date_order(
+def infer_date_order(
     cells: Iterable[tuple[int, str]], names: Sequence[str], evenly_spaced: bool
 ) -> DateOrder:
     """From a date that fits one order only, else the file's name, else the run of its bars."""

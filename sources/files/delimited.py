@@ -8,8 +8,8 @@ from itertools import islice
 
 from ...schemas.errors import BadInput
 from .inputs import Input
+from .rows import Row, Table
 from .summary import BadLine
-from .table import Row, Table
 from .text import numbered_lines
 
 # The comma comes last, because it also stands inside numbers.
@@ -26,7 +26,7 @@ def delimited_table(source: Input) -> Table:
     if not _agreeing_lines(sample, separator):
         raise BadInput("this is neither JSON nor a table with columns; export the data as CSV")
     spelled = _SEPARATORS.get(separator, "spaces")
-    return Table(f"CSV with {spelled}", partial(_rows, source, separator), separator)
+    return Table(source, f"CSV with {spelled}", partial(_rows, source, separator), separator)
 
 
 def _agreeing_lines(sample: list[str], separator: str) -> int:

@@ -5,15 +5,16 @@ from collections.abc import Iterator
 
 from ...schemas.base import Fact
 from ...schemas.errors import BadInput
+from .bar_store import Bars
 from .delimited import delimited_table
 from .fact_lines import read_fact_lines
 from .freqtrade import read_backtest_result
 from .inputs import HEAD_BYTES, Input, is_backtest_result
 from .json_rows import json_table
 from .options import Options
+from .rows import Table
 from .summary import FileSummary
-from .table import Table
-from .tables import read_table
+from .table_kinds import read_table
 from .text import open_text
 
 _COLUMNAR = {b"PAR1": "Parquet", b"ARROW1": "Feather"}
@@ -24,8 +25,10 @@ _BAR_ROW = re.compile(r'"(?:close|c)"\s*:|^\[(?:[^,]*,){4}', re.IGNORECASE)
 _FACT_DOCUMENT = re.compile(r'(?:\[\s*\{|\{\s*\n)[^{}]*"kind"\s*:')
 
 
-def read_facts(source: Input, options: Options, summary: FileSummary) -> Iterator[tuple[int, Fact]]:
-    """A file's facts, each with its line. `summary` is complete when they run out."""
+def read_facts(
+    source: Input, options: Options, summary: FileSummary
+) -> Iterator[tuple[int, Fact]] | Bars:
+    """Gives a file's bars, or its facts with their lines. `summary` is complete at their end."""
     magic = source.head(6)
     for start, format in _COLUMNAR.items():
         if magic.startswith(start):

@@ -8,7 +8,7 @@ from itertools import pairwise
 from ...schemas import times
 from ...schemas.errors import BadInput
 from .moments import guess_moment
-from .numbers import looks_like_number, settle_decimal_mark, to_float
+from .numbers import infer_decimal_mark, looks_like_number, to_float
 from .sides import side_of
 
 # One letter for each cell: a written time, a time of day, a number,
@@ -103,7 +103,7 @@ def _mostly(checks: list[bool]) -> bool:
 def _numbers(rows: list[list[str]]) -> list[list[float]]:
     rows = [row for row in rows if all(map(looks_like_number, row))]
     try:
-        mark = settle_decimal_mark(((0, cell) for row in rows for cell in row), None)
+        mark = infer_decimal_mark(((0, cell) for row in rows for cell in row), None)
     except BadInput:
         mark = "comma"  # Either reading shows the layout. The doubt is raised when rows are read.
     readable = []

@@ -3,9 +3,9 @@
 import re
 from calendar import monthrange
 from collections import Counter, defaultdict
-from collections.abc import Iterable
-from heapq import nsmallest
-from itertools import groupby, pairwise
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import groupby, islice, pairwise
 
 from ...schemas import times
 from ...schemas.errors import BadInput
@@ -49,6 +49,7 @@ def end_of(start: int, interval_s: int) -> int:
     return start + sum(monthrange(year, month + 1)[1] for year, month in spanned) * times.DAY
 
 
+@lru_cache(maxsize=256)
 def span_s(micros: int) -> int:
     """The interval that a span between two bars stands for."""
     for shortest, longest, days in _STRETCHED:
@@ -57,15 +58,18 @@ def span_s(micros: int) -> int:
     return round(micros / times.SECOND)
 
 
-def gaps_s(bars: Iterable[tuple[int, str]]) -> list[int]:
+def gaps_s(bars: Iterator[tuple[int, str]]) -> list[int]:
     """The spans between neighbours of one symbol, among the earliest bars in any order."""
-    series = defaultdict(list)
-    for time, symbol in dict.fromkeys(nsmallest(_TIMES_KEPT, bars)):
+    series, earliest = defaultdict(list), list[tuple[int, str]]()
+    # Files are nearly in order, or in reverse, so sorting them beats a heap.
+    while more := list(islice(bars, _TIMES_KEPT)):
+        earliest = sorted(earliest + more)[:_TIMES_KEPT]
+    for time, symbol in dict.fromkeys(earliest):
         series[symbol].append(time)
     return [span_s(late - early) for run in series.values() for early, late in pairwise(run)]
 
 
-def settle_interval(gaps: list[int], named_s: int | None, whole_days: bool) -> int:
+def infer_interval(gaps: list[int], named_s: int | None, whole_days: bool) -> int:
     """The usual gap between bars, helped by the file's name where rows are few or sparse."""
     counts = Counter(gaps)
     interval_s = min((gap for gap in counts if counts[gap] * 10 >= len(gaps)), default=0)

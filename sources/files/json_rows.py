@@ -9,8 +9,8 @@ from typing import IO, Any
 from ...schemas import limits
 from ...schemas.errors import BadInput
 from .inputs import Input
+from .rows import Row, Table
 from .summary import BadLine, shown
-from .table import Row, Table
 from .text import open_text
 
 # Numbers stay text, so that they are read as exactly as those of any other table.
@@ -74,8 +74,8 @@ class _Cursor:
 
 def json_table(source: Input, one_to_a_line: bool) -> Table:
     if one_to_a_line:
-        return Table("JSON Lines", partial(_rows, source, _lines))
-    return Table("JSON", partial(_rows, source, _document), line_word="row")
+        return Table(source, "JSON Lines", partial(_rows, source, _lines))
+    return Table(source, "JSON", partial(_rows, source, _document), line_word="row")
 
 
 def _lines(cursor: _Cursor) -> Iterator[tuple[int, Any]]:

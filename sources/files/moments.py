@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime, time, timedelta, timezone, tzinfo
 from decimal import Decimal
-from functools import cache
+from functools import cache, lru_cache
 from typing import get_args
 from zoneinfo import ZoneInfo
 
@@ -96,6 +96,7 @@ def _written(text: str, order: DateOrder | None) -> datetime:
     return datetime.combine(day, clock, to_zone(found["zone"]) if found["zone"] else None)
 
 
+@lru_cache(maxsize=4096)  # The same sample is asked many questions.
 def guess_moment(text: str) -> int | datetime | None:
     """Some reading of a cell as a time, to tell what a column holds."""
     for order in get_args(DateOrder):
@@ -110,11 +111,11 @@ class Clock:
     `repeats` says whether a row may have the time of the one above it.
     """
 
-    def __init__(self, zone: tzinfo, settle_order: Callable[[], DateOrder], repeats: bool) -> None:
-        self._zone = zone
-        self._order = cache(settle_order)
+    def __init__(self, zone: tzinfo, infer_order: Callable[[], DateOrder], repeats: bool) -> None:
+        self.zone = zone
+        self._order = cache(infer_order)
         self._least_step = 0 if repeats else 1
-        self._previous: int | None = None
+        self.previous: int | None = None
         self.used_zone = False
         self.ascents = 0
         self.descents = 0
@@ -125,13 +126,13 @@ class Clock:
             micros = moment
         elif moment.tzinfo is None:
             self.used_zone = True
-            micros = times.from_datetime(moment) if self._zone is UTC else self._local(moment)
+            micros = times.from_datetime(moment) if self.zone is UTC else self._local(moment)
         else:
             micros = times.from_datetime(moment)
-        if self._previous is not None:
-            self.ascents += micros > self._previous
-            self.descents += micros < self._previous
-        self._previous = micros
+        if self.previous is not None:
+            self.ascents += micros > self.previous
+            self.descents += micros < self.previous
+        self.previous = micros
         return micros
 
     def _parsed(self, text: str) -> int | datetime:
@@ -145,12 +146,12 @@ class Clock:
             ) from None
 
     def _local(self, moment: datetime) -> int:
-        early, late = (times.from_datetime(moment.replace(fold=n), self._zone) for n in (0, 1))
+        early, late = (times.from_datetime(moment.replace(fold=n), self.zone) for n in (0, 1))
         if early > late and moment.time() != time():
-            raise ValueError(f"the clocks of {self._zone} skipped {moment}; check --tz")
-        if early >= late or self._previous is None:
+            raise ValueError(f"the clocks of {self.zone} skipped {moment}; check --tz")
+        if early >= late or self.previous is None:
             return early
         # The hour in which the clocks go back comes twice. The file's direction says which.
         if self.descents > self.ascents:
-            return late if late + self._least_step <= self._previous else early
-        return early if early - self._least_step >= self._previous else late
+            return late if late + self._least_step <= self.previous else early
+        return early if early - self._least_step >= self.previous else late

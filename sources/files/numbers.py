@@ -35,6 +35,8 @@ def is_missing(cell: str) -> bool:
 
 
 def looks_like_number(cell: str) -> bool:
+    if cell.isascii() and cell.replace(".", "", 1).isdigit():
+        return True
     return any(spelling.fullmatch(_tidy(cell)) for spelling in _SPELLINGS.values())
 
 
@@ -59,7 +61,7 @@ def _tidy(cell: str) -> str:
     return f"-{text[1:-1].strip()}" if text.startswith("(") and text.endswith(")") else text
 
 
-def settle_decimal_mark(cells: Iterable[tuple[int, str]], separator: str | None) -> DecimalMark:
+def infer_decimal_mark(cells: Iterable[tuple[int, str]], separator: str | None) -> DecimalMark:
     """The first number that can be read only one way speaks for the whole file."""
     doubt: tuple[int, str] | None = None
     for line, cell in cells:

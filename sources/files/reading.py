@@ -13,16 +13,18 @@ from ...schemas.base import Fact
 from ...schemas.errors import BadInput
 from ...schemas.jsonl import describe
 from ...schemas.symbols import normal_symbol
-from .dates import settle_date_order
+from .dates import infer_date_order
 from .file_names import symbol_in, zone_in
 from .moments import Clock
-from .numbers import is_missing, looks_like_number, settle_decimal_mark, to_decimal, to_float
+from .numbers import infer_decimal_mark, is_missing, looks_like_number, to_decimal, to_float
 from .options import DateOrder, DecimalMark, Options
+from .rows import Row
 from .sheet import Sheet
 from .summary import BadLine, FileSummary, shown
 from .timing import Timing, stated_zone
 
 _Number = TypeVar("_Number", float, Decimal)
+_ToFact = Callable[[int, int, list[str]], Fact]
 _VENUE_FIRST = re.compile(r"[A-Z_]+:([A-Z0-9]+)(?:\.P)?")
 
 
@@ -73,7 +75,7 @@ class Reading:
         cells = ((line, row[at]) for line, row in self.sheet.rows() for at in self._numeric)
         # A file with no header came from a program, and not from a spreadsheet.
         separator = None if self.sheet.guessed else self.sheet.table.separator
-        return self.options.decimal or settle_decimal_mark(cells, separator)
+        return self.options.decimal or infer_decimal_mark(cells, separator)
 
     def number(self, cells: list[str], column: int) -> float:
         return self._read(to_float, cells[column], column)
@@ -146,12 +148,18 @@ class Reading:
     def _date_order(self) -> DateOrder:
         cells = ((line, row[self.timing.column]) for line, row in self.sheet.rows())
         is_bars = self.summary.kind == "bars"
-        return self.options.dates or settle_date_order(cells, self.names, is_bars)
+        return self.options.dates or infer_date_order(cells, self.names, is_bars)
 
-    def facts(self, to_fact: Callable[[int, int, list[str]], Fact]) -> Iterator[tuple[int, Fact]]:
-        """What `to_fact` makes of the line, time and cells of each row."""
+    def facts(self, to_fact: _ToFact) -> Iterator[tuple[int, Fact]]:
+        """Gives what `to_fact` makes of the line, time and cells of each row of the table."""
         clock = self.clock()
-        for line, cells in self.sheet.rows(self.summary):
+        yield from self.facts_among(self.sheet.table_rows(), clock, to_fact)
+        self.finish(clock)
+
+    def facts_among(
+        self, rows: Iterator[Row], clock: Clock, to_fact: _ToFact
+    ) -> Iterator[tuple[int, Fact]]:
+        for line, cells in self.sheet.data_among(rows, self.summary):
             try:
                 time = clock.read(self.timing.text(cells))
                 fact = to_fact(line, time, cells)
@@ -162,9 +170,9 @@ class Reading:
                 raise at_line(line, error) from None
             self.summary.count_row(time, fact.__dict__.get("symbol"))
             yield line, fact
-        self._sum_up(clock)
 
-    def _sum_up(self, clock: Clock) -> None:
+    def finish(self, clock: Clock) -> None:
+        """Completes the summary, once every row has been read."""
         summary, options, zone = self.summary, self.options, self._zone
         summary.newest_first = clock.descents > 3 * clock.ascents
         if clock.used_zone:

@@ -1,6 +1,6 @@
 """Finds a table's header and its rows of data among titles and notes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -9,19 +9,20 @@ from ...schemas.errors import BadInput
 from .columns import KNOWN_NAMES, NAMES, plain_name
 from .headerless import guess_header
 from .numbers import is_missing, looks_like_number
+from .rows import Row, Table
 from .summary import BadLine, FileSummary, shown
-from .table import Row, Table
 
 _TITLE_ROWS = 50
 _SAMPLE_ROWS = 200
-_TOTALS = {"total", "totals", "total:", "subtotal", "grand total", "sum", "summe"}
+TOTALS = {"total", "totals", "total:", "subtotal", "grand total", "sum", "summe"}
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """A table whose columns have names. `preamble` is the rows above its data."""
+    """A table whose columns have names. `top` holds its first rows, and `preamble` its titles."""
 
     table: Table
+    top: list[Row]
     header: list[str]
     preamble: list[list[str]]
     sample: list[list[str]]
@@ -60,10 +61,18 @@ class Sheet:
         rows = (row for row in self.preamble if _is_ticker_row(row))
         return {cell for row in rows for cell in row[1:] if cell}
 
-    def rows(self, summary: FileSummary | None = None) -> Iterator[Row]:
-        """Each has one cell for each column. Those left out are told to `summary`."""
+    def table_rows(self) -> Iterator[Row]:
+        """Gives all rows below the preamble, and opens the file only for those beyond `top`."""
+        yield from self.top[len(self.preamble) :]
+        yield from islice(self.table.rows(), len(self.top), None)
+
+    def rows(self) -> Iterator[Row]:
+        return self.data_among(self.table_rows())
+
+    def data_among(self, rows: Iterable[Row], summary: FileSummary | None = None) -> Iterator[Row]:
+        """Gives rows with one cell for each column, and warns `summary` of those left out."""
         width = len(self.header)
-        for line, cells in islice(self.table.rows(), len(self.preamble), None):
+        for line, cells in rows:
             if cells in self.preamble or _is_remark(cells):
                 if summary is not None:
                     summary.warn("passed over a comment, a total or a repeated heading", line)
@@ -85,7 +94,7 @@ def find_sheet(table: Table) -> Sheet:
     start = next((at for at, row in enumerate(rows[:_TITLE_ROWS]) if _is_data(row)), len(rows))
     headings = [at for at, row in enumerate(rows[:_TITLE_ROWS]) if _known_names(row) >= 2]
     if not headings:
-        return _without_header(table, rows, start)
+        return _without_header(table, top, rows, start)
     at = max(headings, key=lambda at: (at < start, _known_names(rows[at]), -at))
     if start < at and len(rows[start]) >= len(_trimmed(rows[at])):
         raise BadLine(top[start][0], "this row of data stands above the header; move it below")
@@ -94,12 +103,12 @@ def find_sheet(table: Table) -> Sheet:
         if _is_index_row(rows[start]):
             header = [rows[start][0], *header[1:]]
         start += 1
-    return Sheet(table, header, rows[:start], _sample(rows, start, len(header)))
+    return Sheet(table, top, header, rows[:start], _sample(rows, start, len(header)))
 
 
-def _without_header(table: Table, rows: list[list[str]], start: int) -> Sheet:
+def _without_header(table: Table, top: list[Row], rows: list[list[str]], start: int) -> Sheet:
     if start < len(rows) and _numbers_the_columns(rows[start]):
-        return _numbered(table, rows, start + 1)
+        return _numbered(table, top, rows, start + 1)
     if start == len(rows):
         raise BadInput("no row holds a time and a price; export bars, trades or facts")
     width = len(_trimmed(rows[start]))
@@ -110,7 +119,7 @@ def _without_header(table: Table, rows: list[list[str]], start: int) -> Sheet:
                 "open, high, low, close, volume or time, symbol, side, quantity, price, fee"
             )
     sample = _sample(rows, start, width)
-    return Sheet(table, guess_header(sample), rows[:start], sample, guessed=True)
+    return Sheet(table, top, guess_header(sample), rows[:start], sample, guessed=True)
 
 
 def _numbers_the_columns(cells: list[str]) -> bool:
@@ -119,11 +128,11 @@ def _numbers_the_columns(cells: list[str]) -> bool:
     return numbered == [str(at) for at in range(len(numbered))]
 
 
-def _numbered(table: Table, rows: list[list[str]], start: int) -> Sheet:
+def _numbered(table: Table, top: list[Row], rows: list[list[str]], start: int) -> Sheet:
     index = int(rows[start - 1][0] == "")
     sample = _sample(rows, start, len(rows[start - 1]))
     header = [""] * index + guess_header([row[index:] for row in sample])
-    return Sheet(table, header, rows[:start], sample, guessed=True)
+    return Sheet(table, top, header, rows[:start], sample, guessed=True)
 
 
 def _sample(rows: list[list[str]], start: int, width: int) -> list[list[str]]:
@@ -154,7 +163,7 @@ def _is_comment(cells: list[str]) -> bool:
 
 
 def _is_remark(cells: list[str]) -> bool:
-    if not cells or cells[0].lower() not in _TOTALS:
+    if not cells or cells[0].lower() not in TOTALS:
         return _is_comment(cells)
     # TOTAL is also a symbol, but its rows have a time.
     return cells[0] != "TOTAL" or not all(cells)

@@ -45,8 +45,8 @@ class FileSummary:
     _warnings: dict[str, int | None] = field(default_factory=dict)
     _repeats: Counter[str] = field(default_factory=Counter)
 
-    def count_row(self, time: int, symbol: str | None) -> None:
-        self.rows += 1
+    def count_row(self, time: int, symbol: str | None, rows: int = 1) -> None:
+        self.rows += rows
         if self.first is None or time < self.first:
             self.first = time
         if self.last is None or time > self.last:

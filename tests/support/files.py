@@ -5,10 +5,16 @@ from typing import NamedTuple
 import pytest
 
 from hotstove.schemas.errors import BadInput
+from hotstove.schemas.ids import is_bar
 from hotstove.schemas.times import to_iso
 from hotstove.sources.files.options import Options
 from hotstove.sources.files.staging import stage_files
 from hotstove.sources.files.summary import FileSummary
+
+
+def unstamped(facts):
+    """Takes from each bar the time at which it was read."""
+    return [fact.model_copy(update={"received": None}) if is_bar(fact) else fact for fact in facts]
 
 
 class Read(NamedTuple):
@@ -33,7 +39,7 @@ class Folder:
 
     def read(self, content, name="BTCUSDT.csv", **options):
         with stage_files([self.write(name, content)], Options(**options)) as staged:
-            return Read(list(staged), staged.files[0], "\n".join(staged.warnings))
+            return Read(unstamped(staged), staged.files[0], "\n".join(staged.warnings))
 
     def refusal(self, content, name="BTCUSDT.csv", **options):
         with pytest.raises(BadInput) as refused:

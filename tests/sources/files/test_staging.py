@@ -6,6 +6,7 @@ from hotstove.schemas.errors import BadInput
 from hotstove.schemas.jsonl import to_line
 from hotstove.schemas.times import DAY
 from hotstove.sources.files.staging import stage_files
+from support.files import unstamped
 
 BARS = "time,close\n2024-03-14 10:00,1\n2024-03-14 11:00,2\n2024-03-14 12:00,3\n"
 FILL = "2024-03-14 12:00,BTCUSDT,buy,1,100,0\n"
@@ -29,7 +30,7 @@ def test_files_merge_by_time_with_bars_first_and_facts_in_their_own_order(folder
     with stage_files([facts, folder.write("BTCUSDT.csv", BARS)]) as staged:
         merged = [fact.did if fact.kind == "turn" else fact.price for fact in staged]
         assert merged == [1, 2, "first", "late", 3, "last"]
-        assert list(staged) == list(staged)
+        assert unstamped(staged) == unstamped(staged)
 
 
 def test_a_bar_among_facts_does_not_overtake_its_own_file(folder):
@@ -45,10 +46,10 @@ def test_equal_fills_in_one_file_both_count_and_an_overlapping_file_adds_only_it
 
 
 def test_what_the_desk_holds_is_dropped_but_a_changed_bar_is_not(folder):
-    known = stored(folder.read(BARS).facts + folder.read(FILLS + FILL, "a.csv").facts)
+    known = folder.read(BARS).facts + folder.read(FILLS + FILL, "a.csv").facts
     files = [folder.write("BTCUSDT.csv", BARS.replace(",2", ",9")), folder.path / "a.csv"]
     with stage_files(files) as staged:
-        assert staged.drop_known(iter(known)) == 3
+        staged.drop(lambda facts: [fact in known for fact in unstamped(facts)], before=2**62)
         assert ([bar.price for bar in staged], staged.duplicates) == ([9], 3)
 
 

@@ -5,19 +5,20 @@ from collections.abc import Iterator, Sequence
 from ...schemas.base import Fact
 from ...schemas.errors import BadInput
 from ..fear_greed import fear_greed
+from .bar_store import Bars
 from .fills import read_fills, side_column
 from .options import Options
-from .prices import read_bars, read_ticks
 from .reading import Reading
+from .rows import Table
 from .sheet import Sheet, find_sheet
 from .summary import FileKind, FileSummary, shown
-from .table import Table
+from .ticks import read_ticks
 from .timing import Timing, find_timing
 
 
 def read_table(
     table: Table, names: Sequence[str], options: Options, summary: FileSummary
-) -> Iterator[tuple[int, Fact]]:
+) -> Iterator[tuple[int, Fact]] | Bars:
     summary.line_word = table.line_word
     sheet = find_sheet(table)
     summary.format = table.format + (", no header" if sheet.guessed else "")
@@ -32,7 +33,9 @@ def read_table(
         timing = time or timing
     reading = Reading(sheet, timing, names, options, summary)
     if summary.kind == "bars":
-        return read_bars(reading, end)
+        from .bars import BarTable  # pyarrow is slow to import
+
+        return BarTable(reading, end).batches
     readers = {"ticks": read_ticks, "fills": read_fills, "observations": _read_index}
     return readers[summary.kind](reading)
 
