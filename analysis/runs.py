@@ -1,8 +1,9 @@
 """A run: the decisions and closed trades that a desk's facts give under one policy."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
+from itertools import islice
 from typing import Any, NamedTuple
 
 from ..processors.fold import Fold
@@ -14,6 +15,7 @@ from ..schemas.trading import Outcome, PaperSignal
 
 VETO = "memory_veto"
 WITHOUT_VETO = {"veto.enabled": False}
+_BATCH_FACTS = 500
 
 
 class Ruling(NamedTuple):
@@ -121,10 +123,21 @@ def run_of(events: Iterable[Derived]) -> Run:
 
 
 def refold(facts: Iterable[Fact], pinned: Mapping[str, Any] | None = None) -> Run:
-    """Fold facts from the start, with `pinned` policy keys winning over every policy fact."""
-    return run_of(_derived(facts, Fold("analysis", pinned=dict(pinned or {}))))
+    """Folds facts from the start, with `pinned` policy keys winning over every policy fact."""
+    folded = Fold("analysis", pinned=pinned).over(enumerate(facts))
+    return run_of(event for _, _, events in folded for event in events)
 
 
-def _derived(facts: Iterable[Fact], fold: Fold) -> Iterator[Derived]:
-    for position, fact in enumerate(facts):
-        yield from fold.apply(fact, position)
+def with_and_without_veto(
+    facts: Iterable[Fact], pinned: Mapping[str, Any] | None = None
+) -> tuple[Run, Run]:
+    """Folds under both policies in one pass. They are one run if the veto refused nothing."""
+    actual, unvetoed, entries = Run(), Run(), enumerate(facts)
+    unvetoed_fold = Fold("analysis", pinned={**(pinned or {}), **WITHOUT_VETO})
+    folds = [(actual, Fold("analysis", pinned=pinned)), (unvetoed, unvetoed_fold)]
+    while batch := list(islice(entries, _BATCH_FACTS)):
+        for run, fold in folds:
+            for _, _, events in fold.over(batch):
+                for event in events:
+                    run.add(event)
+    return actual, unvetoed if actual.veto_spoke else actual

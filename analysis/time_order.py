@@ -11,10 +11,10 @@ from ..schemas.amounts import ZERO
 from ..schemas.base import Fact, Record
 from ..schemas.fields import Amount
 from .cores import Advance, on_all_cores
-from .runs import refold
+from .runs import with_and_without_veto
 from .shuffle import ORDER_FREE, Shuffle, Shuffled, paper_facts
 from .spool import Spool, spooled
-from .summary import Summary, summarize, without_veto
+from .summary import Summary, summarize
 
 ALIKE_PNL_USD = 50
 ALIKE_TRADES = Decimal("0.6")
@@ -75,8 +75,7 @@ def _summary(market: Spool, how: Shuffle, seed: int, deal: int) -> Summary:
     facts: Iterable[Fact] = market
     if deal:
         facts = Shuffled(market, how, np.random.default_rng([seed, deal]))
-    run = refold(facts, ORDER_FREE)
-    return summarize(run, without_veto(run, facts, ORDER_FREE))
+    return summarize(*with_and_without_veto(facts, ORDER_FREE))
 
 
 def _figures(summary: Summary, currency: str) -> Figures:

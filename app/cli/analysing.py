@@ -1,8 +1,10 @@
 """What the analysis commands share: the facts to analyse, and a desk's latest falsify result."""
 
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from hashlib import sha256
+from itertools import islice
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -13,16 +15,21 @@ from ...processors.core.state import DeskState
 from ...schemas.base import Fact
 from ...schemas.clock import now
 from ...schemas.errors import BadInput
+from ...schemas.ids import stamped
 from ...sources.files.options import Options
 from ..runtime.pipeline import open_pipeline
 from ..settings import Settings
 from . import terminal
 from .history import history_warnings, staging, understood
 
+_NICENESS = 10
+_FACTS_PER_STEP = 500
+
 
 @contextmanager
 def desk_facts(settings: Settings) -> Iterator[Spool]:
-    """The desk's facts as they are now. The log is closed again before the long work starts."""
+    """Copies the desk's facts, and closes the log again before the long work starts."""
+    _lower_priority()
     with ExitStack() as stack:
         with open_pipeline(settings) as pipeline:
             facts = stack.enter_context(
@@ -37,26 +44,31 @@ def desk_facts(settings: Settings) -> Iterator[Spool]:
 
 
 @contextmanager
-def file_facts(paths: list[str], options: Options) -> Iterator[Spool]:
-    """The facts that these files would put on an empty desk."""
+def file_facts(paths: list[str], options: Options) -> Iterator[Iterator[Fact]]:
+    """Gives the facts that these files would put on an empty desk."""
+    _lower_priority()
     with ExitStack() as stack:
-        with terminal.stages() as report, staging(paths, options, report) as staged:
-            for file in staged.files:
-                terminal.note(understood(file))
-            for warning in staged.warnings + history_warnings(staged, DeskState()):
-                terminal.warn(warning)
-            stamp = {"received": now()}
-            stamped = (fact if fact.received else fact.model_copy(update=stamp) for fact in staged)
-            facts = stack.enter_context(spooled(stamped))
-        yield facts
+        with terminal.stages() as report:
+            staged = stack.enter_context(staging(paths, options, report))
+        for file in staged.files:
+            terminal.note(understood(file))
+        for warning in staged.warnings + history_warnings(staged, DeskState()):
+            terminal.warn(warning)
+        yield watched("Folding", stamped(staged, now()), len(staged))
+
+
+def _lower_priority() -> None:
+    """Long folds must not take the processor from a server that answers checks."""
+    os.nice(max(_NICENESS - os.nice(0), 0))
 
 
 def watched(stage: str, facts: Iterable[Fact], total: int | None = None) -> Iterator[Fact]:
-    """The same facts, with progress shown while they are read."""
+    """Gives the same facts, and shows progress while they are read."""
+    rest = iter(facts)
     with terminal.progress(stage, total) as advance:
-        for fact in facts:
-            yield fact
-            advance(1)
+        while batch := list(islice(rest, _FACTS_PER_STEP)):
+            yield from batch
+            advance(len(batch))
 
 
 def keep_falsification(settings: Settings, result: Falsification) -> None:

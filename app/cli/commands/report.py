@@ -6,8 +6,7 @@ from typing import Annotated
 import typer
 
 from ....analysis.report import page, report_of
-from ....analysis.runs import refold
-from ....analysis.summary import without_veto
+from ....analysis.runs import with_and_without_veto
 from ....analysis.wording import counted, spelled_policy
 from ....schemas.errors import BadInput
 from ....sources.files.options import Options
@@ -50,10 +49,12 @@ def run(
     if not files and options != Options():
         raise BadInput("these flags say how to read files, and no file is given; leave them out")
     _check_output(output, files or [])
-    with file_facts(files, options) if files else desk_facts(settings) as facts:
-        actual = refold(watched("Folding", facts, facts.count), pinned)
-        again = watched("Folding without the veto", facts, facts.count)
-        unvetoed = without_veto(actual, again, pinned)
+    if files:
+        with file_facts(files, options) as facts:
+            actual, unvetoed = with_and_without_veto(facts, pinned)
+    else:
+        with desk_facts(settings) as copy:
+            actual, unvetoed = with_and_without_veto(watched("Folding", copy, copy.count), pinned)
     if files and actual.rejected:
         terminal.warn(f"{counted(actual.rejected, 'fact')} rejected; `hotstove ingest` says why")
     latest = None if files or pinned else latest_falsification(settings)
