@@ -52,7 +52,7 @@ _Remark = Annotated[str, BeforeValidator(_text)]
 _MaybeRemark = Annotated[str | None, BeforeValidator(lambda v: v if v is None else _text(v))]
 
 
-class Answer(BaseModel):
+class Advice(BaseModel):
     """Holds the model's decision."""
 
     action: Annotated[Literal["buy", "sell", "hold"], BeforeValidator(_word)]
@@ -76,7 +76,7 @@ class Reply:
     """Holds a thought, and then either an answer or calls to tools."""
 
     thought: str
-    answer: Answer | None
+    answer: Advice | None
     calls: list[ToolCall]
 
 
@@ -139,9 +139,9 @@ def _split_thinking(choice: Choice) -> tuple[str, str]:
     return _joined(choice.message.reasoning or "", *thoughts), text
 
 
-def _answer(said: dict[str, Any]) -> Answer:
+def _answer(said: dict[str, Any]) -> Advice:
     try:
-        return Answer.model_validate(said)
+        return Advice.model_validate(said)
     except ValidationError as error:
         raise _unreadable(f"its answer has no valid {describe(error).partition(':')[0]}") from None
 

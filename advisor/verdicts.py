@@ -17,7 +17,7 @@ from .consultation import Consultation
 from .endpoint import Request
 from .failures import Failure
 from .prompts import REPLY_SCHEMA, instructions, question
-from .replies import Answer, ToolCall, read_reply
+from .replies import Advice, ToolCall, read_reply
 from .tools import DECLARATIONS, market_data, run_tool
 
 # Tried in turn on each text and list of a verdict, until it fits in one fact.
@@ -67,7 +67,7 @@ class _Deliberation:
         self._prompt = f"{system}\n\n{user}"
         self._messages = [{"role": "system", "content": system}, {"role": "user", "content": user}]
 
-    def conclude(self) -> Answer:
+    def conclude(self) -> Advice:
         while True:  # until the consultation reaches a cap
             choice = self._consultation.ask(Request(self._messages, REPLY_SCHEMA, DECLARATIONS))
             try:

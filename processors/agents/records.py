@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from ...schemas.agents import StateName
 from ...schemas.amounts import ZERO
-from ..ledger.records import Trade
+from ..ledger.records import TradeRecord
 from ..social.records import Award, RecordedFill
 
 TAPE_LINES = 20
@@ -77,7 +77,7 @@ class AgentRecord:
     strategy_version: str | None = None
     symbols: list[str] = field(default_factory=list)
 
-    trades: dict[str, Trade] = field(default_factory=dict)
+    trades: dict[str, TradeRecord] = field(default_factory=dict)
     realized: dict[str, Decimal] = field(default_factory=dict)  # its first currency is its home
     unpriced_fees: dict[str, Decimal] = field(default_factory=dict)
     day: int = 0

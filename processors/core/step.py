@@ -11,7 +11,7 @@ from ...schemas.times import SECOND
 from ...schemas.trading import Fill, Outcome, PaperFill
 from ..agents.records import AgentRecord
 from ..decisions.neighbours import VetoMemory
-from ..ledger.records import Trade
+from ..ledger.records import TradeRecord
 from ..market.indicators import Smoothing
 from ..market.records import Market
 from ..paper.records import PaperTrader
@@ -53,7 +53,7 @@ class Closed:
     """A trade or a shadow has ended in this outcome."""
 
     outcome: Outcome
-    trade: Trade
+    trade: TradeRecord
     agent: AgentRecord
 
 

@@ -18,7 +18,7 @@ from ..paper.records import Plan
 from . import reviews
 from .conclusions import emit_decision
 from .gates import conditions, keys, size, veto
-from .gates.question import Question
+from .gates.question import GateQuestion
 from .records import SignalRecord
 
 _GATES = (
@@ -76,7 +76,7 @@ def decide(
 ) -> None:
     reducing, entering = _parts(step, signal)
     signal.entry = entering != 0
-    question = Question(signal, step.agent(signal.agent), entering, asked.goal, asked.momentum)
+    question = GateQuestion(signal, step.agent(signal.agent), entering, asked.goal, asked.momentum)
     if signal.entry:
         refusal = _run_gates(step, question)
         total = None if question.size is None else question.size + (reducing or ZERO)
@@ -113,7 +113,7 @@ def _parts(step: FoldStep, signal: SignalRecord) -> tuple[Decimal | None, Decima
     return (whole, signal.size - whole) if beyond else (signal.size, ZERO)
 
 
-def _run_gates(step: FoldStep, question: Question) -> str | None:
+def _run_gates(step: FoldStep, question: GateQuestion) -> str | None:
     """Gives the name of the gate that refused, if one did."""
     for gate in _GATES:
         result, detail, values = gate(step, question)
@@ -152,7 +152,7 @@ def judge_fill(step: FoldStep, fill: Fill) -> None:
         advisory=True,
         entry=True,
     )
-    question = Question(signal, agent, signal.size)
+    question = GateQuestion(signal, agent, signal.size)
     refusal = None
     if state.clock - step.at > FUTURE_S * SECOND:
         question.gates.append(_TOO_LATE)

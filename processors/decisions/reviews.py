@@ -11,7 +11,7 @@ from ..core.wording import number, one_line
 from ..views.briefing import intel_score, tool_answers
 from ..views.context import agent_context, prompt_text
 from .conclusions import emit_decision, end_review
-from .gates.question import Question
+from .gates.question import GateQuestion
 from .records import PendingReview, SignalRecord
 
 _CONTEXT_CHARS = 50_000
@@ -35,7 +35,11 @@ def without_asking(step: FoldStep, signal: SignalRecord) -> GateResult | None:
 
 
 def ask(
-    step: FoldStep, question: Question, size: Decimal | None, chain: str | None, text: str | None
+    step: FoldStep,
+    question: GateQuestion,
+    size: Decimal | None,
+    chain: str | None,
+    text: str | None,
 ) -> None:
     state, signal = step.state, question.signal
     policy = state.policy.advisor

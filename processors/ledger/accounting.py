@@ -6,12 +6,12 @@ from itertools import islice
 from ...schemas.amounts import ZERO, rounded
 from ...schemas.symbols import quote_of
 from ...schemas.trading import Outcome
-from .records import Trade
+from .records import TradeRecord
 
 _LISTED_FEE_ASSETS = 100
 
 
-def add(trade: Trade, quantity: Decimal, price: Decimal, fee: Decimal) -> None:
+def add(trade: TradeRecord, quantity: Decimal, price: Decimal, fee: Decimal) -> None:
     trade.quantity += quantity
     trade.cost += rounded(quantity * price)
     trade.entry_fees += fee
@@ -19,7 +19,7 @@ def add(trade: Trade, quantity: Decimal, price: Decimal, fee: Decimal) -> None:
     trade.peak = max(trade.peak, trade.quantity)
 
 
-def reduce(trade: Trade, quantity: Decimal, price: Decimal, fee: Decimal) -> Decimal:
+def reduce(trade: TradeRecord, quantity: Decimal, price: Decimal, fee: Decimal) -> Decimal:
     """Takes some or all of the quantity off, and gives the P&L that this realizes."""
     cost = rounded(trade.cost * quantity / trade.quantity)
     entry_fees = rounded(trade.entry_fees * quantity / trade.quantity)
@@ -36,7 +36,7 @@ def reduce(trade: Trade, quantity: Decimal, price: Decimal, fee: Decimal) -> Dec
     return realized
 
 
-def write_off(trade: Trade) -> Decimal:
+def write_off(trade: TradeRecord) -> Decimal:
     """What is left leaves at its cost. The fees that were paid for it are realized."""
     realized = -trade.entry_fees
     trade.pnl += realized
@@ -44,11 +44,13 @@ def write_off(trade: Trade) -> Decimal:
     return realized
 
 
-def average_price(trade: Trade) -> Decimal:
+def average_price(trade: TradeRecord) -> Decimal:
     return rounded(trade.cost / trade.quantity)
 
 
-def outcome_of(trade: Trade, agent: str, symbol: str, closed_at: int, *, shadow: bool) -> Outcome:
+def outcome_of(
+    trade: TradeRecord, agent: str, symbol: str, closed_at: int, *, shadow: bool
+) -> Outcome:
     cost = trade.closed_cost + trade.cost
     quantity = trade.closed_quantity + trade.quantity
     origin = trade.origin

@@ -16,7 +16,7 @@ from ..core.thresholds import reaches
 from ..decisions.records import SignalRecord
 from ..market.ticks import price_of
 from . import accounting
-from .records import MAX_LISTED_FILLS, Origin, Trade
+from .records import MAX_LISTED_FILLS, Origin, TradeRecord
 
 
 class NetFill(NamedTuple):
@@ -44,7 +44,7 @@ def net_of_fees(state: DeskState, fill: Fill | PaperFill) -> NetFill:
 
 
 def split(
-    state: DeskState, trade: Trade | None, side: Side, quantity: Decimal
+    state: DeskState, trade: TradeRecord | None, side: Side, quantity: Decimal
 ) -> tuple[Decimal, Decimal]:
     """Splits a quantity into the part that reduces the trade, and that beyond flat less dust."""
     if trade is None or trade.side == side:
@@ -54,7 +54,7 @@ def split(
     return reducing, ZERO if _is_dust(state, trade, beyond) else beyond
 
 
-def _is_dust(state: DeskState, trade: Trade, quantity: Decimal) -> bool:
+def _is_dust(state: DeskState, trade: TradeRecord, quantity: Decimal) -> bool:
     return not quantity or not reaches(quantity, trade.peak, state.policy.ledger.dust_pct)
 
 
@@ -78,7 +78,9 @@ def on_fill(step: FoldStep, fill: Fill | PaperFill) -> None:
             ended, trade = _remove(step, agent, fill.symbol), None
     if entering:
         origin = signals.origin_of(signal)
-        trade = trade or _open(step, agent, fill.symbol, Trade(fill_id, fill.side, step.at, origin))
+        trade = trade or _open(
+            step, agent, fill.symbol, TradeRecord(fill_id, fill.side, step.at, origin)
+        )
         accounting.add(trade, entering, fill.price, entry_fee)
         _note(step, trade, fill, signal, net, entry_share)
     if net.unpriced:
@@ -98,7 +100,7 @@ def on_fill(step: FoldStep, fill: Fill | PaperFill) -> None:
 
 def _note(
     step: FoldStep,
-    trade: Trade,
+    trade: TradeRecord,
     fill: Fill | PaperFill,
     signal: SignalRecord | None,
     net: NetFill,
@@ -128,7 +130,7 @@ def on_position(step: FoldStep, position: Position) -> None:
         trade = agent.trades.get(symbol)
         if trade is None:
             # Nobody knows the market that an opening balance was bought in: it has no regime.
-            trade = _open(step, agent, symbol, Trade(step.cause, side, step.at, Origin()))
+            trade = _open(step, agent, symbol, TradeRecord(step.cause, side, step.at, Origin()))
         trade.quantity = abs(position.quantity)
         trade.cost = rounded(trade.quantity * price)
         # A stated holding is no dust. Against a mistaken peak, the next sale would write it off.
@@ -158,14 +160,14 @@ def on_funding(step: FoldStep, funding: Funding) -> None:
     _realize(step, agent, funding.symbol, funding.amount)
 
 
-def _open(step: FoldStep, agent: AgentRecord, symbol: str, trade: Trade) -> Trade:
+def _open(step: FoldStep, agent: AgentRecord, symbol: str, trade: TradeRecord) -> TradeRecord:
     trade.id = f"trade-{trade.id}"
     agent.trades[symbol] = trade
     step.market(symbol).holders[agent.name] = None
     return trade
 
 
-def _remove(step: FoldStep, agent: AgentRecord, symbol: str) -> Trade:
+def _remove(step: FoldStep, agent: AgentRecord, symbol: str) -> TradeRecord:
     del step.market(symbol).holders[agent.name]
     return agent.trades.pop(symbol)
 

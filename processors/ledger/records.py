@@ -34,7 +34,7 @@ class Origin:
 
 
 @dataclass(slots=True)
-class Trade:
+class TradeRecord:
     """Holds an open round trip. `quantity`, `cost` and `entry_fees` are of the part still open."""
 
     id: str

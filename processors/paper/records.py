@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from ...schemas.fields import Side
-from ..ledger.records import Origin, Trade
+from ..ledger.records import Origin, TradeRecord
 
 
 @dataclass(slots=True)
@@ -37,4 +37,4 @@ class Shadow:
     size: Decimal
     plan: Plan
     origin: Origin
-    trade: Trade | None = None
+    trade: TradeRecord | None = None

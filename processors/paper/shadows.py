@@ -9,7 +9,7 @@ from ..core import signals
 from ..core.step import Booked, Closed, FoldStep
 from ..decisions.gates.size import usual_size
 from ..ledger import accounting
-from ..ledger.records import Trade
+from ..ledger.records import TradeRecord
 from ..market.records import Market
 from ..market.ticks import PricePath
 from .exits import OPPOSITE, exits_for, fee_on, slipped, touched
@@ -58,11 +58,11 @@ def _drop(step: FoldStep, why: Decision | Fill | PaperFill, signal_id: str) -> S
     return shadows.pop(key) if key in shadows and shadows[key].origin.signal == signal_id else None
 
 
-def _enter(step: FoldStep, shadow: Shadow, at_price: float) -> Trade:
+def _enter(step: FoldStep, shadow: Shadow, at_price: float) -> TradeRecord:
     policy = step.state.policy.paper
     price = slipped(policy, shadow.side, at_price)
     quantity = max(rounded(shadow.size / price), Decimal("1e-18"))
-    trade = Trade(f"shadow-{shadow.origin.signal}", shadow.side, step.at, shadow.origin)
+    trade = TradeRecord(f"shadow-{shadow.origin.signal}", shadow.side, step.at, shadow.origin)
     trade.exits = exits_for(shadow.plan, shadow.side, price, step.at)
     accounting.add(trade, quantity, price, fee_on(policy, quantity, price))
     shadow.trade = trade
@@ -97,7 +97,7 @@ def on_bar(market: Market) -> None:
             exits.bars_left -= 1
 
 
-def _close(step: FoldStep, market: Market, agent: str, trade: Trade, at_price: float) -> None:
+def _close(step: FoldStep, market: Market, agent: str, trade: TradeRecord, at_price: float) -> None:
     policy = step.state.policy.paper
     price = slipped(policy, OPPOSITE[trade.side], at_price)
     accounting.reduce(trade, trade.quantity, price, fee_on(policy, trade.quantity, price))

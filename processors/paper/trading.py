@@ -11,7 +11,7 @@ from ..agents.records import AgentRecord
 from ..core import signals
 from ..core.step import FoldStep
 from ..decisions.deciding import decide_paper
-from ..ledger.records import Trade
+from ..ledger.records import TradeRecord
 from ..market.records import Indicators, Market
 from ..market.ticks import PricePath
 from ..strategies import Proposal, recorded_strategy
@@ -92,7 +92,7 @@ def _leave(
     step: FoldStep,
     market: Market,
     agent: AgentRecord,
-    trade: Trade,
+    trade: TradeRecord,
     intent: Intent,
     price: float,
     why: str,

@@ -19,7 +19,7 @@ _OVERDUE_POLL_S = 2.0
 
 
 @dataclass(frozen=True)
-class Page:
+class BarPage:
     """The next page starts at `through`. `caught_up` says that no finished bar lies beyond."""
 
     bars: list[Tick]
@@ -27,7 +27,7 @@ class Page:
     caught_up: bool
 
 
-async def page_of_bars(exchange: Exchange, symbol: str, interval: str, since: int) -> Page:
+async def page_of_bars(exchange: Exchange, symbol: str, interval: str, since: int) -> BarPage:
     """Fetches the first finished bars that start at `since` or later, each dated at its end."""
     interval_s, asked_at = exchange.interval_s(interval), now()
     span = interval_s * SECOND
@@ -38,11 +38,11 @@ async def page_of_bars(exchange: Exchange, symbol: str, interval: str, since: in
         if bars := [by_end[end] for end in sorted(by_end) if end - span >= since]:
             break
     else:
-        return Page([], since, caught_up=True)
+        return BarPage([], since, caught_up=True)
     if bars[-1].time + _FINAL_AFTER <= asked_at:
-        return Page(bars, bars[-1].time, caught_up=bars[-1].time + span > asked_at)
+        return BarPage(bars, bars[-1].time, caught_up=bars[-1].time + span > asked_at)
     bars = [bar for bar in bars[:-1] if bar.time <= asked_at]
-    return Page(bars, bars[-1].time if bars else since, caught_up=True)
+    return BarPage(bars, bars[-1].time if bars else since, caught_up=True)
 
 
 def _bar(exchange: Exchange, symbol: str, interval_s: int, row: list[Any]) -> Tick:
@@ -73,7 +73,7 @@ class LiveBars:
 
     async def poll(self, write: Write) -> float:
         """Writes a page of each symbol, merged by time. One that fails holds no other back."""
-        pages: dict[str, Page] = {}
+        pages: dict[str, BarPage] = {}
         failures = []
         for symbol in self._since:
             try:
@@ -96,7 +96,7 @@ class LiveBars:
             raise PartlyDown(failures[0], wait_s)
         return wait_s
 
-    async def _page(self, symbol: str) -> Page:
+    async def _page(self, symbol: str) -> BarPage:
         since = self._since[symbol]
         page = await page_of_bars(self._exchange, symbol, self._interval, since)
         if not page.bars and now() > since + self._span + 2 * _FINAL_AFTER:

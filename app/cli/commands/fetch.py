@@ -16,7 +16,7 @@ from ....schemas.clock import now
 from ....schemas.errors import BadInput, Unavailable
 from ....schemas.symbols import normal_symbol
 from ....schemas.times import SECOND, parse_time, to_iso
-from ....sources.feeds.bars import Page, page_of_bars
+from ....sources.feeds.bars import BarPage, page_of_bars
 from ....sources.feeds.exchange import Exchange
 from ....sources.feeds.polling import retry_after_s
 from ..options import AsJson, settings_of
@@ -59,7 +59,7 @@ class _Download:
                 advance(len(bars))
                 since, caught_up = page.through, page.caught_up
 
-    async def _page(self, since: int) -> Page:
+    async def _page(self, since: int) -> BarPage:
         for failures in range(1, _ATTEMPTS):
             try:
                 return await page_of_bars(self.exchange, self.symbol, self.interval, since)

@@ -5,7 +5,7 @@ from ....schemas.times import SECOND
 from ...core.step import FoldStep
 from ...core.wording import number
 from ...knowledge.chunks import chunk_of
-from .question import SWITCHED_OFF, Finding, Question, abstain, judge
+from .question import SWITCHED_OFF, Finding, GateQuestion, abstain, judge
 
 
 def _values(step: FoldStep, source: str, key: str, stale_s: int | None = None) -> dict[str, float]:
@@ -16,12 +16,12 @@ def _values(step: FoldStep, source: str, key: str, stale_s: int | None = None) -
     return {} if stale else chunk.values
 
 
-def _against(question: Question, lean: float) -> float:
+def _against(question: GateQuestion, lean: float) -> float:
     """Tells how far a lean towards buying goes against the trade."""
     return -lean if question.signal.side == "buy" else lean
 
 
-def wallet(step: FoldStep, question: Question) -> Finding:
+def wallet(step: FoldStep, question: GateQuestion) -> Finding:
     policy = step.state.policy.wallet
     if not policy.enabled:
         return SWITCHED_OFF
@@ -40,7 +40,7 @@ def wallet(step: FoldStep, question: Question) -> Finding:
     return judge(bool(short), "; ".join(short) or "the wallet covers it", **known)
 
 
-def reference_price(step: FoldStep, question: Question) -> Finding:
+def reference_price(step: FoldStep, question: GateQuestion) -> Finding:
     policy, signal = step.state.policy.reference_price, question.signal
     if not policy.enabled:
         return SWITCHED_OFF
@@ -60,7 +60,7 @@ def reference_price(step: FoldStep, question: Question) -> Finding:
     )
 
 
-def order_book(step: FoldStep, question: Question) -> Finding:
+def order_book(step: FoldStep, question: GateQuestion) -> Finding:
     policy = step.state.policy.order_book
     if not policy.enabled:
         return SWITCHED_OFF
@@ -76,7 +76,7 @@ def order_book(step: FoldStep, question: Question) -> Finding:
     return judge(False, "the book does not stand in the way", **known)
 
 
-def macro(step: FoldStep, question: Question) -> Finding:
+def macro(step: FoldStep, question: GateQuestion) -> Finding:
     if not step.state.policy.macro.enabled:
         return SWITCHED_OFF
     risk_off = _values(step, "macro_feed", "regime").get("risk_off")
@@ -86,7 +86,7 @@ def macro(step: FoldStep, question: Question) -> Finding:
     return judge(risk_off > 0 and question.signal.side == "buy", detail, risk_off=risk_off)
 
 
-def whale(step: FoldStep, question: Question) -> Finding:
+def whale(step: FoldStep, question: GateQuestion) -> Finding:
     policy = step.state.policy.whale
     if not policy.enabled:
         return SWITCHED_OFF

@@ -2,10 +2,10 @@
 
 from ...core.step import FoldStep
 from ...core.wording import number
-from .question import SWITCHED_OFF, Finding, Question, abstain, judge
+from .question import SWITCHED_OFF, Finding, GateQuestion, abstain, judge
 
 
-def two_key(step: FoldStep, question: Question) -> Finding:
+def two_key(step: FoldStep, question: GateQuestion) -> Finding:
     policy = step.state.policy.two_key
     if not policy.enabled:
         return SWITCHED_OFF

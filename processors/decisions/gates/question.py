@@ -1,4 +1,4 @@
-"""A gate is asked a `Question`, and answers with a `Finding`."""
+"""A gate is asked a `GateQuestion`, and answers with a `Finding`."""
 
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -14,7 +14,7 @@ SWITCHED_OFF: Finding = ("abstained", "switched off", {})
 
 
 @dataclass(slots=True)
-class Question:
+class GateQuestion:
     """May this agent make this entry? A gate may lower `size`, and the veto adds `neighbours`."""
 
     signal: SignalRecord

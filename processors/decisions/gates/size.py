@@ -9,10 +9,10 @@ from ...agents.records import AgentRecord
 from ...core.step import Booked, FoldStep
 from ...core.wording import money
 from ...social.reputation import score_of
-from .question import SWITCHED_OFF, Finding, Question, abstain, judge
+from .question import SWITCHED_OFF, Finding, GateQuestion, abstain, judge
 
 
-def size(step: FoldStep, question: Question) -> Finding:
+def size(step: FoldStep, question: GateQuestion) -> Finding:
     policy, symbol = step.state.policy.size, question.signal.symbol
     if not policy.enabled:
         return SWITCHED_OFF

@@ -8,12 +8,12 @@ from ....schemas.symbols import quote_of
 from ...core.step import FoldStep
 from ..neighbours import LessonIndex
 from ..records import Lesson
-from .question import SWITCHED_OFF, Finding, Question, abstain, judge
+from .question import SWITCHED_OFF, Finding, GateQuestion, abstain, judge
 
 _LISTED_NEIGHBOURS = 200  # a decision must fit in one message, whatever the policy counts
 
 
-def memory_veto(step: FoldStep, question: Question) -> Finding:
+def memory_veto(step: FoldStep, question: GateQuestion) -> Finding:
     policy, signal = step.state.policy.veto, question.signal
     regime = signal.origin.regime
     if not policy.enabled:
@@ -29,7 +29,7 @@ def memory_veto(step: FoldStep, question: Question) -> Finding:
     return finding
 
 
-def _count(index: LessonIndex, policy: VetoPolicy, question: Question) -> Finding:
+def _count(index: LessonIndex, policy: VetoPolicy, question: GateQuestion) -> Finding:
     nearest = index.nearest(question.signal.origin.regime, policy.neighbours)
     question.neighbours = [
         _neighbour(lesson, similarity, lesson.pnl < 0 and similarity > policy.similarity)
@@ -45,7 +45,7 @@ def _count(index: LessonIndex, policy: VetoPolicy, question: Question) -> Findin
     )
 
 
-def _evidence(index: LessonIndex, policy: VetoPolicy, question: Question) -> Finding:
+def _evidence(index: LessonIndex, policy: VetoPolicy, question: GateQuestion) -> Finding:
     if len(index) < policy.evidence_min:
         return abstain(f"{len(index)} past trades, and the rule needs {policy.evidence_min}")
     share = int(len(index) * policy.evidence_pct // 100)
