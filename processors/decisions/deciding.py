@@ -18,19 +18,20 @@ from ..paper.records import Plan
 from . import reviews
 from .conclusions import emit_decision
 from .gates import conditions, keys, size, veto
-from .gates.question import GateQuestion
+from .gates.question import GateQuestion, abstain
 from .records import SignalRecord
 
-_GATES = (
-    keys.two_key,
-    veto.memory_veto,
-    size.size,
-    conditions.wallet,
-    conditions.reference_price,
-    conditions.order_book,
-    conditions.macro,
-    conditions.whale,
-)
+# Each gate stands under the section of the policy whose `enabled` switches it.
+_GATES = {
+    "two_key": keys.two_key,
+    "veto": veto.memory_veto,
+    "size": size.size,
+    "wallet": conditions.wallet,
+    "reference_price": conditions.reference_price,
+    "order_book": conditions.order_book,
+    "macro": conditions.macro,
+    "whale": conditions.whale,
+}
 _REDUCES = GateResult(
     gate="exit", result="passed", detail="it reduces a position, so gates 1 to 8 do not apply"
 )
@@ -115,8 +116,9 @@ def _parts(step: FoldStep, signal: SignalRecord) -> tuple[Decimal | None, Decima
 
 def _run_gates(step: FoldStep, question: GateQuestion) -> str | None:
     """Gives the name of the gate that refused, if one did."""
-    for gate in _GATES:
-        result, detail, values = gate(step, question)
+    for section, gate in _GATES.items():
+        enabled = getattr(step.state.policy, section).enabled
+        result, detail, values = gate(step, question) if enabled else abstain("switched off")
         question.gates.append(
             _abstention(gate.__name__, detail)
             if result == "abstained"

@@ -11,7 +11,6 @@ from ..agents.records import AgentRecord
 from ..core import signals
 from ..core.step import FoldStep
 from ..decisions.deciding import decide_paper
-from ..ledger.records import TradeRecord
 from ..market.records import Indicators, Market
 from ..market.ticks import PricePath
 from ..strategies import Proposal, recorded_strategy
@@ -37,7 +36,7 @@ def on_price(step: FoldStep, market: Market, path: PricePath) -> None:
         intent, price = reached
         if intent == "stop" or not (trader.pending or trader.exit_refused):
             why = "stop-loss" if intent == "stop" else "take-profit"
-            _leave(step, market, agent, trade, intent, price, why)
+            _signal(step, market, agent, Proposal(OPPOSITE[trade.side], why), intent, price)
             if trader.order is not None:
                 _execute(step, market, agent, trader, price)
 
@@ -58,7 +57,8 @@ def on_bar(step: FoldStep, market: Market, bars: Indicators) -> None:
         elif trade.exits is not None and trade.exits.bars_left is not None:
             trade.exits.bars_left -= 1
             if trade.exits.bars_left <= 0 and idle:
-                _leave(step, market, agent, trade, "exit", bars.close, "time limit")
+                proposal = Proposal(OPPOSITE[trade.side], "time limit")
+                _signal(step, market, agent, proposal, "exit", bars.close)
 
 
 def _take_turn(step: FoldStep, market: Market, agent: AgentRecord, bars: Indicators) -> None:
@@ -88,18 +88,6 @@ def _free_cash(agent: AgentRecord, symbol: str) -> Decimal:
     return free
 
 
-def _leave(
-    step: FoldStep,
-    market: Market,
-    agent: AgentRecord,
-    trade: TradeRecord,
-    intent: Intent,
-    price: float,
-    why: str,
-) -> None:
-    _signal(step, market, agent, Proposal(OPPOSITE[trade.side], why), intent, price, None, None)
-
-
 def _signal(
     step: FoldStep,
     market: Market,
@@ -107,8 +95,8 @@ def _signal(
     proposal: Proposal,
     intent: Intent,
     price: float,
-    size: Decimal | None,
-    plan: Plan | None,
+    size: Decimal | None = None,
+    plan: Plan | None = None,
 ) -> None:
     # The id depends on the tick and not on the policy, so a what-if finds the recorded verdict.
     what = "entry" if plan else proposal.text

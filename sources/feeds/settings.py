@@ -11,24 +11,14 @@ def _listed(value: Any) -> Any:
 
 
 class FeedSettings(BaseModel):
-    feed_exchange: str = Field(default="binance", description="The ccxt id of the exchange")
-    feed_exchange_url: str | None = Field(
-        default=None, description="A scheme and host that replace those of the exchange's API"
-    )
+    feed_exchange: str = "binance"
+    feed_exchange_url: str | None = None
     feed_fear_greed_url: str = "https://api.alternative.me/fng/"
-    feed_news: Annotated[tuple[str, ...], BeforeValidator(_listed)] = Field(
-        default=(), description="Outlets to read, each as NAME or NAME=URL; by default, all"
-    )
+    feed_news: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
     feed_crypto_symbol: str = "BTC/USDT"
     feed_gold_symbol: str = "PAXG/USDT"
-    feed_risk_off_pct: float = Field(
-        default=5, gt=0, lt=100, description="The week's fall against gold that is risk-off"
-    )
-    feed_whale_size: float = Field(
-        default=100_000, gt=0, description="The smallest large trade, in the quote currency"
-    )
-    feed_wallet_file: Path | None = Field(
-        default=None, description="A JSON file in which the bot reports its wallet"
-    )
+    feed_risk_off_pct: float = Field(default=5, gt=0, lt=100)
+    feed_whale_size: float = Field(default=100_000, gt=0)
+    feed_wallet_file: Path | None = None
     feed_timeout_s: float = Field(default=15, gt=0, le=600)
     feed_user_agent: str = Field(default="hotstove", pattern=r"^[ -~]+$")

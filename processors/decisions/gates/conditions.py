@@ -5,7 +5,7 @@ from ....schemas.times import SECOND
 from ...core.step import FoldStep
 from ...core.wording import number
 from ...knowledge.chunks import chunk_of
-from .question import SWITCHED_OFF, Finding, GateQuestion, abstain, judge
+from .question import Finding, GateQuestion, abstain, judge
 
 
 def _values(step: FoldStep, source: str, key: str, stale_s: int | None = None) -> dict[str, float]:
@@ -23,8 +23,6 @@ def _against(question: GateQuestion, lean: float) -> float:
 
 def wallet(step: FoldStep, question: GateQuestion) -> Finding:
     policy = step.state.policy.wallet
-    if not policy.enabled:
-        return SWITCHED_OFF
     values = _values(step, "wallet", question.agent.name)
     needs = {"balance": max(policy.min_balance, question.size or ZERO), "gas": policy.min_gas}
     known = {name: values[name] for name in needs if name in values}
@@ -42,8 +40,6 @@ def wallet(step: FoldStep, question: GateQuestion) -> Finding:
 
 def reference_price(step: FoldStep, question: GateQuestion) -> Finding:
     policy, signal = step.state.policy.reference_price, question.signal
-    if not policy.enabled:
-        return SWITCHED_OFF
     reference = _values(step, "intel_feed", f"reference:{signal.symbol}", policy.stale_s).get(
         "price"
     )
@@ -62,8 +58,6 @@ def reference_price(step: FoldStep, question: GateQuestion) -> Finding:
 
 def order_book(step: FoldStep, question: GateQuestion) -> Finding:
     policy = step.state.policy.order_book
-    if not policy.enabled:
-        return SWITCHED_OFF
     values = _values(step, "orderbook_feed", question.signal.symbol, policy.stale_s)
     known = {name: values[name] for name in ("spread_pct", "imbalance") if name in values}
     if not known:
@@ -77,8 +71,6 @@ def order_book(step: FoldStep, question: GateQuestion) -> Finding:
 
 
 def macro(step: FoldStep, question: GateQuestion) -> Finding:
-    if not step.state.policy.macro.enabled:
-        return SWITCHED_OFF
     risk_off = _values(step, "macro_feed", "regime").get("risk_off")
     if risk_off is None:
         return abstain("no macro regime on record")
@@ -88,8 +80,6 @@ def macro(step: FoldStep, question: GateQuestion) -> Finding:
 
 def whale(step: FoldStep, question: GateQuestion) -> Finding:
     policy = step.state.policy.whale
-    if not policy.enabled:
-        return SWITCHED_OFF
     lean = _values(step, "whale_feed", question.signal.symbol).get("lean")
     if lean is None:
         return abstain("no large transfers on record")

@@ -2,13 +2,11 @@
 
 from ...core.step import FoldStep
 from ...core.wording import number
-from .question import SWITCHED_OFF, Finding, GateQuestion, abstain, judge
+from .question import Finding, GateQuestion, abstain, judge
 
 
 def two_key(step: FoldStep, question: GateQuestion) -> Finding:
     policy = step.state.policy.two_key
-    if not policy.enabled:
-        return SWITCHED_OFF
     keys = (("goal", question.goal, policy.goal), ("momentum", question.momentum, policy.momentum))
     given = {name: value for name, value, _ in keys if value is not None}
     if not given:

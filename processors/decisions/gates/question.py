@@ -10,8 +10,6 @@ from ..records import SignalRecord
 
 Finding = tuple[Literal["passed", "refused", "abstained", "cut"], str, dict[str, float]]
 
-SWITCHED_OFF: Finding = ("abstained", "switched off", {})
-
 
 @dataclass(slots=True)
 class GateQuestion:

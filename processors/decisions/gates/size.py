@@ -9,13 +9,11 @@ from ...agents.records import AgentRecord
 from ...core.step import Booked, FoldStep
 from ...core.wording import money
 from ...social.reputation import score_of
-from .question import SWITCHED_OFF, Finding, GateQuestion, abstain, judge
+from .question import Finding, GateQuestion, abstain, judge
 
 
 def size(step: FoldStep, question: GateQuestion) -> Finding:
     policy, symbol = step.state.policy.size, question.signal.symbol
-    if not policy.enabled:
-        return SWITCHED_OFF
     score = score_of(step.state, question.agent)
     if score >= policy.below_reputation:
         return judge(False, f"reputation {score} sets no cap", reputation=score)

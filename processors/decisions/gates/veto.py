@@ -8,7 +8,7 @@ from ....schemas.symbols import quote_of
 from ...core.step import FoldStep
 from ..neighbours import LessonIndex
 from ..records import Lesson
-from .question import SWITCHED_OFF, Finding, GateQuestion, abstain, judge
+from .question import Finding, GateQuestion, abstain, judge
 
 _LISTED_NEIGHBOURS = 200  # a decision must fit in one message, whatever the policy counts
 
@@ -16,8 +16,6 @@ _LISTED_NEIGHBOURS = 200  # a decision must fit in one message, whatever the pol
 def memory_veto(step: FoldStep, question: GateQuestion) -> Finding:
     policy, signal = step.state.policy.veto, question.signal
     regime = signal.origin.regime
-    if not policy.enabled:
-        return SWITCHED_OFF
     if not regime:
         return abstain("no regime: the symbol has not warmed up, and the signal brought none")
     index = step.veto_memory.index_for(signal, step.state.lessons, policy)
