@@ -1,1 +1,1 @@
-"""The read models: ClickHouse for the audit trail, Qdrant for knowledge."""
+"""The read models keep the audit trail in ClickHouse, and the knowledge in Qdrant."""

@@ -1,1 +1,1 @@
-"""The live knowledge in Qdrant."""
+"""This package keeps the live knowledge in Qdrant."""

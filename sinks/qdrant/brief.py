@@ -1,4 +1,4 @@
-"""The knowledge brief: the pinned chunks, then the best others, whole, within a length."""
+"""Assembles the knowledge brief: the pinned chunks, then the best others that fit whole."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -37,7 +37,7 @@ class Brief:
 
 @dataclass(frozen=True)
 class Subject:
-    """What a brief is about."""
+    """A brief is about a symbol, a chain and a text, each of which may be missing."""
 
     symbol: str | None
     chain: str | None
@@ -48,7 +48,7 @@ class Subject:
         return list(dict.fromkeys(unwrapped(name) for name in named if name != UNKNOWN_QUOTE))
 
     def question(self) -> str:
-        """The words that relevance is measured against. The quote currency tells nothing apart."""
+        """Returns the words to search for, without the quote currency that most symbols share."""
         return " ".join(filter(None, [*self.assets()[:1], self.chain, self.text]))
 
 
@@ -70,7 +70,7 @@ def points_before_relevance(
     return points
 
 
-def fill(catalogue: Catalogue, live: Mask, ranking: Ranking, max_chars: int) -> Brief:
+def assemble(catalogue: Catalogue, live: Mask, ranking: Ranking, max_chars: int) -> Brief:
     """A chunk too long for the room that is left is passed over."""
     pinned, chars = catalogue.columns["pinned"], catalogue.columns["chars"].copy()
     chosen = []

@@ -1,4 +1,4 @@
-"""One desk's chunks as columns in memory, so that all of them are scored at once.
+"""Holds one desk's chunks as columns in memory, so that all of them are scored at once.
 
 Qdrant can score by a formula, but that is several times slower, and its float32 scores cannot
 keep the order of ties.
@@ -32,7 +32,7 @@ Label = tuple[str, str]
 
 
 def line_of(chunk: Knowledge) -> str:
-    """A chunk as a line of a brief. Its text cannot start a line that passes for another chunk."""
+    """Formats a chunk as one line, so that its text cannot pass for another chunk."""
     text = chunk.text
     if not text.isprintable():
         text = "".join(char if char.isprintable() else " " for char in text)
@@ -106,7 +106,7 @@ class Catalogue:
         return ids
 
     def having(self, sort: str, *names: str) -> Mask:
-        """The chunks with any of these names as `owner`, or in capitals as another label."""
+        """Selects the chunks with any of these labels. All but an owner's are in capitals."""
         mask = np.zeros(len(self.columns), bool)
         for name in names:
             rows = self._labelled.get((sort, name), ())

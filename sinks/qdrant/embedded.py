@@ -1,4 +1,4 @@
-"""A collection in Qdrant Edge: a folder that one process has open."""
+"""Keeps a collection in Qdrant Edge, in a folder that only one process may open."""
 
 import shutil
 from collections.abc import Iterator, Sequence
@@ -10,9 +10,9 @@ import qdrant_edge as edge
 
 from ...schemas.errors import Unavailable
 from .embeddings import Sparse, Vector
-from .points import PAGE, SHELF, VECTOR, Point, Search
+from .points import PAGE, SCOPE, VECTOR, Point, Search
 
-_POINTS_PER_TIDY = 2000
+_POINTS_PER_OPTIMIZE = 2000
 
 
 class EdgePoints:
@@ -20,7 +20,7 @@ class EdgePoints:
         self._folder = folder
         self._scratch = folder.with_suffix(".partial")
         self._dimensions = dimensions
-        self._untidy = 0
+        self._unoptimized = 0
         with self._failures():
             self._shard = self._open()
 
@@ -31,29 +31,34 @@ class EdgePoints:
         ]
         with self._failures():
             self._shard.update(edge.UpdateOperation.upsert_points(made))
-            self._untidy += len(made)
-            if self._untidy >= _POINTS_PER_TIDY:
+            self._unoptimized += len(made)
+            if self._unoptimized >= _POINTS_PER_OPTIMIZE:
                 # Edge has no background work. This trims its write-ahead log and its dead points.
                 self._shard.flush()
                 self._shard.optimize()
-                self._untidy = 0
+                self._unoptimized = 0
 
     def delete(self, ids: list[int]) -> None:
         with self._failures():
             self._shard.update(edge.UpdateOperation.delete_points([*ids]))
 
-    def payloads(self, shelf: str) -> Iterator[dict[str, Any]]:
+    def payloads(self, scope: str) -> Iterator[dict[str, Any]]:
         offset = None
         while True:
-            request = edge.ScrollRequest(offset, PAGE, _on([shelf], []), with_payload=True)
+            request = edge.ScrollRequest(offset, PAGE, _within([scope], []), with_payload=True)
             with self._failures():
                 records, offset = self._shard.scroll(request)
             yield from (record.payload or {} for record in records)
             if offset is None:
                 return
 
+    def retrieve(self, ids: list[int]) -> list[dict[str, Any]]:
+        with self._failures():
+            records = self._shard.retrieve([*ids], with_payload=True, with_vector=False)
+        return [record.payload or {} for record in records]
+
     def similarities(self, search: Search, limit: int, among: list[int] | None) -> dict[int, float]:
-        visible = _on(search.shelves, search.hidden)
+        visible = _within(search.scopes, search.hidden)
         rarity = edge.IdfParams(visible) if isinstance(search.question, Sparse) else None
         request = edge.QueryRequest(
             limit,
@@ -77,12 +82,12 @@ class EdgePoints:
 
     def _open(self) -> edge.EdgeShard:
         if not self._folder.exists():
-            # Made aside and then moved, so that a crash leaves no half-made shard.
+            # It is made aside and then moved, so that a crash leaves no half-made shard.
             shutil.rmtree(self._scratch, ignore_errors=True)
             self._scratch.mkdir(parents=True)
             shard = edge.EdgeShard.create(str(self._scratch), _config(self._dimensions))
             shard.update(
-                edge.UpdateOperation.create_field_index(SHELF, edge.PayloadSchemaType.Keyword)
+                edge.UpdateOperation.create_field_index(SCOPE, edge.PayloadSchemaType.Keyword)
             )
             shard.close()
             self._scratch.rename(self._folder)
@@ -114,8 +119,8 @@ def _vector(vector: Vector) -> Any:
     return edge.SparseVector(*vector) if isinstance(vector, Sparse) else vector
 
 
-def _on(shelves: list[str], hidden: list[int]) -> edge.Filter:
+def _within(scopes: list[str], hidden: list[int]) -> edge.Filter:
     return edge.Filter(
-        must=[edge.FieldCondition(SHELF, match=edge.MatchAny(shelves))],
+        must=[edge.FieldCondition(SCOPE, match=edge.MatchAny(scopes))],
         must_not=[edge.HasIdCondition({*hidden})] if hidden else None,
     )

@@ -1,4 +1,4 @@
-"""Text as vectors, for relevance: BM25 by default, or a dense model with the fastembed extra."""
+"""Turns text into vectors: with BM25 by default, or a dense model with the fastembed extra."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -27,8 +27,8 @@ class Embedding(Protocol):
 
     def question(self, text: str) -> Vector: ...
 
-    def full_marks(self, best: float) -> float:
-        """The similarity that earns all relevance points, given the best one found."""
+    def top_similarity(self, best: float) -> float:
+        """Returns the similarity that earns all relevance points, given the best one found."""
 
 
 class Bm25:
@@ -46,7 +46,7 @@ class Bm25:
         vector = self._model.embed_query(text)
         return Sparse(vector.indices, vector.values)
 
-    def full_marks(self, best: float) -> float:
+    def top_similarity(self, best: float) -> float:
         return best  # BM25 has no scale of its own.
 
 
@@ -85,5 +85,5 @@ class Dense:
     def question(self, text: str) -> Vector:
         return self.documents([text])[0]
 
-    def full_marks(self, best: float) -> float:
+    def top_similarity(self, best: float) -> float:
         return 1.0

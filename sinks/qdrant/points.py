@@ -1,4 +1,4 @@
-"""What the knowledge store asks of Qdrant. Edge and the client have different classes for it."""
+"""Defines what the knowledge store needs of Qdrant, since Edge and the client differ."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
@@ -6,12 +6,12 @@ from typing import Any, NamedTuple, Protocol
 from .embeddings import Vector
 
 VECTOR = "text"
-SHELF = "shelf"
+SCOPE = "shelf"  # Stored collections have the field under this name.
 PAGE = 2000
 
 
 class Point(NamedTuple):
-    """Its payload names its shelves under `SHELF`: the one field that reads are filtered by."""
+    """The payload lists under `SCOPE` who may read the point. Reads filter on that field only."""
 
     id: int
     payload: dict[str, Any]
@@ -19,24 +19,27 @@ class Point(NamedTuple):
 
 
 class Search(NamedTuple):
-    """BM25 weighs a word by its rarity on these shelves, leaving the `hidden` points out."""
+    """BM25 weighs a word by its rarity in these scopes, leaving the `hidden` points out."""
 
-    shelves: list[str]
+    scopes: list[str]
     question: Vector
     hidden: list[int]
 
 
 class Points(Protocol):
-    """One collection. A failure of the store is raised as `Unavailable`."""
+    """Gives access to one collection, and raises a failure of the store as `Unavailable`."""
 
     def upsert(self, points: Sequence[Point]) -> None: ...
 
     def delete(self, ids: list[int]) -> None: ...
 
-    def payloads(self, shelf: str) -> Iterator[dict[str, Any]]: ...
+    def payloads(self, scope: str) -> Iterator[dict[str, Any]]: ...
+
+    def retrieve(self, ids: list[int]) -> list[dict[str, Any]]:
+        """Returns the payloads of those of the points that exist."""
 
     def similarities(self, search: Search, limit: int, among: list[int] | None) -> dict[int, float]:
-        """By id, the exact similarity of the points that match best, of all or `among` some."""
+        """Returns by id the exact similarity of the best matches, of all or `among` some."""
 
     def reset(self) -> None: ...
 

@@ -29,7 +29,7 @@ class Ranking:
         points: Scores,
         relevance_points: float,
         similarities: Similarities,
-        full_marks: Callable[[float], float],
+        top_similarity: Callable[[float], float],
     ) -> None:
         self._catalogue = catalogue
         self._points = points
@@ -37,21 +37,21 @@ class Ranking:
         self._similarities = similarities
         self._fetch = _FIRST_FETCH
         top = similarities(_FIRST_FETCH, None)
-        self._full_marks = full_marks(max(top.values(), default=1))
+        self._top_similarity = top_similarity(max(top.values(), default=1))
         ceiling = min(top.values()) if len(top) == _FIRST_FETCH else 0
         self.scores = self._total(points, np.array(ceiling))
         self._exact = np.full(len(points), ceiling <= 0)
-        self._settle([point_id for point_id in top if point_id in catalogue.rows], top)
+        self._set_exact_scores([point_id for point_id in top if point_id in catalogue.rows], top)
 
     def best(self, rows: Rows) -> int:
-        """The row with the highest score. Ties go to the newer chunk, then to the key."""
+        """Returns the row with the highest score. Ties go to the newer chunk, then to the key."""
         while not self._exact[leader := self._leader(rows)]:
             unsure = rows[~self._exact[rows]]
             if len(unsure) > self._fetch:
                 unsure = unsure[np.argpartition(-self.scores[unsure], self._fetch)[: self._fetch]]
             ids = self._catalogue.columns["id"][np.union1d(unsure, leader)].tolist()
-            self._settle(ids, self._similarities(len(ids), ids))
-            self._fetch += self._fetch // 4  # So that the worst case takes few rounds.
+            self._set_exact_scores(ids, self._similarities(len(ids), ids))
+            self._fetch += self._fetch // 4  # The worst case then takes few rounds.
         return leader
 
     def _leader(self, rows: Rows) -> int:
@@ -64,13 +64,13 @@ class Ranking:
         chunk = self._catalogue.chunks[row]
         return chunk.key.casefold(), chunk.key, chunk.source
 
-    def _settle(self, ids: list[int], found: dict[int, float]) -> None:
+    def _set_exact_scores(self, ids: list[int], found: dict[int, float]) -> None:
         rows = [self._catalogue.rows[point_id] for point_id in ids]
         similarity = np.array([found.get(point_id, 0.0) for point_id in ids])
         self.scores[rows] = self._total(self._points[rows], similarity)
         self._exact[rows] = True
 
     def _total(self, points: Scores, similarity: Scores) -> Scores:
-        relevance = (similarity / self._full_marks).clip(0, 1).round(_RELEVANCE_PLACES)
+        relevance = (similarity / self._top_similarity).clip(0, 1).round(_RELEVANCE_PLACES)
         total: Scores = points + self._relevance_points * relevance
         return total.round(_SCORE_PLACES)

@@ -1,4 +1,4 @@
-"""A collection on a Qdrant server, through qdrant-client."""
+"""Keeps a collection on a Qdrant server, through qdrant-client."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -11,7 +11,7 @@ from qdrant_client.http.exceptions import ApiException
 
 from ...schemas.errors import BadInput, Unavailable
 from .embeddings import Sparse, Vector
-from .points import PAGE, SHELF, VECTOR, Point, Search
+from .points import PAGE, SCOPE, VECTOR, Point, Search
 
 _TIMEOUT_S = 30
 
@@ -51,19 +51,23 @@ class ServerPoints:
         with _failures():
             self._client.delete(self._collection, models.PointIdsList(points=[*ids]), wait=True)
 
-    def payloads(self, shelf: str) -> Iterator[dict[str, Any]]:
+    def payloads(self, scope: str) -> Iterator[dict[str, Any]]:
         offset = None
         while True:
             with _failures():
                 records, offset = self._client.scroll(
-                    self._collection, _on([shelf], []), limit=PAGE, offset=offset
+                    self._collection, _within([scope], []), limit=PAGE, offset=offset
                 )
             yield from (record.payload or {} for record in records)
             if offset is None:
                 return
 
+    def retrieve(self, ids: list[int]) -> list[dict[str, Any]]:
+        with _failures():
+            return [record.payload or {} for record in self._client.retrieve(self._collection, ids)]
+
     def similarities(self, search: Search, limit: int, among: list[int] | None) -> dict[int, float]:
-        visible = _on(search.shelves, search.hidden)
+        visible = _within(search.scopes, search.hidden)
         sparse = isinstance(search.question, Sparse)
         rarity = models.IdfCorpusParams(corpus=visible) if sparse else None
         with _failures():
@@ -93,7 +97,7 @@ class ServerPoints:
         else:
             dense = models.VectorParams(size=self._dimensions, distance=models.Distance.COSINE)
             self._client.create_collection(self._collection, {VECTOR: dense})
-        self._client.create_payload_index(self._collection, SHELF, models.PayloadSchemaType.KEYWORD)
+        self._client.create_payload_index(self._collection, SCOPE, models.PayloadSchemaType.KEYWORD)
 
 
 @contextmanager
@@ -117,8 +121,8 @@ def _among(ids: list[int]) -> models.Filter:
     return models.Filter(must=[models.HasIdCondition(has_id=[*ids])])
 
 
-def _on(shelves: list[str], hidden: list[int]) -> models.Filter:
+def _within(scopes: list[str], hidden: list[int]) -> models.Filter:
     return models.Filter(
-        must=[models.FieldCondition(key=SHELF, match=models.MatchAny(any=shelves))],
+        must=[models.FieldCondition(key=SCOPE, match=models.MatchAny(any=scopes))],
         must_not=[models.HasIdCondition(has_id=[*hidden])] if hidden else None,
     )

@@ -1,4 +1,4 @@
-"""The live knowledge of every desk, in Qdrant, and the briefs that are drawn from it."""
+"""Keeps the live knowledge of every desk in Qdrant, and draws briefs from it."""
 
 import threading
 import time
@@ -7,19 +7,21 @@ from functools import partial
 from hashlib import blake2b
 from pathlib import Path
 
+from cachetools import LRUCache
+
 from ...schemas.base import Derived
 from ...schemas.errors import Unavailable
 from ...schemas.knowledge import Knowledge
 from ...schemas.policy import Policy
-from .brief import Brief, Subject, fill, points_before_relevance
+from .brief import Brief, Subject, assemble, points_before_relevance
 from .catalogue import Catalogue
 from .embedded import EdgePoints
 from .embeddings import Bm25, Embedding
-from .points import SHELF, Point, Points, Search
+from .points import SCOPE, Point, Points, Search
 from .ranking import Ranking, Similarities
 
 _PROGRESS = "progress"
-_CATALOGUES = 32
+_CACHED_ROWS = 100_000  # in all catalogues together, at about 2 KiB a row
 _POINTS_PER_WRITE = 500
 _POLL_S = 0.05
 
@@ -46,12 +48,12 @@ def open_knowledge(
 
 
 class KnowledgeStore:
-    """Safe to share between threads. On a server, others may read while one process writes."""
+    """Threads may share a store. On a server, others may read while one process writes."""
 
     def __init__(self, points: Points, embedding: Embedding) -> None:
         self._points = points
         self._embedding = embedding
-        self._catalogues: dict[str, Catalogue] = {}
+        self._catalogues = LRUCache[str, Catalogue](_CACHED_ROWS, _cached_rows)
         self._written = threading.Condition()
 
     def close(self) -> None:
@@ -63,8 +65,9 @@ class KnowledgeStore:
 
         Each desk's events must come in order, from no later than its progress.
         """
+        derived = list(derived)
         with self._written:
-            before = self.progress()
+            before = self._progress_of({event.desk for event in derived})
             reached: dict[str, int] = {}
             changes: dict[int, Knowledge] = {}
             for event in derived:
@@ -78,9 +81,9 @@ class KnowledgeStore:
                 self._written.notify_all()
 
     def progress(self) -> dict[str, int]:
-        """The seq after which to resume each desk. One that is missing starts at 0."""
+        """Returns the seq after which to resume each desk. One that is missing starts at 0."""
         with self._written:
-            return {mark["desk"]: mark["seq"] for mark in self._points.payloads(_PROGRESS)}
+            return {point["desk"]: point["seq"] for point in self._points.payloads(_PROGRESS)}
 
     def reset(self) -> None:
         """Forgets every desk, so that all can be written again."""
@@ -100,7 +103,7 @@ class KnowledgeStore:
         timeout_s: float = 10,
         agent: str | None = None,
     ) -> Brief:
-        """The brief at `clock`, for a signal with this symbol, chain and text.
+        """Returns the brief at `clock`, for a signal with this symbol, chain and text.
 
         With `up_to_seq` it waits until that event is written, and leaves out any later chunk.
         With `agent` it leaves out the private chunks of other agents.
@@ -118,10 +121,14 @@ class KnowledgeStore:
                 catalogue,
                 points_before_relevance(catalogue, subject, clock, policy.knowledge),
                 policy.knowledge.score.relevance,
-                self._similarities(_shelves_read(desk, agent), subject.question(), hidden),
-                self._embedding.full_marks,
+                self._similarities(_scopes_read(desk, agent), subject.question(), hidden),
+                self._embedding.top_similarity,
             )
-            return fill(catalogue, live, ranking, policy.knowledge.brief_max_chars)
+            return assemble(catalogue, live, ranking, policy.knowledge.brief_max_chars)
+
+    def _progress_of(self, desks: Iterable[str]) -> dict[str, int]:
+        points = self._points.retrieve([_point_id(desk) for desk in desks])
+        return {point["desk"]: point["seq"] for point in points}
 
     def _store(self, changes: dict[int, Knowledge], reached: dict[str, int]) -> None:
         if expired := [point_id for point_id, chunk in changes.items() if chunk.action == "expire"]:
@@ -132,14 +139,14 @@ class KnowledgeStore:
             vectors = self._embedding.documents([chunk.text for _, chunk in batch])
             self._points.upsert(
                 [
-                    Point(point_id, {SHELF: _shelves_of(chunk), **chunk.model_dump()}, vector)
+                    Point(point_id, {SCOPE: _scopes_of(chunk), **chunk.model_dump()}, vector)
                     for (point_id, chunk), vector in zip(batch, vectors, strict=True)
                 ]
             )
-        # Last, so that a crash repeats the batch instead of losing it.
+        # The progress comes last, so that a crash repeats the batch instead of losing it.
         self._points.upsert(
             [
-                Point(_point_id(desk), {SHELF: _PROGRESS, "desk": desk, "seq": seq})
+                Point(_point_id(desk), {SCOPE: _PROGRESS, "desk": desk, "seq": seq})
                 for desk, seq in reached.items()
             ]
         )
@@ -147,7 +154,8 @@ class KnowledgeStore:
     def _update_catalogues(
         self, changes: dict[int, Knowledge], before: dict[str, int], reached: dict[str, int]
     ) -> None:
-        current = {d: c for d, c in self._catalogues.items() if c.seq == before.get(d, 0)}
+        cached = {desk: self._catalogues.pop(desk) for desk in reached if desk in self._catalogues}
+        current = {desk: c for desk, c in cached.items() if c.seq == before.get(desk, 0)}
         for point_id, chunk in changes.items():
             if catalogue := current.get(chunk.desk):
                 if chunk.action == "write":
@@ -155,11 +163,12 @@ class KnowledgeStore:
                 else:
                     catalogue.remove(point_id)
         for desk, catalogue in current.items():
-            catalogue.seq = reached.get(desk, catalogue.seq)
+            catalogue.seq = reached[desk]
+            self._catalogues[desk] = catalogue  # This measures its size again.
 
     def _wait_for(self, desk: str, wanted_seq: int, timeout_s: float) -> int:
         deadline = time.monotonic() + timeout_s
-        while (seq := self.progress().get(desk, 0)) < wanted_seq:
+        while (seq := self._progress_of([desk]).get(desk, 0)) < wanted_seq:
             if time.monotonic() >= deadline:
                 raise Unavailable(
                     f"Qdrant holds desk {desk} up to event {seq}, and a brief needs {wanted_seq}; "
@@ -169,35 +178,38 @@ class KnowledgeStore:
         return seq
 
     def _catalogue(self, desk: str, seq: int) -> Catalogue:
-        catalogue = self._catalogues.pop(desk, None)
+        catalogue = self._catalogues.get(desk)
         if catalogue is None or catalogue.seq != seq:
             catalogue = Catalogue(seq)
-            for payload in self._points.payloads(_shelf(desk)):
+            for payload in self._points.payloads(_scope(desk)):
                 chunk = Knowledge.model_validate(payload, extra="ignore")
                 catalogue.put(_point_id(desk, chunk.source, chunk.key), chunk)
-        self._catalogues[desk] = catalogue
-        if len(self._catalogues) > _CATALOGUES:
-            del self._catalogues[next(iter(self._catalogues))]  # The least recently used.
+            self._catalogues[desk] = catalogue
         return catalogue
 
-    def _similarities(self, shelves: list[str], question: str, hidden: list[int]) -> Similarities:
+    def _similarities(self, scopes: list[str], question: str, hidden: list[int]) -> Similarities:
         if not question:
             return lambda limit, among: {}
         vector = self._embedding.question(question)
-        return partial(self._points.similarities, Search(shelves, vector, hidden))
+        return partial(self._points.similarities, Search(scopes, vector, hidden))
 
 
-def _shelf(*names: str | None) -> str:
+def _cached_rows(catalogue: Catalogue) -> int:
+    # The cache would refuse an item that is larger than all of it.
+    return min(len(catalogue.rows) + 1, _CACHED_ROWS)
+
+
+def _scope(*names: str | None) -> str:
     return ascii(names)
 
 
-def _shelves_of(chunk: Knowledge) -> list[str]:
-    """That of its whole desk, and that of its owner, which is None for a public chunk."""
-    return [_shelf(chunk.desk), _shelf(chunk.desk, chunk.agent)]
+def _scopes_of(chunk: Knowledge) -> list[str]:
+    """A chunk is in the scope of its desk, and of its owner, which is None if it is public."""
+    return [_scope(chunk.desk), _scope(chunk.desk, chunk.agent)]
 
 
-def _shelves_read(desk: str, agent: str | None) -> list[str]:
-    return [_shelf(desk)] if agent is None else [_shelf(desk, None), _shelf(desk, agent)]
+def _scopes_read(desk: str, agent: str | None) -> list[str]:
+    return [_scope(desk)] if agent is None else [_scope(desk, None), _scope(desk, agent)]
 
 
 def _point_id(*names: str) -> int:

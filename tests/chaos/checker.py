@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from hotstove.schemas import codec
 from hotstove.schemas.kinds import DERIVED, FACTS
-from hotstove.sinks.qdrant.store import _shelf
+from hotstove.sinks.qdrant.store import _scope
 from support.logs import desk_now, raw
 from support.traffic import digest_of
 
@@ -54,7 +54,7 @@ def check_clickhouse(pipeline, desk, events):
 def check_qdrant(pipeline, desk, events):
     latest = {(event.source, event.key): event for event in events if event.kind == "knowledge"}
     live = sorted((e.seq, e.text) for e in latest.values() if e.action == "write")
-    points = pipeline._knowledge._opened()._points.payloads(_shelf(desk))
+    points = pipeline._knowledge._opened()._points.payloads(_scope(desk))
     yield from _same("Qdrant chunk", sorted((p["seq"], p["text"]) for p in points), live)
 
 
