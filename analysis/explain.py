@@ -8,6 +8,7 @@ from ..schemas.base import Event, Record
 from ..schemas.decisions import Decision, Override, Review, Verdict
 from ..schemas.social import Claim, FactCheck, Reputation
 from ..schemas.trading import Fill, OrderFailed, Outcome, PaperFill, PaperSignal, Signal
+from ..sinks.clickhouse.history import History
 
 if TYPE_CHECKING:
     from ..sinks.clickhouse.store import ClickHouse
@@ -58,40 +59,44 @@ class ClaimExplanation(Record):
     reputation: list[Reputation]
 
 
-def explain(audit: "ClickHouse", desk: str, id: str) -> SignalExplanation | ClaimExplanation | None:
-    """The signal or claim with this id. The id of a fill or an outcome leads to its signal."""
-    named = _first(audit.events(desk, ["signal", "claim", "fill", "outcome"], id=[id]))
+def explain(
+    audit: "ClickHouse", desk: str, id: str, position: int | None = None
+) -> SignalExplanation | ClaimExplanation | None:
+    """Explains the signal or claim with this id, from what the log held through `position`.
+
+    The id of a fill or an outcome leads to its signal.
+    """
+    history = History(audit, desk, position)
+    named = _first(history.events(["signal", "claim", "fill", "outcome"], id=[id]))
     if isinstance(named, Claim):
-        return _claim(audit, desk, id, named)
+        return _claim(history, id, named)
     if isinstance(named, Signal | PaperSignal):
-        return _signal(audit, desk, id, named)
+        return _signal(history, id, named)
     if not isinstance(named, Fill | PaperFill | Outcome):
         return None
-    story = _decided(audit, desk, named.signal) or _decided(audit, desk, id)
+    decided = _decided(history, named.signal) or _decided(history, id)
     # An exit that named no signal has no decision of its own, but its round trip has.
-    trip = None if story else _first(_all(audit.events(desk, ["outcome"], fills=[id]), Outcome))
-    return _decided(audit, desk, trip.signal) if trip else story
+    trip = None if decided else _first(_all(history.events(["outcome"], fills=[id]), Outcome))
+    return _decided(history, trip.signal) if trip else decided
 
 
-def _decided(audit: "ClickHouse", desk: str, id: str | None) -> SignalExplanation | None:
-    """The story of a signal, or of the fill with this id if that got an advisory decision."""
+def _decided(history: History, id: str | None) -> SignalExplanation | None:
+    """Explains a signal, or the fill with this id if that got an advisory decision."""
     if id is None:
         return None
-    signal = _first(audit.events(desk, ["signal"], id=[id]))
+    signal = _first(history.events(["signal"], id=[id]))
     if isinstance(signal, Signal | PaperSignal):
-        return _signal(audit, desk, id, signal)
-    return _signal(audit, desk, id, None) if audit.events(desk, ["decision"], signal=id) else None
+        return _signal(history, id, signal)
+    return _signal(history, id, None) if history.events(["decision"], signal=id) else None
 
 
-def _signal(
-    audit: "ClickHouse", desk: str, id: str, signal: Signal | PaperSignal | None
-) -> SignalExplanation:
-    events = audit.events(desk, _ABOUT_A_SIGNAL, signal=id)
+def _signal(history: History, id: str, signal: Signal | PaperSignal | None) -> SignalExplanation:
+    events = history.events(_ABOUT_A_SIGNAL, signal=id)
     decisions = _all(events, Decision)
     fills = [id] if signal is None else [fill.id or "" for fill in _only_fills(events)]
     outcomes = _all(events, Outcome)
     if fills:  # An exit, or an addition to a position, belongs to another signal's round trip.
-        outcomes += _all(audit.events(desk, ["outcome"], fills=fills), Outcome)
+        outcomes += _all(history.events(["outcome"], fills=fills), Outcome)
     outcome = _first(sorted(outcomes, key=lambda outcome: outcome.shadow))
     return SignalExplanation(
         id=id,
@@ -102,31 +107,31 @@ def _signal(
         review=_first(_all(events, Review)),
         verdict=_first(_all(events, Verdict)),
         failed_orders=_all(events, OrderFailed),
-        fills=_fills(audit, desk, fills + (outcome.fills if outcome else [])),
+        fills=_fills(history, fills + (outcome.fills if outcome else [])),
         outcome=outcome,
         instincts=_all(events, Instinct),
     )
 
 
-def _claim(audit: "ClickHouse", desk: str, id: str, claim: Claim) -> ClaimExplanation:
+def _claim(history: History, id: str, claim: Claim) -> ClaimExplanation:
     target = claim.target if claim.claim == "callout" else None
-    disputed = audit.events(desk, ["claim"], id=[target]) if target else []
-    check = _first(_all(audit.events(desk, ["fact_check"], claim=target or id), FactCheck))
-    points = _all(audit.events(desk, ["reputation"], evidence=id), Reputation)
+    disputed = history.events(["claim"], id=[target]) if target else []
+    check = _first(_all(history.events(["fact_check"], claim=target or id), FactCheck))
+    points = _all(history.events(["reputation"], evidence=id), Reputation)
     cited = [evidence for change in points for evidence in change.evidence]
     return ClaimExplanation(
         id=id,
         claim=claim,
         disputed=_first(_all(disputed, Claim)),
         fact_check=check,
-        fills=_fills(audit, desk, cited + (check.fills if check else [])),
-        callouts=_all(audit.events(desk, ["claim"], target=id), Claim),
+        fills=_fills(history, cited + (check.fills if check else [])),
+        callouts=_all(history.events(["claim"], target=id), Claim),
         reputation=points,
     )
 
 
-def _fills(audit: "ClickHouse", desk: str, ids: list[str]) -> list[Fill | PaperFill]:
-    return _only_fills(audit.events(desk, ["fill"], id=sorted(set(ids)))) if ids else []
+def _fills(history: History, ids: list[str]) -> list[Fill | PaperFill]:
+    return _only_fills(history.events(["fill"], id=sorted(set(ids)))) if ids else []
 
 
 def _only_fills(events: list[Event]) -> list[Fill | PaperFill]:

@@ -1,4 +1,4 @@
-"""An explanation as text for the terminal."""
+"""Writes an explanation as text for the terminal."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -13,7 +13,7 @@ from .wording import counted, moment, money, number, one_line, price
 Sections = Iterator[tuple[str, Iterable[str]]]
 
 
-def told(explanation: SignalExplanation | ClaimExplanation) -> str:
+def explanation_text(explanation: SignalExplanation | ClaimExplanation) -> str:
     if isinstance(explanation, SignalExplanation):
         head, sections = _signal_head(explanation), _signal_sections(explanation)
     else:
@@ -26,7 +26,7 @@ def told(explanation: SignalExplanation | ClaimExplanation) -> str:
 
 
 def decision_lines(decision: Decision) -> list[str]:
-    """A decision in a sentence, with the trades that the veto compared it with below."""
+    """Puts a decision in a sentence, with the trades that the veto compared it with below."""
     return [one_line(decision.summary), *(f"  {line}" for line in _similar(decision.neighbours))]
 
 
@@ -200,7 +200,7 @@ def _quoted(text: str) -> str:
 
 
 def _aligned(rows: Iterable[list[str]]) -> list[str]:
-    """Rows as padded columns, less those columns that are empty in every row."""
+    """Pads rows into columns, and leaves out a column that is empty in every row."""
     table = list(rows)
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     return [

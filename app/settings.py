@@ -50,6 +50,9 @@ class Settings(BaseSettings, ModelSettings, FeedSettings):
     token: SecretStr | None = None
     desk_cache_mb: Annotated[int, Field(ge=1)] = 1024
     heartbeat_s: Annotated[float, Field(ge=0.1, le=86_400)] = 10
+    query_timeout_s: Annotated[float, Field(ge=0.1, le=3600)] = 120
+    query_memory_mib: Annotated[int, Field(ge=16, le=2**24)] = 1024
+    time_travel_timeout_s: Annotated[float, Field(ge=0.1, le=600)] = 60
 
     kafka: str | None = None
     kafka_prefix: Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,200}$")] = "hotstove"

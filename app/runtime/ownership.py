@@ -1,32 +1,26 @@
-"""Work that one process does for all who use a data folder.
+"""Lets one process hold a resource for all that use a data folder.
 
-The first to need it takes a lock and answers on a local endpoint, and the others ask there. The
-endpoint is a Unix socket in a folder that only its user may enter, so both ends are that user's
-own processes, and they talk as `multiprocessing` does.
+The first to need it takes a lock and answers calls on a Unix socket, in a folder that only its
+user may enter. The others send their calls there.
 """
 
-import logging
-import os
+import socket
 import socketserver
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from multiprocessing.connection import Client, Connection
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from filelock import FileLock, Timeout
 
-from ...schemas.errors import HotstoveError, Unavailable
+from ...schemas.errors import Unavailable
+from .calls import Callee, Request, Target, Unanswered, answer, ask
+from .cancellation import POLL_S, raise_if_cancelled
 
 _HANDOVER_S = 120  # for an owner that is starting or ending
-_REQUEST_S = 10
-_ANSWER_S = 3600
-_POLL_S = 0.05
-
-_logger = logging.getLogger(__name__)
 
 
 def run_folder(data: Path) -> Path:
@@ -48,74 +42,69 @@ def try_lock(data: Path, name: str, held: ExitStack) -> bool:
 
 @contextmanager
 def in_turn(data: Path, name: str) -> Iterator[None]:
-    """A short step that only one process of a data folder takes at a time."""
+    """Lets only one process of a data folder run a short block at a time."""
     with FileLock(run_folder(data) / f"{name}.lock", timeout=_HANDOVER_S):
         yield
 
 
-class Ownership:
-    """`answer` serves requests, and `release` frees what it opened before the lock is given up."""
+class Ownership(Callee[Target]):
+    """Runs calls on the owner's target. A call must be safe to repeat, since owners come and go.
+
+    `release` frees what the target has opened, before the lock is given up.
+    """
 
     def __init__(
-        self, data: Path, name: str, answer: Callable[[Any], Any], release: Callable[[], None]
+        self, data: Path, name: str, target: Target, release: Callable[[], None] = lambda: None
     ) -> None:
         self._data = data
         self._name = name
-        self._answer = answer
+        self._target = target
         self._release = release
         self._claiming = threading.Lock()
         self._held = ExitStack()
         self._ours = self._closed = False
+        self.is_delegated = False  # A child process claims it instead, and this one only asks.
 
     def require_open(self) -> None:
         """Long work calls this between its steps, so that it holds up no shutdown."""
         if self._closed:
-            raise Unavailable("hotstove is shutting down")
+            raise Unanswered("hotstove is shutting down")
 
     def claim(self) -> bool:
         """Becomes the owner if there is none, and says whether this process is the owner."""
         with self._claiming:
             self.require_open()
-            if not self._ours and try_lock(self._data, self._name, self._held):
+            if not (self._ours or self.is_delegated) and try_lock(
+                self._data, self._name, self._held
+            ):
                 self._held.callback(self._release)
                 self._held.enter_context(self._answering())
                 self._ours = True
             return self._ours
 
-    def ask(self, request: object) -> Any:
-        """The owner's answer, be it this process or another. A request must be safe to repeat."""
+    def send(self, request: Request[Target]) -> Generator[Any, None, None]:
         give_up = None
         while not self.claim():
-            with suppress(FileNotFoundError, ConnectionError, EOFError):
-                return self._ask_other(request)
+            with suppress(FileNotFoundError, ConnectionError, Unanswered):
+                with socket.socket(socket.AF_UNIX) as owner:
+                    with self._address() as address:
+                        owner.connect(address)
+                    yield from ask(owner, request)
+                return
             give_up = give_up or time.monotonic() + _HANDOVER_S
             if time.monotonic() > give_up:
-                raise self._silent()
-            time.sleep(_POLL_S)
-        return self._answer(request)
+                raise Unavailable(
+                    f"the hotstove process that holds {self._name} in {self._data} does not "
+                    "answer; see its output, and resume or end it"
+                )
+            raise_if_cancelled()
+            time.sleep(POLL_S)
+        yield from request(self._target)
 
     def close(self) -> None:
         with self._claiming:
             self._closed = True
         self._held.close()
-
-    def _ask_other(self, request: object) -> Any:
-        with self._address() as address:
-            connection = Client(address, "AF_UNIX")
-        with connection:
-            connection.send(request)
-            if not connection.poll(_ANSWER_S):
-                raise self._silent()
-            answer = connection.recv()
-        if isinstance(answer, HotstoveError):
-            raise answer
-        return answer
-
-    def _silent(self) -> Unavailable:
-        return Unavailable(
-            f"another hotstove process holds {self._name} in {self._data} and does not answer; "
-            "resume or end it"
-        )
 
     @contextmanager
     def _answering(self) -> Iterator[None]:
@@ -124,29 +113,15 @@ class Ownership:
         with self._address() as address:
             server = socketserver.ThreadingUnixStreamServer(address, self._handle)
         with server:  # Closing it waits for the answers that are under way.
-            threading.Thread(target=server.serve_forever, args=[_POLL_S], daemon=True).start()
+            threading.Thread(target=server.serve_forever, args=[POLL_S], daemon=True).start()
             try:
                 yield
             finally:
                 path.unlink(missing_ok=True)
                 server.shutdown()
 
-    def _handle(self, socket: Any, *_: object) -> Any:
-        with Connection(os.dup(socket.fileno())) as caller, suppress(OSError, EOFError):
-            if caller.poll(_REQUEST_S):
-                outcome = self._outcome(caller.recv())
-                # Left without an answer, the caller asks the next owner.
-                if not (self._closed and isinstance(outcome, Unavailable)):
-                    caller.send(outcome)
-
-    def _outcome(self, request: object) -> object:
-        try:
-            return self._answer(request)
-        except HotstoveError as error:
-            return error
-        except Exception as error:
-            _logger.exception("A request for %s failed", self._name)
-            return HotstoveError(f"the owner of {self._name} failed with {error!r}; see its output")
+    def _handle(self, caller: Any, *_: object) -> Any:
+        answer(caller.dup(), self._target)
 
     @contextmanager
     def _address(self) -> Iterator[str]:

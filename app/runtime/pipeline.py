@@ -1,7 +1,8 @@
 """The whole pipeline as one object, which every command and route works through."""
 
+import sys
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -19,7 +20,7 @@ from ...schemas.errors import BadInput
 from ...schemas.jsonl import to_fact
 from ...schemas.knowledge import Observation
 from ...schemas.market import Tick
-from ...schemas.policy import PolicyChange
+from ...schemas.policy import Policy, PolicyChange
 from ...schemas.times import to_iso
 from ...sources.feeds.wallet import without_secrets
 from ...streams import replay
@@ -31,14 +32,17 @@ from ...streams.repository import DeskRepository
 from ...streams.submit import Receipt, Vet, submit
 from ...streams.worker import Worker
 from ..settings import Settings
+from .calls import Result
 from .errors import NotFound
-from .logs import open_log
+from .heavy_reads import time_travel
+from .logs import named_for_log, open_log
+from .ownership import Ownership
 from .progress import OnProgress, unwatched
-from .read_models import AuditModel, KnowledgeModel
+from .read_models import AuditModel, KnowledgeModel, ReadModel
 
 if TYPE_CHECKING:
-    from ...sinks.clickhouse.store import ClickHouse
     from ...sinks.qdrant.brief import Brief
+    from ...sinks.qdrant.store import KnowledgeStore
 
 _BATCH_TICKS = 5000
 _TICKS_PER_OTHER_FACT = 10  # which may be far larger, and takes longer to fold
@@ -48,8 +52,8 @@ _TICKS_PER_OTHER_FACT = 10  # which may be far larger, and takes longer to fold
 def open_pipeline(settings: Settings, report: OnProgress = unwatched) -> Iterator["Pipeline"]:
     with ExitStack() as opened:
         pipeline = Pipeline(settings, opened.enter_context(open_log(settings)), report)
-        for model in pipeline.read_models:
-            opened.callback(model.ownership.close)
+        for ownership in pipeline.ownerships:
+            opened.callback(ownership.close)
         yield pipeline
         pipeline.worker.finish()
 
@@ -63,9 +67,11 @@ class Pipeline:
         self.desks = DeskRepository(log, settings.desk_cache_mb * 2**20)
         self.worker = Worker(self.desks)
         self._report = report
-        self._audit = AuditModel(settings, log, settings.clickhouse_url, report)
-        self._knowledge = KnowledgeModel(settings, log, settings.qdrant_url, report)
-        self.read_models = (self._audit, self._knowledge)
+        self.audit = AuditModel(settings, log, settings.clickhouse_url, report)
+        self.knowledge = KnowledgeModel(settings, log, settings.qdrant_url, report)
+        self.read_models: tuple[ReadModel[Any], ...] = (self.audit, self.knowledge)
+        self._past = Ownership(settings.data, named_for_log(settings, "past"), self.desks)
+        self.ownerships = (self.audit.ownership, self.knowledge.ownership, self._past)
         self.applies_settings = False  # to each desk, before its first fact from this process
         self._applied: set[str] = set()
         self._applying = threading.Lock()
@@ -132,14 +138,17 @@ class Pipeline:
     def fill_read_models(self, desk: str | None = None) -> None:
         """Returns once both read models hold all of a desk, or of every desk."""
         self.catch_up(desk)
-        for model in self.read_models:
-            model.catch_up(desk)
+        stored = self.audit.catch_up(desk)
+        self.knowledge.catch_up(desk)
+        # A small write does not pay for a long history, even if it brings the first veto.
+        self.audit.catch_up_unvetoed(desk, most_facts=10 * stored)
 
     def rebuild(self) -> None:
         """Brings the derived events to this version of the rules, and refills the read models."""
         replay.rebuild(self.log, partial(self._report, "Folding"))
         for model in self.read_models:
             model.rebuild()
+        self.audit.catch_up_unvetoed(None, most_facts=sys.maxsize)
 
     # Reading
 
@@ -151,17 +160,16 @@ class Pipeline:
 
     def state(self, desk: str, at: int | None = None) -> dict[str, Any]:
         with self.desks.get(desk, at) as view:
-            return {"desk": desk, "digest": view.digest, **desk_view(view.state)}
+            return state_of(view)
 
-    @property
-    def audit(self) -> "ClickHouse":
-        """The audit trail as far as it is filled."""
-        return self._audit.store
+    def view_at(self, desk: str, at: int, view: Callable[[Desk], Result]) -> Result:
+        """Returns a view of the desk as it stood at a time. A service's child process folds it."""
+        return self._past.call(time_travel, desk, at, view, self.settings.time_travel_timeout_s)
 
-    def audited(self, desk: str | None = None) -> "ClickHouse":
-        """The audit trail, once it holds all that the log has of a desk, or of every desk."""
+    def audited(self, desk: str | None = None) -> AuditModel:
+        """Returns the audit trail once it holds all that the log has of a desk, or of all."""
         self.catch_up(desk)
-        self._audit.catch_up(desk)
+        self.audit.catch_up(desk)
         return self.audit
 
     def brief(
@@ -182,10 +190,8 @@ class Pipeline:
             clock, seq = (state.clock, state.seq) if at is None else (at.time, at.seq)
             policy = state.policy
         self.catch_up(desk)
-        self._knowledge.catch_up(desk)
-        return self._knowledge.store.brief(
-            desk, symbol, chain, clock, policy, text, seq, agent=agent
-        )
+        self.knowledge.catch_up(desk)
+        return self.knowledge.call(_brief, desk, symbol, chain, clock, policy, text, seq, agent)
 
     def context(self, desk: str, agent: str, *, may_be_new: bool = False) -> dict[str, Any]:
         """An unknown name is taken for a slip, unless the agent `may_be_new`."""
@@ -197,6 +203,24 @@ class Pipeline:
         knowledge = self.brief(desk, None, agent=agent).text
         with self.desks.get(desk) as view:
             return agent_context(view.state, agent, knowledge)
+
+
+def state_of(desk: Desk) -> dict[str, Any]:
+    return {"desk": desk.name, "digest": desk.digest, **desk_view(desk.state)}
+
+
+def _brief(
+    store: "KnowledgeStore",
+    desk: str,
+    symbol: str | None,
+    chain: str | None,
+    clock: int,
+    policy: Policy,
+    text: str | None,
+    seq: int,
+    agent: str | None,
+) -> "Brief":
+    return store.brief(desk, symbol, chain, clock, policy, text, seq, agent=agent)
 
 
 def prepared(fact: Fact) -> Fact:

@@ -1,23 +1,29 @@
 """The long-running side of hotstove, which `worker` and `serve` share.
 
-Each duty has a thread, so a read model that is down delays no decision. Heartbeats and the advisor
-attend the desks that this process folds, so each desk has them once, however many workers run.
+Each duty has a thread, and the read models have a child process. Heartbeats and the advisor attend
+the desks that this process folds, so each desk has them once, however many workers run.
 """
 
 import logging
+import subprocess
+import sys
 import threading
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
+from multiprocessing import Pipe
+from multiprocessing.connection import Connection
 from typing import Self
 
-from ...schemas.errors import Unavailable
+from ...schemas.errors import HotstoveError, Unavailable
 from ...streams import progress
 from ...streams.reader import Batch, Reader
 from ..settings import Settings
 from .heartbeats import Heartbeats
 from .pipeline import Pipeline, open_pipeline
+
+READS_STOP_S = 3
 
 _PAUSE_S = 1.0
 _LONGEST_RETRY_S = 30.0
@@ -84,13 +90,17 @@ class Service:
         self._start_repeating("listener", watch)
 
     def lag(self) -> dict[str, int]:
-        """About how many records the fold, and each read model owned here, has yet to take."""
+        """Says about how many records the fold, and each read model that we fill, have to take."""
         lags = {model.name: model.lag() for model in self.pipeline.read_models}
         known = {name: lag for name, lag in lags.items() if lag is not None}
         return {"fold": progress.lag(self.pipeline.log), **known}
 
     def _start_duties(self) -> None:
         pipeline, worker = self.pipeline, self.pipeline.worker
+        if self._sinks:
+            for ownership in pipeline.ownerships:
+                ownership.is_delegated = True
+            self.start("reads", self._keep_reads_process)
         if self.settings.llm_url:
             from .advising import advise, check_advisor
 
@@ -100,8 +110,49 @@ class Service:
         pipeline.apply_policy_settings(self.settings.desk)
         self.start("fold", partial(worker.run, self.stopping))
         self._start_repeating("heartbeats", Heartbeats(pipeline, worker.folds).beat)
-        for model in pipeline.read_models if self._sinks else ():
-            self._start_repeating(model.name, model.fill_step)
+
+    def _keep_reads_process(self) -> None:
+        try:
+            while not self.stopping.is_set():
+                self._run_reads_process()
+                self.stopping.wait(_PAUSE_S)
+        finally:
+            for ownership in self.pipeline.ownerships:
+                ownership.close()  # This fails the calls that wait for the next child.
+
+    def _run_reads_process(self) -> None:
+        ours, theirs = Pipe()
+        with theirs:
+            module, handle = f"{__package__}.reads_process", theirs.fileno()
+            child = subprocess.Popen(
+                [sys.executable, "-P", "-m", module, str(handle)],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,  # MCP speaks on ours.
+                pass_fds=[handle],
+                process_group=0,  # Ctrl-C is for the parent, which then ends the child.
+            )
+        try:
+            with ours, suppress(ConnectionError, EOFError):
+                ours.send(self.settings)
+                self._follow(ours)
+        finally:
+            with suppress(subprocess.TimeoutExpired):
+                child.wait(READS_STOP_S)
+            child.kill()
+            child.wait()
+        if not self.stopping.is_set():
+            _logger.warning("The process for reads ended (%d). Restarting it.", child.returncode)
+
+    def _follow(self, child: Connection) -> None:
+        while not self.stopping.is_set():
+            match child.poll(_WATCH_S) and child.recv():
+                case Unavailable() as error:
+                    _logger.warning("reads: %s", error)
+                case HotstoveError() as error:
+                    raise error
+                case list() as counts:
+                    for model, count in zip(self.pipeline.read_models, counts, strict=True):
+                        model.stored_records = count
 
     def _start_repeating(self, duty: str, step: Callable[[], bool | None]) -> None:
         """Repeats a step: at once if it says that there is more, and slowly through an outage."""

@@ -13,7 +13,7 @@ _Store = TypeVar("_Store")
 # The last of a disk is left to the log. And Qdrant maps its files into memory, where a write that
 # finds no room ends the whole process.
 _RESERVE_MIB = 128
-_MARK = "opened"
+_OPENED_FILE = "opened"
 
 _logger = logging.getLogger(__name__)
 
@@ -32,13 +32,13 @@ def open_or_replace(location: Path | str, open_store: Callable[[], _Store]) -> _
     if not isinstance(location, Path):
         return open_store()
     store = _open_folder(location, open_store)
-    (location / _MARK).touch()
+    (location / _OPENED_FILE).touch()
     return store
 
 
 def was_deleted(location: Path | str) -> bool:
-    """Of a store that is open. The folder itself is no sign, as an engine may make it anew."""
-    return isinstance(location, Path) and not (location / _MARK).exists()
+    """Checks an open store. The folder itself is no sign, as an engine may make it anew."""
+    return isinstance(location, Path) and not (location / _OPENED_FILE).exists()
 
 
 def _open_folder(location: Path, open_store: Callable[[], _Store]) -> _Store:
@@ -46,7 +46,7 @@ def _open_folder(location: Path, open_store: Callable[[], _Store]) -> _Store:
         try:
             return open_store()
         except Unavailable as error:
-            require_room(location)  # for then the folder may be sound
+            require_room(location)  # On a full disk, the folder may be sound.
             aside = location.with_name(f"{location.name}.damaged")
             shutil.rmtree(aside, ignore_errors=True)
             location.rename(aside)

@@ -20,8 +20,10 @@ from ...schemas.base import Fact
 from ...schemas.clock import now
 from ...schemas.decisions import Decision
 from ...schemas.errors import BadFact, BadInput, Unavailable
+from ...sinks.clickhouse.history import first_time
 from ...streams.submit import Novelty, Receipt
 from ..runtime.errors import Conflict, NotFound, Undecided
+from ..runtime.pipeline import state_of
 from ..runtime.service import Service
 from . import access
 from .tokens import Caller
@@ -100,7 +102,8 @@ class Gateway:
         access.require_trader(caller)
         if at is not None:
             access.require_owner(caller)  # It folds part of the log again.
-        state = self.pipeline.state(desk, at)
+            return self.pipeline.view_at(desk, at, state_of)
+        state = self.pipeline.state(desk)
         if caller.role == "agent":
             state["agents"] = {k: v for k, v in state["agents"].items() if k == caller.name}
         return state
@@ -111,7 +114,7 @@ class Gateway:
 
     def explain(self, caller: Caller, desk: str, id: str) -> SignalExplanation | ClaimExplanation:
         access.require_trader(caller)
-        found = explain(self.pipeline.audited(desk), desk, id)
+        found = self.pipeline.audited(desk).call(explain, desk, id)
         if found is None:
             raise NotFound(f"desk {desk!r} has no decision or claim {id!r}; check its id")
         if caller.role == "owner":
@@ -175,8 +178,7 @@ class Gateway:
 
     def _first_time(self, desk: str, kind: str, id: str) -> int | None:
         if kind != "signal":
-            stored = self.pipeline.audited(desk).events(desk, [kind], id=[id])
-            return stored[0].time if stored else None
+            return self.pipeline.audited(desk).call(first_time, desk, kind, id)
         with self.pipeline.desks.get(desk) as view:
             known = signals.find(view.state, id)
         return known.time if known else None

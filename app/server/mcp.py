@@ -14,7 +14,7 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from ... import __version__
-from ...analysis.explain_text import told
+from ...analysis.explain_text import explanation_text
 from ...processors.views.context import prompt_text
 from ...schemas.errors import BadInput, HotstoveError
 from ...schemas.fields import Side
@@ -123,7 +123,7 @@ class _Tools:
     ) -> str:
         """Why a trade was allowed or refused and what came of it, or how a claim held up."""
         with self._acting_as(agent) as caller:
-            return told(self._gateway.explain(caller, self._desk, id))
+            return explanation_text(self._gateway.explain(caller, self._desk, id))
 
     @contextmanager
     def _acting_as(self, agent: str | None) -> Iterator[Caller]:

@@ -1,1 +1,1 @@
-"""The audit trail in ClickHouse."""
+"""This package keeps the audit trail in ClickHouse."""

@@ -1,46 +1,65 @@
-"""The owner's own SQL: one statement that only reads, and its answer."""
+"""Runs a user's SQL: one statement that only reads, within limits that it cannot lift."""
 
-import math
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from datetime import datetime
-from decimal import Decimal
+from collections.abc import Iterator
 from typing import Any
 
 from clickhouse_connect.driver import Client
 
-from ...schemas import amounts, times
 from ...schemas.errors import BadInput
+from .answers import Block, Limits
 
-MAX_ROWS = 1_000_000
-# `readonly` comes last, since it forbids any setting after it.
-READ_ONLY = {"max_result_rows": MAX_ROWS, "readonly": 1}
+_THREADS = 2
+_BLOCK_ROWS = 8192
 
 _READS = re.compile(r"\(*(SELECT|WITH|SHOW|DESCRIBE|EXPLAIN|EXISTS)\b")
 _QUOTED = re.compile(r"'(?:[^'\\]|\\.)*'|`(?:[^`\\]|\\.)*`")
 _REDIRECTED = re.compile(r" INTO OUTFILE | FORMAT \w+( SETTINGS .*)?$")
 
 
-@dataclass(frozen=True)
-class Answer:
-    columns: Sequence[str]
-    rows: Sequence[Sequence[Any]]
+def session_settings(limits: Limits, tag: str) -> dict[str, Any]:
+    return {
+        "log_comment": tag,  # KILL QUERY finds the query by this, since chDB takes no query id.
+        "cancel_http_readonly_queries_on_client_close": 1,
+        "max_execution_time": limits.timeout_s,
+        "max_memory_usage": limits.memory_mib << 20,
+        "max_bytes_before_external_sort": limits.memory_mib << 18,  # Past this, they use the disk.
+        "max_bytes_before_external_group_by": limits.memory_mib << 18,
+        "max_threads": _THREADS,
+        "max_block_size": _BLOCK_ROWS,
+        "readonly": 1,  # This comes last, since it forbids any setting after it.
+    }
 
-    def objects(self) -> list[dict[str, Any]]:
-        return [dict(zip(self.columns, map(json_value, row), strict=True)) for row in self.rows]
 
-
-def ask(client: Client, sql: str, parameters: Mapping[str, Any] | None) -> Answer:
+def blocks(client: Client, sql: str) -> Iterator[Block]:
     statement = _one_reading_statement(client, sql)
-    bound = dict(parameters) if parameters else None
-    result = client.query(statement, bound)
-    columns = result.column_names
-    if not columns and statement.startswith(("SELECT", "WITH", "(")):
-        # chDB leaves the column names out of an answer that has no rows.
-        described = client.query(f"DESCRIBE ({statement})", bound)
-        columns = tuple(row[0] for row in described.result_rows)
-    return Answer(columns, result.result_rows)
+    if not statement.startswith(("SELECT", "WITH", "(")):  # chDB streams only these.
+        result = client.query(statement)
+        yield Block(result.column_names, result.result_rows)
+        return
+    with client.query_row_block_stream(statement) as stream:
+        columns = stream.source.column_names
+        yield from (Block(columns, rows) for rows in stream)
+    if not columns:  # chDB leaves the column names out of an answer that has no rows.
+        yield Block([row[0] for row in client.query(f"DESCRIBE ({statement})").result_rows], [])
+
+
+def refusal(cause: str, limits: Limits) -> BadInput:
+    """Turns ClickHouse's error into one that names the remedy."""
+    if "(TIMEOUT_EXCEEDED)" in cause:
+        return BadInput(
+            f"the query ran for longer than its limit of {limits.timeout_s:g} s; "
+            "narrow it, or raise HOTSTOVE_QUERY_TIMEOUT_S"
+        )
+    if "(MEMORY_LIMIT_EXCEEDED)" in cause:
+        return BadInput(
+            f"the query needs more memory than its limit of {limits.memory_mib:,} MiB; "
+            "narrow it, or raise HOTSTOVE_QUERY_MEMORY_MIB"
+        )
+    return BadInput(
+        f"ClickHouse refused the query: {cause[:1000]}\n"
+        "SHOW TABLES lists the tables, and DESCRIBE a table's columns"
+    )
 
 
 def _one_reading_statement(client: Client, sql: str) -> str:
@@ -54,23 +73,3 @@ def _one_reading_statement(client: Client, sql: str) -> str:
     if _REDIRECTED.search(_QUOTED.sub("''", statement)):
         raise BadInput("leave out FORMAT and INTO OUTFILE; `hotstove query --help` lists formats")
     return statement
-
-
-def json_value(value: Any) -> Any:
-    """A cell as JSON has it: decimals and times as text, and NaN as null."""
-    match value:
-        case None | bool() | int() | str():
-            return value
-        case float():
-            return value if math.isfinite(value) else None
-        case Decimal():
-            return amounts.plain(value)
-        case datetime():
-            return times.to_iso(times.from_datetime(value))
-        case bytes():
-            return value.decode(errors="replace")
-        case dict():
-            return {str(json_value(key)): json_value(item) for key, item in value.items()}
-        case list() | tuple():
-            return [json_value(item) for item in value]
-    return str(value)

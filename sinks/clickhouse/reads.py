@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, get_origin
+from typing import Any, get_origin
 
 from clickhouse_connect.driver import Client
 
@@ -15,38 +15,24 @@ from . import tables
 _FIELDS = frozenset(name for model in CURRENT_IDS for name in model.model_fields)
 
 
-class Candle(NamedTuple):
-    """`time` is that of its last tick."""
-
-    time: int
-    open: float
-    high: float
-    low: float
-    close: float
-
-
 @dataclass(frozen=True)
 class Selection:
+    """Selects rows of one desk. `position` leaves out all that entered the log after it."""
+
     desk: str
     since: int | None = None
-    until: int | None = None
-    up_to_seq: int | None = None
+    position: int | None = None
     latest: int | None = None
     equal: Mapping[str, str | bool | Collection[str]] = field(default_factory=dict)
 
     def where(self, model: type[Event]) -> tuple[str, dict[str, Any]]:
-        """The condition in SQL, and its parameters."""
+        """Returns the condition in SQL, and its parameters."""
         terms = ["desk = {desk:String}"]
         bound: dict[str, Any] = {"desk": self.desk}
-        bounds = [
-            ("since", self.since, "time >= fromUnixTimestamp64Micro({since:Int64})"),
-            ("until", self.until, "time <= fromUnixTimestamp64Micro({until:Int64})"),
-            ("seq", self.up_to_seq if issubclass(model, Derived) else None, "seq <= {seq:Int64}"),
-        ]
-        for name, limit, term in bounds:
-            if limit is not None:
-                terms.append(term)
-                bound[name] = limit
+        if self.since is not None:
+            terms.append(f"time >= fromUnixTimestamp64Micro({self.since:d})")
+        if self.position is not None:
+            terms.append(f"position <= {self.position:d}")
         for name, value in self.equal.items():
             wanted = f"{{any_{name}:Array({'Bool' if isinstance(value, bool) else 'String'})}}"
             is_list = get_origin(model.model_fields[name].annotation) is list
@@ -75,27 +61,38 @@ def events(client: Client, kinds: Collection[str], selection: Selection) -> list
 
 def _select(model: type[Event], selection: Selection) -> tuple[str, dict[str, Any]]:
     where, bound = selection.where(model)
+    limit = "" if selection.latest is None else f"LIMIT {selection.latest:d}"
     if issubclass(model, Derived):
-        source, order = f"{tables.table_of(model)} FINAL", "seq"
-    else:
-        source, order = tables.view_of(model.kind), "position"
-        if model.kind in DERIVED:
-            where += " AND NOT paper"
-    limit = "" if selection.latest is None else f" ORDER BY {order} DESC LIMIT {selection.latest:d}"
-    return f"SELECT * FROM {source} WHERE {where}{limit}", bound
+        # The narrow columns find the rows first, so that FINAL merges the wide ones only there.
+        table = tables.table_of(model)
+        seqs = f"SELECT DISTINCT seq FROM {table} WHERE {where} ORDER BY seq DESC {limit}"
+        return (
+            f"SELECT * FROM {table} FINAL WHERE desk = {{desk:String}} AND seq IN ({seqs})",
+            bound,
+        )
+    if model.kind in DERIVED:
+        where += " AND NOT paper"
+    view = tables.view_of(model.kind)
+    return f"SELECT * FROM {view} WHERE {where} ORDER BY position DESC {limit}", bound
 
 
-def candles(client: Client, selection: Selection, points: int) -> list[Candle]:
+def prices(client: Client, selection: Selection, points: int) -> list[tuple[int, float]]:
+    # The `ticks` view would sort all ticks to drop the repeats. A repeat has the time of its
+    # original, so the times are chosen first, and only the ticks at those times are sorted.
     where, bound = selection.where(Tick)
-    ticks = f"(SELECT toUnixTimestamp64Micro(time) AS at, * FROM ticks WHERE {where})"
-    first, last = client.query(f"SELECT min(at), max(at) FROM {ticks}", bound).result_rows[0]
+    rejected = "SELECT position FROM stored_rejections WHERE desk = {desk:String}"
+    ticks = f"stored_ticks WHERE {where} AND position NOT IN ({rejected})"
+    at = "toUnixTimestamp64Micro(time)"
+    first, last = client.query(f"SELECT min({at}), max({at}) FROM {ticks}", bound).result_rows[0]
+    span = (last - first) // points + 1
     found = client.query(
         f"""
-        SELECT max(at), argMin(ifNull(open, price), (at, position)), max(ifNull(high, price)),
-            min(ifNull(low, price)), argMax(price, (at, position))
-        FROM {ticks} WHERE at BETWEEN {first:d} AND {last:d}
-        GROUP BY intDiv(at - {first:d}, {(last - first) // max(points, 1) + 1:d}) ORDER BY 1
+        SELECT {at}, argMax(price, position) FROM (
+            SELECT time, price, position FROM {ticks}
+            AND time IN (SELECT max(time) FROM {ticks} GROUP BY intDiv({at} - {first:d}, {span:d}))
+            ORDER BY position LIMIT 1 BY time, id
+        ) GROUP BY time ORDER BY time
         """,
         bound,
     )
-    return [Candle(*row) for row in found.result_rows]
+    return [(time, price) for time, price in found.result_rows]

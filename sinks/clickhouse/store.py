@@ -1,10 +1,11 @@
-"""The audit trail: every fact and derived event in ClickHouse, embedded or on a server."""
+"""Keeps the audit trail, every fact and derived event, in ClickHouse: embedded or on a server."""
 
 import logging
 import threading
+import uuid
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
@@ -12,29 +13,35 @@ from urllib.parse import urlsplit
 import clickhouse_connect
 from clickhouse_connect.driver import Client
 from clickhouse_connect.driver.binding import quote_identifier
-from clickhouse_connect.driver.exceptions import ClickHouseError, OperationalError
+from clickhouse_connect.driver.exceptions import (
+    ClickHouseError,
+    OperationalError,
+    StreamFailureError,
+)
 
 from ...schemas.base import Derived, Event, Fact
 from ...schemas.errors import BadInput, HotstoveError, Unavailable
-from . import reads, tables
+from . import equity, queries, reads, tables
+from .answers import Block, Limits
 from .migrate import drop_all, migrate
-from .queries import READ_ONLY, Answer, ask
 
 DEFAULT_DATABASE = "hotstove"
+
+_CANCEL_POLL_S = 0.1
 
 # A failure is reported once, as an exception. Without a handler, Python would print it as well.
 logging.getLogger("clickhouse_connect").addHandler(logging.NullHandler())
 
 
 class Progress(NamedTuple):
-    """The last fact and the last derived event of a desk that are safely stored."""
+    """A desk is stored through the fact at `position`, and through the derived event `seq`."""
 
     position: int = -1
     seq: int = 0
 
 
 class ClickHouse:
-    """Safe to share between threads. Embedded, a process can have one folder open at a time."""
+    """Threads may share a store. A process can have only one embedded folder open at a time."""
 
     def __init__(self, location: Path | str) -> None:
         """`location` is a folder, or a URL like `http://user:password@host:8123/database`."""
@@ -72,19 +79,23 @@ class ClickHouse:
         A fact comes with its desk and position. Each desk's facts and events must come in
         order, from no later than its `progress`.
         """
-        rows: dict[type[Event], list[dict[str, Any]]] = defaultdict(list)
+        events: dict[type[Derived], list[Derived]] = defaultdict(list)
+        placed: dict[type[Fact], list[tuple[str, int, Fact]]] = defaultdict(list)
         positions: dict[str, int] = {}
         seqs: dict[str, int] = {}
-        for event in derived:  # First, so that a rejected fact is hidden as soon as it is stored.
-            rows[type(event)].append(event.__dict__)
+        for event in derived:
+            events[type(event)].append(event)
             seqs[event.desk] = event.seq
-        for desk, position, fact in facts:
-            rows[type(fact)].append(tables.fact_row(desk, position, fact))
-            positions[desk] = position
+        for entry in facts:
+            placed[type(entry[2])].append(entry)
+            positions[entry[0]] = entry[1]
+        # The events come first, so that a rejected fact is hidden as soon as it is stored.
+        arrow = {tables.table_of(m): tables.to_arrow(m, batch) for m, batch in events.items()}
+        arrow |= {tables.table_of(m): tables.facts_to_arrow(m, b) for m, b in placed.items()}
         reached = [(desk, positions.get(desk, -1), seqs.get(desk, 0)) for desk in positions | seqs]
         with self._connection() as client:
-            for model, batch in rows.items():
-                client.insert_arrow(tables.table_of(model), tables.to_arrow(model, batch))
+            for table, rows in arrow.items():
+                client.insert_arrow(table, rows)
             if reached:
                 client.insert(
                     "stored_progress",
@@ -94,7 +105,7 @@ class ClickHouse:
                 )
 
     def progress(self) -> dict[str, Progress]:
-        """Where to resume each desk. One that is missing starts at `Progress()`."""
+        """Returns where to resume each desk. One that is missing starts at `Progress()`."""
         with self._connection() as client:
             found = client.query(
                 "SELECT desk, max(position), max(seq) FROM stored_progress GROUP BY desk"
@@ -107,24 +118,25 @@ class ClickHouse:
             drop_all(client)
             migrate(client)
 
-    def query(self, sql: str, parameters: Mapping[str, Any] | None = None) -> Answer:
-        """One read-only statement. `{name:Type}` in it takes a value from `parameters`.
+    def query(
+        self, sql: str, limits: Limits, cancelled: Callable[[], bool] = lambda: False
+    ) -> Generator[Block, None, None]:
+        """Runs one read-only statement, and kills it once `cancelled` returns true.
 
         This is no sandbox, since ClickHouse functions can read files: take SQL from the owner only.
         """
+        tag = uuid.uuid4().hex
         with self._failures():
-            # A connection of its own, so that a slow query holds up no write.
-            client = self._connect(database=self._database, settings=READ_ONLY)
-            with closing(client):
+            # The query has a connection of its own, so that it holds up no write.
+            settings = queries.session_settings(limits, tag)
+            client = self._connect(database=self._database, settings=settings)
+            with closing(client), self._killing(tag, cancelled):
                 try:
-                    return ask(client, sql, parameters)
-                except OperationalError:
-                    raise
+                    yield from queries.blocks(client, sql)
                 except ClickHouseError as error:
-                    raise BadInput(
-                        f"ClickHouse refused the query: {_cause(error)}\n"
-                        "SHOW TABLES lists the tables, and DESCRIBE a table's columns"
-                    ) from None
+                    if _is_outage(error):
+                        raise
+                    raise queries.refusal(_cause(error), limits) from None
 
     def events(
         self,
@@ -132,19 +144,18 @@ class ClickHouse:
         kinds: Collection[str],
         *,
         since: int | None = None,
-        until: int | None = None,
-        up_to_seq: int | None = None,
+        position: int | None = None,
         latest: int | None = None,
         **equal: str | bool | Collection[str] | None,
     ) -> list[Event]:
-        """A desk's events of some kinds in the order of the log, or only the `latest` few.
+        """Returns a desk's events of some kinds in the order of the log, or only the `latest` few.
 
         Other keywords name fields, with the value or values wanted: `agent="ann"`, `id=[...]`.
         A list field matches if it holds one of them. None asks for nothing, and a kind without
-        the field has no match. Time bounds are inclusive. `up_to_seq` bounds derived events only.
+        the field has no match. `since` and `position` are inclusive bounds.
         """
         wanted = {name: value for name, value in equal.items() if value is not None}
-        selection = reads.Selection(desk, since, until, up_to_seq, latest, wanted)
+        selection = reads.Selection(desk, since, position, latest, wanted)
         with self._connection() as client:
             return reads.events(client, kinds, selection)
 
@@ -154,13 +165,60 @@ class ClickHouse:
         symbol: str,
         *,
         since: int | None = None,
-        until: int | None = None,
+        position: int | None = None,
         points: int = 500,
-    ) -> list[reads.Candle]:
-        """A symbol's ticks as at most `points` candles of equal length, oldest first."""
-        selection = reads.Selection(desk, since, until, equal={"symbol": symbol})
+    ) -> list[tuple[int, float]]:
+        """Cuts a symbol's history into `points` equal spans, and returns each one's last price."""
+        selection = reads.Selection(desk, since, position, equal={"symbol": symbol})
         with self._connection() as client:
-            return reads.candles(client, selection, points)
+            return reads.prices(client, selection, points)
+
+    def compare_runs(self, desk: str, position: int) -> equity.Comparison:
+        """Computes the equity with and without the veto. Both must be stored through `position`."""
+        with self._connection() as client:
+            return equity.compare(client, desk, position)
+
+    def unvetoed_progress(self, desk: str | None = None) -> dict[str, int]:
+        """Returns the position of the stored state, or -1, of each desk whose veto has refused."""
+        with self._connection() as client:
+            return equity.progress(client, desk)
+
+    def unvetoed_state(self, desk: str, position: int) -> bytes:
+        with self._connection() as client:
+            return equity.read_state(client, desk, position)
+
+    def write_unvetoed(
+        self, desk: str, rows: list[equity.Row], position: int, state: bytes | None
+    ) -> None:
+        """Stores events of the run without the veto, and then its state at `position`."""
+        with self._connection() as client:
+            if rows:
+                client.insert("stored_unvetoed_events", rows)
+            if state is not None:
+                client.insert("stored_unvetoed_states", [(desk, position, state)])
+
+    @contextmanager
+    def _connection(self) -> Iterator[Client]:
+        with self._lock, self._failures():
+            yield self._client
+
+    @contextmanager
+    def _killing(self, tag: str, cancelled: Callable[[], bool]) -> Iterator[None]:
+        done = threading.Event()
+
+        def watch() -> None:
+            while not done.wait(_CANCEL_POLL_S):
+                if cancelled():  # The kill is repeated, since it may come before the query starts.
+                    with suppress(Unavailable), self._connection() as client:
+                        client.command(f"KILL QUERY WHERE Settings['log_comment'] = '{tag}' ASYNC")
+
+        watcher = threading.Thread(target=watch, daemon=True)
+        watcher.start()
+        try:
+            yield
+        finally:
+            done.set()
+            watcher.join()
 
     def _connect(self, **options: Any) -> Client:
         return clickhouse_connect.get_client(**self._address, tz_mode="aware", **options)
@@ -180,18 +238,15 @@ class ClickHouse:
             raise Unavailable("ClickHouse has lost some of its rows")
 
     @contextmanager
-    def _connection(self) -> Iterator[Client]:
-        with self._lock, self._failures():
-            yield self._client
-
-    @contextmanager
     def _failures(self) -> Iterator[None]:
         try:
             yield
         except HotstoveError:
             raise
         except (ClickHouseError, OSError) as error:
-            raise Unavailable(f"ClickHouse failed: {_cause(error)}; {self._remedy}") from error
+            raise Unavailable(
+                f"ClickHouse failed: {_cause(error)[:1000]}; {self._remedy}"
+            ) from error
 
 
 def _server(url: str) -> tuple[str, dict[str, Any]]:
@@ -210,11 +265,15 @@ def _server(url: str) -> tuple[str, dict[str, Any]]:
     return parts.path.strip("/") or DEFAULT_DATABASE, address
 
 
+def _is_outage(error: Exception) -> bool:
+    return isinstance(error, OperationalError) and not isinstance(error, StreamFailureError)
+
+
 def _cause(error: Exception) -> str:
-    if isinstance(error, OperationalError):
+    if _is_outage(error):
         # The driver's own message buries the cause under the whole request.
         root: BaseException = error
         while root.__cause__ is not None:
             root = root.__cause__
         return str(root)[:200]
-    return str(error).rpartition("DB::Exception: ")[2].strip()[:1000]
+    return str(error).rpartition("DB::Exception: ")[2].strip()

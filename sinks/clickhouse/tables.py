@@ -1,14 +1,15 @@
-"""Which ClickHouse table holds which kind, and how events become its rows and back."""
+"""Maps each kind to its ClickHouse table, and converts events to rows and back."""
 
 import json
 from collections.abc import Iterator, Sequence
 from functools import cache
-from typing import Any, cast
+from operator import itemgetter
+from typing import Any
 
 import pyarrow as pa
 
 from ...schemas import avro
-from ...schemas.base import Derived, Event, Fact, Record
+from ...schemas.base import Derived, Event, Fact
 from ...schemas.kinds import CURRENT_IDS, DERIVED, FACTS
 from ...schemas.market import Tick
 from ...schemas.policy import PolicyChange
@@ -31,12 +32,12 @@ _PRIMITIVES: dict[str, pa.DataType] = {
 
 
 def view_of(kind: str) -> str:
-    """The name under which users query a kind."""
+    """Returns the name under which users query a kind."""
     return _IRREGULAR.get(kind, f"{kind}s")
 
 
 def table_of(model: type[Event]) -> str:
-    """Where a model's rows are stored, repeats included. Its view leaves those out."""
+    """Returns the table that stores a model's rows, with the repeats that its view leaves out."""
     paper = issubclass(model, Derived) and model.kind in FACTS
     return f"stored_{'paper_' if paper else ''}{view_of(model.kind)}"
 
@@ -81,29 +82,35 @@ def _arrow_type(shape: Any) -> pa.DataType:
     return _struct(shape["fields"])
 
 
-def fact_row(desk: str, position: int, fact: Fact) -> dict[str, Any]:
-    row = {**fact.__dict__, "desk": desk, "position": position, "id": fact.identity()}
-    if type(fact) is PolicyChange:
-        row["set"] = {key: json.dumps(value) for key, value in fact.set.items()}
-    elif type(fact) is Signal:
-        row["regime"] = fact.regime or []  # ClickHouse has no null array.
-    return row
+def facts_to_arrow(model: type[Fact], placed: Sequence[tuple[str, int, Fact]]) -> pa.Table:
+    facts = [fact for _, _, fact in placed]
+    given: dict[str, list[Any]] = {
+        "desk": [desk for desk, _, _ in placed],
+        "position": [position for _, position, _ in placed],
+        "id": list(map(model.identity, facts)),
+    }
+    if model is PolicyChange:
+        changes = (fact.__dict__["set"] for fact in facts)
+        given["set"] = [{key: json.dumps(value) for key, value in c.items()} for c in changes]
+    elif model is Signal:  # ClickHouse has no null array.
+        given["regime"] = [fact.__dict__["regime"] or [] for fact in facts]
+    return to_arrow(model, facts, **given)
 
 
-def to_arrow(model: type[Event], rows: Sequence[dict[str, Any]]) -> pa.Table:
-    columns = columns_of(model)
-    for field in columns:
+def to_arrow(model: type[Event], events: Sequence[Event], **given: list[Any]) -> pa.Table:
+    """Builds a table one column at a time. A `given` column is not read from the events."""
+    fields, rows = columns_of(model), list(map(vars, events))
+    columns = []
+    for field in fields:
+        values = given.get(field.name) or list(map(itemgetter(field.name), rows))
         if pa.types.is_list(field.type) and pa.types.is_struct(field.type.value_type):
-            rows = [{**row, field.name: _unpacked(row[field.name])} for row in rows]
-    return pa.Table.from_struct_array(cast(pa.StructArray, pa.array(rows, columns)))
-
-
-def _unpacked(records: list[Record]) -> list[dict[str, Any]]:
-    return [record.__dict__ for record in records]
+            values = [list(map(vars, records)) for records in values]
+        columns.append(pa.array(values, field.type))
+    return pa.Table.from_arrays(columns, schema=pa.schema(fields))
 
 
 def from_arrow(model: type[Event], table: pa.Table) -> Iterator[tuple[int, int, Event]]:
-    """Each row's position, seq (0 for a fact) and event."""
+    """Yields each row's position, seq (0 for a fact) and event."""
     for row in table.to_pylist(maps_as_pydicts="strict"):
         if model is PolicyChange:
             row["set"] = {key: json.loads(value) for key, value in row["set"].items()}

@@ -3,7 +3,7 @@ from contextlib import closing
 import pytest
 
 from hotstove.analysis.explain import explain
-from hotstove.analysis.explain_text import told
+from hotstove.analysis.explain_text import explanation_text
 from hotstove.processors.fold import Fold
 from hotstove.schemas import times
 from hotstove.sinks.clickhouse.store import ClickHouse
@@ -58,7 +58,7 @@ def test_a_veto_shows_the_trades_behind_it_and_what_it_saved(audit):
     story = explain(audit, "vetoed", "refused")
     assert (story.decision.reason, story.fills) == ("memory_veto", [])
     assert story.outcome.shadow and story.outcome.pnl < 0
-    lines = told(story).splitlines()
+    lines = explanation_text(story).splitlines()
     below = lines[lines.index("refused: 3 of 3 similar trades lost") + 1 :][:3]
     assert all("-10.00 USDT" in line and '"dip Gates' in line for line in below)
     assert "Shadow: what it would have made" in lines
@@ -79,14 +79,14 @@ def test_an_override_supersedes_the_refusal_and_both_are_shown(audit):
         "override",
     ]
     for said in ('allowed by owner: "I know better"', "3 of 3 similar", '"no liquidity"'):
-        assert said in told(story)
+        assert said in explanation_text(story)
 
 
 def test_an_entry_that_asked_nobody_has_an_advisory_decision(audit):
     story = explain(audit, "vetoed", "unasked")
     assert (story.signal, story.decision.advisory, story.outcome.pnl) == (None, True, 2.125)
-    assert "what the gates would have said" in told(story)
-    assert "from 90 to 91.0625" in told(story)
+    assert "what the gates would have said" in explanation_text(story)
+    assert "from 90 to 91.0625" in explanation_text(story)
     assert explain(audit, "vetoed", story.outcome.id) == story
 
 
@@ -102,14 +102,14 @@ def test_a_paper_trade_is_explained_like_any_other(audit):
     story = explain(audit, "dip_buyer", outcome.signal)
     assert (story.signal.strategy, story.outcome) == ("ema_dip", outcome)
     assert [fill.side for fill in story.fills] == ["buy", "sell"]
-    assert "dipper asked to buy BTC/USDT" in told(story)
+    assert "dipper asked to buy BTC/USDT" in explanation_text(story)
 
 
 def test_the_advisors_scratchpad_is_printed(audit):
-    text = told(explain(audit, "advised", "judged"))
+    text = explanation_text(explain(audit, "advised", "judged"))
     for said in ("hold at confidence 55", "thought: check RSI", "observation: 81", "overbought"):
         assert said in text
-    assert "waiting for the advisor" in told(explain(audit, "advised", "waiting"))
+    assert "waiting for the advisor" in explanation_text(explain(audit, "advised", "waiting"))
 
 
 def test_a_lie_shows_its_evidence_its_callout_and_its_price(audit):
@@ -117,13 +117,15 @@ def test_a_lie_shows_its_evidence_its_callout_and_its_price(audit):
     assert not story.fact_check.truthful
     assert [callout.id for callout in story.callouts] == ["gotcha"]
     assert ("bot", -10) in [(change.agent, change.points) for change in story.reputation]
-    assert f"Evidence against\n  {story.fact_check.evidence_against[0]}" in told(story)
-    assert "the claim that it disputes is false" in told(explain(audit, "claimed", "gotcha"))
+    assert f"Evidence against\n  {story.fact_check.evidence_against[0]}" in explanation_text(story)
+    assert "the claim that it disputes is false" in explanation_text(
+        explain(audit, "claimed", "gotcha")
+    )
 
 
 def test_a_true_claim_shows_its_fill_and_a_fresh_one_is_not_settled(audit):
     assert [fill.id for fill in explain(audit, "claimed", "truth").fills] == ["real-in"]
-    assert "not settled" in told(explain(audit, "claimed", "fresh"))
+    assert "not settled" in explanation_text(explain(audit, "claimed", "fresh"))
 
 
 @pytest.mark.parametrize("id", ["refused", "' OR 1=1 --", ""])

@@ -28,7 +28,7 @@ def kinds(pipeline, desk):
 def test_commands_work_beside_a_worker_which_ends_cleanly(tmp_path, log_settings):
     cli = Cli(tmp_path, **log_settings)
     with cli.started("worker") as worker:
-        eventually(lambda: len(list(cli.data.glob("run/*.sock"))) == 2)
+        eventually(lambda: len(list(cli.data.glob("run/*.sock"))) == 3)
         assert cli.ingest(burned_bot())["appended"] == len(burned_bot())
         for folder in [*cli.data.glob("clickhouse*"), *cli.data.glob("qdrant*")]:
             folder.rename(tmp_path / folder.name)  # As good as deleted, and in one step.
@@ -52,7 +52,8 @@ def test_a_read_model_that_is_down_lags_and_delays_no_decision(without_clickhous
         positions = pipeline.submit("a", map(to_fact, burned_bot())).positions
         assert wait_folded(pipeline.log, pipeline.log.partition_of("a"), positions[-1], DEADLINE_S)
         eventually(lambda: service.lag().get("qdrant") == 0)
-        assert service.lag()["clickhouse"] == len(positions) + len(list(pipeline.derived("a")))
+        records = len(positions) + len(list(pipeline.derived("a")))
+        eventually(lambda: service.lag().get("clickhouse") == records)
         assert service.failure is None
 
 

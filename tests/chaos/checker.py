@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from hotstove.schemas import codec
 from hotstove.schemas.kinds import DERIVED, FACTS
+from hotstove.sinks.clickhouse.store import ClickHouse
 from hotstove.sinks.qdrant.store import _scope
 from support.logs import desk_now, raw
 from support.traffic import digest_of
@@ -43,7 +44,7 @@ def check_events(log, desk, events):
 
 
 def check_clickhouse(pipeline, desk, events):
-    rows = pipeline.audit.events(desk, [*FACTS, *DERIVED])
+    rows = pipeline.audit.call(ClickHouse.events, desk, [*FACTS, *DERIVED])
     yield from _same("ClickHouse event", [row for row in rows if hasattr(row, "seq")], events)
     rejected = {event.cause for event in events if event.kind == "rejected"}
     facts = [fact for fact in stored_facts(pipeline.log, desk) if fact.identity() not in rejected]
@@ -54,7 +55,7 @@ def check_clickhouse(pipeline, desk, events):
 def check_qdrant(pipeline, desk, events):
     latest = {(event.source, event.key): event for event in events if event.kind == "knowledge"}
     live = sorted((e.seq, e.text) for e in latest.values() if e.action == "write")
-    points = pipeline._knowledge._opened()._points.payloads(_scope(desk))
+    points = pipeline.knowledge._opened()._points.payloads(_scope(desk))
     yield from _same("Qdrant chunk", sorted((p["seq"], p["text"]) for p in points), live)
 
 

@@ -1,3 +1,5 @@
+import json
+import time
 from base64 import b64encode
 from contextlib import closing
 from decimal import Decimal
@@ -13,10 +15,11 @@ from hotstove.schemas.rejections import Rejected
 from hotstove.schemas.social import Reputation
 from hotstove.schemas.trading import Fill, PaperFill, Signal
 from hotstove.sinks.clickhouse import migrate, tables
-from hotstove.sinks.clickhouse.reads import Candle
+from hotstove.sinks.clickhouse.answers import Block, Limits, json_array
 from hotstove.sinks.clickhouse.store import ClickHouse, Progress
 from support.loopback import LoopbackServer, Response
-from support.samples import AWKWARD, TIME, every_derived, every_fact, sample
+from support.queries import LIMITS, objects, rows
+from support.samples import AWKWARD, every_derived, every_fact, sample
 
 KINDS = [*FACTS | DERIVED]
 
@@ -27,10 +30,6 @@ def placed(facts, desk="d", start=0):
 
 def bar(time, price=1.0, **fields):
     return Tick(time=time, symbol="BTC/USDT", price=price, interval_s=60, **fields)
-
-
-def rows(audit, sql):
-    return [tuple(row) for row in audit.query(sql).rows]
 
 
 def test_every_model_comes_back_exactly_and_once(audit):
@@ -45,7 +44,7 @@ def test_every_model_comes_back_exactly_and_once(audit):
     assert counts == {**dict.fromkeys(KINDS, 1), "signal": 3, "fill": 2}
     for kind in KINDS:
         counted = f"SELECT count(), any(desk), max(time) FROM {tables.view_of(kind)}"
-        assert audit.query(counted).objects() == [
+        assert objects(audit, counted) == [
             {
                 "count()": counts[kind],
                 "any(desk)": AWKWARD,
@@ -140,7 +139,7 @@ def test_a_migration_runs_once_and_an_older_version_refuses_its_result(tmp_path,
         ClickHouse(tmp_path / "db")
 
 
-def test_events_are_selected_by_field_time_and_seq(audit):
+def test_events_are_selected_by_field_time_and_position(audit):
     fills = [sample(Fill, id=f"f{n}", time=n, agent=f"a{n % 2}") for n in range(4)]
     paper = sample(PaperFill, desk="d", seq=1, position=1, id="p", time=1, agent="a1")
     points = sample(Reputation, desk="d", seq=2, position=3, evidence=["f1", "f3"])
@@ -148,25 +147,26 @@ def test_events_are_selected_by_field_time_and_seq(audit):
 
     assert audit.events("d", ["fill"], agent="a1") == [fills[1], paper, fills[3]]
     assert audit.events("d", ["fill"], id=["f0", "p"], agent=None) == [fills[0], paper]
-    assert audit.events("d", ["fill"], since=1, until=2, latest=2) == [paper, fills[2]]
+    assert audit.events("d", ["fill"], since=1, position=2, latest=2) == [paper, fills[2]]
     assert audit.events("d", ["fill"], self_reported=False) == []
     assert audit.events("d", ["fill"], id=[]) == []
     assert audit.events("d", ["fill", "reputation"], evidence="f3") == [points]
-    assert audit.events("d", ["reputation"], up_to_seq=1) == []
-    assert audit.events("d", ["reputation"], agent=AWKWARD, until=TIME) == [points]
+    assert audit.events("d", ["reputation"], position=2) == []
+    assert audit.events("d", ["reputation"], agent=AWKWARD, position=3) == [points]
     with pytest.raises(BadInput, match="'fills' is unknown"):
         audit.events("d", ["fills"])
     with pytest.raises(BadInput, match="no event has the field"):
         audit.events("d", ["fill"], **{"1 OR id": "x"})
 
 
-def test_prices_are_downsampled_without_losing_an_extreme(audit):
+def test_prices_are_the_last_of_each_span_as_known_at_a_position(audit):
     ticks = [Tick(time=n, symbol="X", price=p) for n, p in enumerate([5, 9, 1, 4, 6, 7])]
-    audit.write(placed([*ticks, bar(3, 100.0, open=90.0, high=101.0, low=80.0)]))
+    late = Tick(time=1, symbol="X", price=8)
+    audit.write(placed([*ticks, late, bar(3, 100.0), bar(3, 200.0)]))
 
-    assert audit.prices("d", "X", points=2) == [Candle(2, 5, 9, 1, 1), Candle(5, 4, 7, 4, 7)]
-    assert audit.prices("d", "X", since=1, until=1) == [Candle(1, 9, 9, 9, 9)]
-    assert audit.prices("d", "BTC/USDT") == [Candle(3, 90, 101, 80, 100)]
+    assert audit.prices("d", "X", points=2) == [(2, 1), (5, 7)]
+    assert audit.prices("d", "X", since=1, position=2) == [(1, 9), (2, 1)]
+    assert audit.prices("d", "BTC/USDT") == [(3, 100)]
     assert audit.prices("other", "X") == []
 
 
@@ -183,11 +183,11 @@ def test_a_query_only_reads(audit, tmp_path):
         "SELECT * FROM tickz": "tickz",
         "SELEC 1 2": "Syntax error",
         " ": "empty",
-        "SELECT * FROM numbers(2000000)": "Limit for result",
+        "SELECT 1 SETTINGS max_memory_usage = 0": "readonly",
     }
     for sql, message in refused.items():
         with pytest.raises(BadInput, match=message):
-            audit.query(sql)
+            rows(audit, sql)
 
     assert not (tmp_path / "out").exists()
     assert rows(audit, "select count(), ' INTO OUTFILE 100%' from ticks; -- all") == [
@@ -196,12 +196,37 @@ def test_a_query_only_reads(audit, tmp_path):
 
 
 def test_an_answer_is_plain_json_and_has_columns_without_rows(audit):
-    answer = audit.query(
-        "SELECT toDecimal256('1.50', 18) AS d, nan AS n, map(1, [toDate(0)]) AS m, {t:String} AS t",
-        {"t": AWKWARD},
-    )
-    assert answer.objects() == [{"d": "1.5", "n": None, "m": {"1": ["1970-01-01"]}, "t": AWKWARD}]
-    assert list(audit.query("SELECT symbol, price FROM ticks").columns) == ["symbol", "price"]
+    sql = "SELECT toDecimal256('1.50', 18) AS d, nan AS n, map(1, [toDate(0)]) AS m"
+    assert objects(audit, sql) == [{"d": "1.5", "n": None, "m": {"1": ["1970-01-01"]}}]
+    (empty,) = audit.query("SELECT symbol, price FROM ticks", LIMITS)
+    assert list(empty.columns) == ["symbol", "price"]
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize("sizes", [[0], [1], [2, 0, 1]])
+def test_blocks_join_into_the_json_of_all_rows(sizes, indent):
+    blocks = [Block(["n"], [[n] for n in range(size)]) for size in sizes]
+    whole = json.dumps([{"n": n} for size in sizes for n in range(size)], indent=indent)
+    assert b"".join(json_array(blocks, indent)).decode() == whole
+
+
+def test_an_endless_answer_comes_in_blocks_and_holds_up_no_write(audit):
+    with closing(audit.query("SELECT number FROM system.numbers", LIMITS)) as blocks:
+        assert next(blocks).rows[0][0] == 0
+        audit.write(placed([bar(60)]))
+        assert next(blocks).rows[0][0] > 0
+
+
+def test_a_query_ends_at_its_limits_or_when_it_is_cancelled(audit):
+    endless = "SELECT sum(number) FROM system.numbers"
+    with pytest.raises(BadInput, match=r"0\.2 s.*HOTSTOVE_QUERY_TIMEOUT_S"):
+        list(audit.query(endless, Limits(0.2, 100)))
+    with pytest.raises(BadInput, match=r"50 MiB.*HOTSTOVE_QUERY_MEMORY_MIB"):
+        list(audit.query("SELECT groupArray(number) FROM numbers(50000000)", Limits(60, 50)))
+    soon = time.monotonic() + 0.2
+    with pytest.raises(BadInput, match="cancelled"):
+        list(audit.query(endless, LIMITS, cancelled=lambda: time.monotonic() > soon))
+    assert rows(audit, "SELECT 1") == [(1,)]
 
 
 @pytest.mark.parametrize("url", ["localhost:8123", "http://", "http://host:port", "tcp://host"])

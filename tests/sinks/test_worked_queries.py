@@ -9,6 +9,7 @@ from hotstove.schemas.kinds import DERIVED, FACTS
 from hotstove.schemas.social import Claim, FactCheck, Reputation
 from hotstove.schemas.trading import Outcome, Signal
 from hotstove.sinks.clickhouse.tables import view_of
+from support.queries import objects
 from support.samples import sample
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "sql.md").read_text(encoding="utf-8")
@@ -33,7 +34,7 @@ def advised(signal, action, confidence, **fields):
 
 
 def values(audit, sql):
-    return [list(row.values()) for row in audit.query(sql).objects()]
+    return [list(row.values()) for row in objects(audit, sql)]
 
 
 def test_the_manual_names_every_table():

@@ -9,7 +9,7 @@ import typer
 
 from ....analysis.cores import on_all_cores
 from ....analysis.runs import run_of
-from ....analysis.summary import Summary, summarize, without_veto
+from ....analysis.summary import Summary, summarize
 from ....processors.strategies import BUILT_IN, with_strategy_version
 from ....schemas.agents import Agent
 from ....schemas.base import Fact
@@ -19,6 +19,7 @@ from ....schemas.policy import PolicyChange
 from ....sources.files.staging import Staged
 from ...runtime.ownership import in_turn
 from ...runtime.pipeline import Pipeline, open_pipeline
+from ...runtime.unvetoed import fold_and_store
 from ...settings import Settings
 from ..file_flags import DatesFlag, DecimalFlag, IntervalFlag, SymbolFlag, ZoneFlag, file_options
 from ..hints import command
@@ -66,7 +67,7 @@ def run(
         desk = _open_desk(pipeline, _opening_facts(staged, agents, changes))
         for _ in submit_history(pipeline, desk, staged, report):
             pass
-        summary, rejected = _summarize_and_settle(pipeline, desk)
+        summary, rejected = _summarize_and_fill(pipeline, desk)
         state, facts = pipeline.state(desk), len(staged)
         read = [file.to_object() for file in staged.files]
     if rejected:
@@ -109,25 +110,27 @@ def _open_desk(pipeline: Pipeline, opening: list[Fact]) -> str:
     return desk
 
 
-def _summarize_and_settle(pipeline: Pipeline, desk: str) -> tuple[Summary, int]:
+def _summarize_and_fill(pipeline: Pipeline, desk: str) -> tuple[Summary, int]:
     """The second fold takes about as long as filling the read models, so it gets its own core."""
     pipeline.catch_up(desk)
     filling = ThreadPoolExecutor(1)
     try:
-        settled = filling.submit(pipeline.fill_read_models, desk)
+        filled = [filling.submit(model.catch_up, desk) for model in pipeline.read_models]
+        pipeline.audit.ownership.claim()  # The other process would hold the store only briefly.
         (answer,) = on_all_cores(partial(_summarize, pipeline.settings), [desk])
-        settled.result()
+        for each in filled:
+            each.result()
     finally:
         filling.shutdown(wait=False)  # After Ctrl-C, closing the pipeline ends it.
     return answer
 
 
 def _summarize(settings: Settings, desk: str) -> tuple[Summary, int]:
-    """The desk's results, and how many of its facts were rejected."""
+    """Returns the desk's results, and how many of its facts were rejected."""
     with open_pipeline(settings) as pipeline:
         actual = run_of(pipeline.derived(desk))
-        rejected = sum(event.kind == "rejected" for event in pipeline.derived(desk))
-        return summarize(actual, without_veto(actual, pipeline.facts(desk))), rejected
+        unvetoed = run_of(fold_and_store(pipeline, desk)) if actual.veto_spoke else actual
+        return summarize(actual, unvetoed), actual.rejected
 
 
 def _print(desk: str, is_new: bool, facts: int, state: dict[str, Any], summary: Summary) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from ....analysis.explain import explain
-from ....analysis.explain_text import told
+from ....analysis.explain_text import explanation_text
 from ....schemas.errors import BadInput
 from ...runtime.pipeline import open_pipeline
 from .. import terminal
@@ -23,7 +23,7 @@ def run(
     """Show one decision from signal to outcome, or the evidence for and against a claim."""
     settings = settings_of(context)
     with open_pipeline(settings) as pipeline:
-        explanation = explain(pipeline.audited(settings.desk), settings.desk, id)
+        explanation = pipeline.audited(settings.desk).call(explain, settings.desk, id)
     if explanation is None:
         raise BadInput(
             f"desk {settings.desk!r} has no decision or claim with the id {id[:200]!r}; "
@@ -32,4 +32,4 @@ def run(
     if as_json:
         terminal.print_json(explanation.model_dump(mode="json"))
     else:
-        terminal.say(told(explanation))
+        terminal.say(explanation_text(explanation))

@@ -1,1 +1,1 @@
-"""The live dashboard: a static page, and the routes that feed it."""
+"""The dashboard is a static page, and the routes that give it data."""

@@ -1,18 +1,23 @@
-"""The page's files, which are open, and its data, which the server keeps for the owner."""
+"""Serves the page's files to anybody, and its data to the owner."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Concatenate, NamedTuple
 
-from fastapi import APIRouter, Depends, HTTPException, Query
+from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from fastapi.responses import FileResponse
 
 from ....schemas.fields import Count
-from ....schemas.times import HOUR, parse_time, to_iso
-from ....sources.arena import arena
+from ....schemas.times import HOUR, parse_time
+from ...runtime.calls import Params
+from ...runtime.pipeline import Pipeline
+from ..http.bodies import reply
 from ..http.dependencies import DeskName, Pipe
+from ..http.slow_reads import read
 from . import panels
-from .equity import comparison_of
-from .panels import History
+
+if TYPE_CHECKING:
+    from ....sinks.clickhouse.store import ClickHouse
 
 _FILES = {file.name: file for file in (Path(__file__).parent / "static").iterdir()}
 # Spelled out, because a system's own table may call a script text/plain, which browsers refuse.
@@ -47,49 +52,92 @@ def static(name: str) -> FileResponse:
 
 
 @router.get("/moment")
-def moment(desk: DeskName, pipeline: Pipe, at: str | None = None) -> dict[str, Any]:
-    with pipeline.desks.get(desk, None if at is None else parse_time("at", at)) as view:
-        return panels.moment(view)
+async def moment(
+    request: Request, desk: DeskName, pipeline: Pipe, at: str | None = None
+) -> Response:
+    """Gives the desk's state, and the `position` that bounds every other panel."""
+
+    def load() -> dict[str, Any]:
+        if at is not None:
+            return pipeline.view_at(desk, parse_time("at", at), panels.moment)
+        with pipeline.desks.get(desk) as present:
+            return panels.moment(present)
+
+    return await _json(request, load)
 
 
 @router.get("/start")
-def start(desk: DeskName, pipeline: Pipe) -> dict[str, Any]:
-    """Where the slider begins. A policy that was set on an empty desk has no date."""
-    first = next((fact for fact in pipeline.facts(desk) if fact.time), None)
-    if first is None:
-        raise HTTPException(404, "this desk has no dated fact yet")
-    return {"time": to_iso(first.time), "simulated": first.id == arena()[0].id}
+async def start(request: Request, desk: DeskName, pipeline: Pipe) -> Response:
+    return await _json(request, lambda: panels.start(pipeline, desk))
 
 
-def _history(desk: DeskName, pipeline: Pipe, seq: Count, until: str) -> History:
-    return History(pipeline.audited(desk), desk, seq, parse_time("until", until))
+class Trail(NamedTuple):
+    """Reads a panel from a desk's audit trail, through the `position` in the request."""
+
+    request: Request
+    desk: str
+    pipeline: Pipeline
+    position: int
+
+    async def panel(
+        self,
+        gather: Callable[Concatenate["ClickHouse", str, int, Params], object],
+        /,
+        *args: Params.args,
+        **kwargs: Params.kwargs,
+    ) -> Response:
+        request, desk, pipeline, position = self
+        return await _json(
+            request, lambda: pipeline.audited(desk).call(gather, desk, position, *args, **kwargs)
+        )
 
 
-UpTo = Annotated[History, Depends(_history)]
+async def _trail(request: Request, desk: DeskName, pipeline: Pipe, position: Count) -> Trail:
+    return Trail(request, desk, pipeline, position)
+
+
+UpTo = Annotated[Trail, Depends(_trail)]
 
 
 @router.get("/decisions")
-def decisions(history: UpTo, agent: str | None = None, refused: bool = False) -> list[Any]:
-    return panels.decisions(history, agent, refused)
+async def decisions(trail: UpTo, agent: str | None = None, refused: bool = False) -> Response:
+    return await trail.panel(panels.decisions, agent, refused)
 
 
 @router.get("/market")
-def market(
-    history: UpTo, symbol: str, hours: Annotated[int | None, Query(ge=1, le=87_600)] = None
-) -> dict[str, Any]:
-    return panels.market(history, symbol, history.until - hours * HOUR if hours else None)
+async def market(
+    trail: UpTo,
+    symbol: str,
+    until: str,
+    hours: Annotated[int | None, Query(ge=1, le=87_600)] = None,
+) -> Response:
+    since = parse_time("until", until) - hours * HOUR if hours else None
+    return await trail.panel(panels.market, symbol, since)
 
 
 @router.get("/agent")
-def agent(history: UpTo, agent: str) -> dict[str, Any]:
-    return panels.agent(history, agent)
+async def agent(trail: UpTo, agent: str) -> Response:
+    return await trail.panel(panels.agent, agent)
 
 
 @router.get("/posts")
-def posts(history: UpTo) -> list[Any]:
-    return panels.posts(history)
+async def posts(trail: UpTo) -> Response:
+    return await trail.panel(panels.posts)
+
+
+@router.get("/explanation")
+async def explanation(trail: UpTo, id: str) -> Response:
+    return await trail.panel(panels.explanation, id)
 
 
 @router.get("/equity")
-def equity(desk: DeskName, pipeline: Pipe, until: str) -> dict[str, Any]:
-    return comparison_of(pipeline, desk).curves(parse_time("until", until))
+async def equity(trail: UpTo, until: str) -> Response:
+    request, desk, pipeline, position = trail
+    left = await read(request, lambda: pipeline.audited(desk).fold_unvetoed(desk, position))
+    if left:
+        return reply({"ready": False, "facts_left": left, "currencies": {}})
+    return await trail.panel(panels.equity, parse_time("until", until))
+
+
+async def _json(request: Request, load: Callable[[], object]) -> Response:
+    return await read(request, lambda: reply(load()))

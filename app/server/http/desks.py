@@ -19,6 +19,7 @@ from ..gateway import WAIT_S, Acknowledgement
 from . import openapi
 from .bodies import parse_batch, parse_model, parse_object, read_body, reply
 from .dependencies import DeskName, DeskPath, Gate, Pipe, Who, owner_only, resolved
+from .slow_reads import read
 
 _LONGEST_WAIT_S = 600
 _LONGEST_ID = 4 * limits.NAME_CHARS  # an outcome's id wraps that of a fill or a signal
@@ -73,18 +74,22 @@ async def override(request: Request, desk: DeskName, pipeline: Pipe) -> Response
 
 
 @router.get("/state")
-def state(
+async def state(
+    request: Request,
     caller: Who,
     desk: DeskName,
     gateway: Gate,
     at: Annotated[str | None, Query(description="An ISO 8601 time; for the owner only.")] = None,
 ) -> Response:
     """The desk now, or as it stood at a time. An agent sees only itself."""
-    return reply(gateway.state(caller, desk, None if at is None else parse_time("at", at)))
+    if at is None:  # The present does not queue behind slow reads.
+        return await run_sync(lambda: reply(gateway.state(caller, desk)))
+    return await read(request, lambda: reply(gateway.state(caller, desk, parse_time("at", at))))
 
 
 @router.get("/agents/{agent:path}/context", responses={200: {"content": {"text/plain": {}}}})
-def context(
+async def context(
+    request: Request,
     caller: Who,
     desk: DeskName,
     gateway: Gate,
@@ -92,16 +97,18 @@ def context(
     form: Annotated[Literal["json", "text"], Query(alias="format")] = "json",
 ) -> Response:
     """An agent's view of the desk. `format=text` gives it ready for a prompt."""
-    shown = gateway.context(caller, desk, agent)
+    shown = await read(request, lambda: gateway.context(caller, desk, agent))
     return reply(shown) if form == "json" else PlainTextResponse(prompt_text(shown))
 
 
 @router.get("/decisions/{signal:path}", response_model=SignalExplanation | ClaimExplanation)
-def explanation(
+async def explanation(
+    request: Request,
     caller: Who,
     desk: DeskName,
     gateway: Gate,
     signal: Annotated[str, Path(min_length=1, max_length=_LONGEST_ID)],
 ) -> Response:
     """One decision from signal to outcome, or the evidence for and against a claim."""
-    return reply(gateway.explain(caller, desk, signal).model_dump(mode="json"))
+    found = await read(request, lambda: gateway.explain(caller, desk, signal))
+    return reply(found.model_dump(mode="json"))

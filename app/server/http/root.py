@@ -1,4 +1,4 @@
-"""The routes that belong to no desk."""
+"""These routes belong to no desk."""
 
 import anyio
 from anyio.to_thread import run_sync
@@ -8,10 +8,13 @@ from prometheus_client import CONTENT_TYPE_LATEST
 
 from ....schemas.base import Record
 from ....schemas.errors import HotstoveError, Unavailable
+from ....sinks.clickhouse.answers import Limits, json_array
+from ...runtime.heavy_reads import run_query
 from ..tokens import Caller
 from . import openapi
 from .bodies import parse_model, read_body, reply
 from .dependencies import Pipe, Who, owner_only
+from .slow_reads import read, streamed
 
 _READY_WITHIN_S = 2.0
 _OWNER_ONLY = [Depends(owner_only)]
@@ -76,4 +79,6 @@ def desks(pipeline: Pipe) -> Response:
 async def query(request: Request, pipeline: Pipe) -> Response:
     """Run read-only ClickHouse SQL over all desks."""
     sql = parse_model(await read_body(request), Question).sql
-    return await run_sync(lambda: reply(pipeline.audited().query(sql).objects()))
+    limits = Limits(pipeline.settings.query_timeout_s, pipeline.settings.query_memory_mib)
+    audit = await read(request, pipeline.audited)
+    return await streamed(request, audit.stream(run_query, sql, limits, json_array))

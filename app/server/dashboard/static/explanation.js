@@ -6,7 +6,7 @@ import { money, number, second, signed, spaced, tone, when } from "./words.js";
 
 const GATE_TONES = { passed: "gain", refused: "loss", cut: "accent" };
 const dialog = byId("explanation");
-let shown; // the desk on the page: {desk, isPast, seq, time}
+let shown; // the desk on the page: {desk, isPast, position}
 let opened; // {id, openerKey}, and its `decision` once it is loaded
 
 export function explainFrom(moment) {
@@ -32,8 +32,10 @@ export function ruling({ allowed, advisory, reason, refused_by }) {
 async function load(wanted) {
   let content;
   try {
-    const whole = await ofDesk(shown.desk, `decisions/${encodeURIComponent(wanted.id)}`);
-    const found = shown.isPast ? asItWas(whole) : whole;
+    const { desk, isPast, position } = shown;
+    const found = await (isPast
+      ? ofDesk(desk, "dashboard/explanation", { query: { id: wanted.id, position } })
+      : ofDesk(desk, `decisions/${encodeURIComponent(wanted.id)}`));
     content = found.claim ? claimView(found) : decisionView(found);
     wanted.decision = found.decision;
   } catch (failure) {
@@ -46,23 +48,6 @@ async function load(wanted) {
   form.hidden = !wanted.decision || wanted.decision.advisory || shown.isPast;
   byId("override-error").textContent = "";
   byId("override-send").textContent = `Override: ${wanted.decision?.allowed ? "refuse" : "allow"}`;
-}
-
-/** The explanation less all that came after the slider's time. */
-function asItWas(found) {
-  const known = (event) =>
-    event.seq ? event.seq <= shown.seq : Date.parse(event.time) <= Date.parse(shown.time);
-  const then = { ...found };
-  for (const [name, value] of Object.entries(found)) {
-    if (Array.isArray(value)) then[name] = value.filter(known);
-    else if (value?.time && name !== "signal" && name !== "claim" && !known(value))
-      then[name] = null;
-  }
-  if (found.decision) {
-    then.decision ??= then.superseded.pop();
-    then.overrides = then.overrides.slice(0, then.superseded.length);
-  }
-  return then;
 }
 
 function decisionView({

@@ -10,18 +10,19 @@ import { second } from "./words.js";
 
 const POLL_MS = 1500;
 const LIST_DESKS_MS = 15_000;
-const PAST_TIMEOUT_MS = 600_000; // the server folds the desk again from its first fact
+const PAST_TIMEOUT_MS = 600_000; // the server has a limit of its own, and its error names it
 const slider = byId("slider");
 
-let desk; // {name, start, simulated, end, at, past, agent}; `at` is the slider's time, or null for the latest
+let desk; // {name, start, simulated, end, at, present, past, agent}; `at` is the slider's time, or null for the latest
 let listing; // the server's desks, and when they were asked for
 let answers = new Map(); // by route: the last question, and its answer
-let choices = 0; // counts the reader's choices, so that an answer to an older one is not drawn
+let wanted = new AbortController(); // aborted by the reader's next choice, which stops the server's work
 let wake = () => {};
 
 function choose(change = {}) {
   Object.assign(desk, change);
-  choices += 1;
+  wanted.abort();
+  wanted = new AbortController();
   byId("panels").setAttribute("aria-busy", true);
   wake();
 }
@@ -49,34 +50,39 @@ function show(screen) {
   byId("desk-choice").hidden = screen === "sign-in";
 }
 
-/** Asks a route, unless it has given its answer to the same question about the same facts. */
-async function ask(route, moment, query) {
-  const question = JSON.stringify([desk.name, moment.facts, query]);
+/** Asks a route, unless it has given its answer to the same question. The past does not change. */
+async function ask(route, query, signal) {
+  const question = JSON.stringify([desk.name, query]);
   const last = answers.get(route);
   if (last?.question === question && last.answer.ready !== false) return last.answer;
-  const answer = await ofDesk(desk.name, `dashboard/${route}`, { query });
+  const answer = await ofDesk(desk.name, `dashboard/${route}`, { query, signal });
   answers.set(route, { question, answer });
   return answer;
 }
 
-async function refresh(isCurrent) {
+async function refresh(signal) {
   if (!listing || byId("panels").hidden || Date.now() - listing.at > LIST_DESKS_MS) {
     listing = { ...(await request("desks")), at: Date.now() };
   }
   const { desks, current } = listing;
   if (!desk.name) return openDesk(desks.includes(current) ? current : (desks[0] ?? current));
   const asked = desk;
-  const present = await ofDesk(asked.name, "dashboard/moment");
+  // Dragging the slider asks for the present, which the deciding process gives, only once a poll.
+  if (!asked.at || !asked.present || Date.now() - asked.present.at > POLL_MS) {
+    const latest = await ofDesk(asked.name, "dashboard/moment", { signal });
+    asked.present = { ...latest, at: Date.now() };
+  }
+  const { present } = asked;
   if (present.state.time && !asked.start) {
-    const { time, simulated } = await ofDesk(asked.name, "dashboard/start");
+    const { time, simulated } = await ofDesk(asked.name, "dashboard/start", { signal });
     Object.assign(asked, { start: Date.parse(time), simulated });
   }
   const at = asked.at;
   if (at && asked.past?.at !== at) {
-    const options = { query: { at }, timeoutMs: PAST_TIMEOUT_MS };
+    const options = { query: { at }, signal, timeoutMs: PAST_TIMEOUT_MS };
     asked.past = { ...(await ofDesk(asked.name, "dashboard/moment", options)), at };
   }
-  if (!isCurrent()) return;
+  if (signal.aborted) return;
   offer(
     byId("desk"),
     [...new Set([...desks, desk.name])].map((name) => [name]),
@@ -87,7 +93,7 @@ async function refresh(isCurrent) {
   if (!present.state.time) return drawRecipes();
   desk.end = Date.parse(present.state.time);
   drawTime();
-  await drawPanels(at ? desk.past : present, isCurrent);
+  await drawPanels(at ? desk.past : present, signal);
 }
 
 /** What the empty page offers to copy must lead to this server and this desk. */
@@ -108,9 +114,10 @@ function drawTime() {
   document.body.classList.toggle("past", Boolean(desk.at));
 }
 
-async function drawPanels(moment, isCurrent) {
+async function drawPanels(moment, signal) {
   const { time, agents, markets } = moment.state;
-  const upTo = { seq: moment.seq, until: time };
+  const { position } = moment;
+  const panel = (route, query) => ask(route, { position, ...query }, signal);
   const names = Object.keys(agents);
   const busiest = names.toSorted((a, b) => agents[b].outcomes - agents[a].outcomes)[0];
   const chosen = names.includes(desk.agent) ? desk.agent : busiest;
@@ -127,14 +134,14 @@ async function drawPanels(moment, isCurrent) {
     ...names.toSorted().map((name) => [name]),
   ]);
   const [decisions, market, history, posts, equity] = await Promise.all([
-    ask("decisions", moment, { ...upTo, agent, refused: byId("refused-only").checked }),
-    symbol && ask("market", moment, { ...upTo, symbol, hours: byId("range").value }),
-    chosen && ask("agent", moment, { ...upTo, agent: chosen }),
-    ask("posts", moment, upTo),
-    ask("equity", moment, upTo),
+    panel("decisions", { agent, refused: byId("refused-only").checked }),
+    symbol && panel("market", { until: time, symbol, hours: byId("range").value }),
+    chosen && panel("agent", { agent: chosen }),
+    panel("posts"),
+    panel("equity", { until: time }),
   ]);
-  if (!isCurrent()) return;
-  explainFrom({ desk: desk.name, isPast: Boolean(desk.at), seq: moment.seq, time });
+  if (signal.aborted) return;
+  explainFrom({ desk: desk.name, isPast: Boolean(desk.at), position });
   const currency = offer(
     byId("currency"),
     Object.keys(equity.currencies).map((name) => [name]),
@@ -167,20 +174,21 @@ function askForToken(why) {
 
 async function poll() {
   for (;;) {
-    const asOf = choices;
+    const { signal } = wanted;
     try {
       if (hasToken() && !document.hidden) {
-        await refresh(() => choices === asOf);
+        await refresh(signal);
         tell("");
       }
     } catch (failure) {
+      if (signal.aborted) continue;
       if (!(failure instanceof Failure)) reportError(failure);
       if ([401, 403].includes(failure.status)) askForToken(failure.message);
       else if (failure.status === 0)
         tell("Lost the server. What you see may be out of date. Trying again…");
       else tell(`The page cannot be brought up to date: ${failure.message}`);
     }
-    if (choices !== asOf) continue;
+    if (signal.aborted) continue;
     await new Promise((resolve) => {
       wake = resolve;
       setTimeout(resolve, POLL_MS);

@@ -42,7 +42,7 @@ export function priceView(market, width) {
 
 export function equityView(equity, currency, width) {
   if (!equity.ready)
-    return note(`Folding the desk without its veto: ${number(equity.facts)} facts so far…`);
+    return note(`Folding the desk without its veto: about ${number(equity.facts_left)} facts to go…`);
   const curves = equity.currencies[currency];
   if (!curves) return note("No trade has closed yet.");
   const figure = (label, value) =>

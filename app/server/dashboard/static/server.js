@@ -14,7 +14,7 @@ export class Failure extends Error {
 export const hasToken = () => Boolean(sessionStorage.getItem(TOKEN));
 export const keepToken = (token) => sessionStorage.setItem(TOKEN, token);
 
-export async function request(path, { query = {}, body, timeoutMs = TIMEOUT_MS } = {}) {
+export async function request(path, { query = {}, body, signal, timeoutMs = TIMEOUT_MS } = {}) {
   const token = sessionStorage.getItem(TOKEN);
   if (/[^ -~]/.test(token)) throw new Failure(401, "A token holds only plain letters and signs.");
   const given = Object.entries(query).filter(([, value]) => value != null && value !== "");
@@ -24,7 +24,7 @@ export async function request(path, { query = {}, body, timeoutMs = TIMEOUT_MS }
       method: body ? "POST" : "GET",
       body: body && JSON.stringify(body),
       headers: { Authorization: `Bearer ${token}`, "Content-Type": "application/json" },
-      signal: AbortSignal.timeout(timeoutMs),
+      signal: AbortSignal.any([AbortSignal.timeout(timeoutMs), signal].filter(Boolean)),
     });
     text = await response.text();
   } catch {

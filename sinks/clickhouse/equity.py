@@ -1,0 +1,135 @@
+"""Stores each desk's run without the veto, and computes the equity of both runs in SQL.
+
+The SQL counts trades as `analysis.runs.Run.taken` does, and a test holds the two together.
+"""
+
+from collections.abc import Iterable
+from decimal import Decimal
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ...schemas.base import Derived
+from ...schemas.decisions import Decision, Review
+from ...schemas.trading import Outcome, PaperSignal
+
+if TYPE_CHECKING:
+    from clickhouse_connect.driver import Client
+
+Row = tuple[Any, ...]
+
+_POINTS = 600
+_KNOWN = "desk = {desk:String} AND position <= {position:Int64}"
+_UNVETOED = f"stored_unvetoed_events FINAL WHERE {_KNOWN}"
+_TRADE = "currency, pnl, opened_at, closed_at, shadow"
+_OUTCOMES = f"SELECT {_TRADE} FROM stored_outcomes FINAL WHERE {_KNOWN}"
+_TAKEN = "NOT shadow AND refused_by IS NULL"
+
+_WITH_VETO = f"{_OUTCOMES} AND {_TAKEN}"
+# A bot that was refused cannot trade again, so its shadow stands in where this run allows it.
+_WITHOUT_VETO = f"""
+    SELECT {_TRADE} FROM {_UNVETOED} AND kind = 'outcome' AND {_TAKEN}
+    UNION ALL {_OUTCOMES} AND shadow
+    AND signal NOT IN (SELECT signal FROM stored_outcomes WHERE {_KNOWN} AND NOT shadow)
+    AND signal IN (
+        SELECT signal FROM stored_unvetoed_events WHERE {_KNOWN} AND kind != 'review'
+        GROUP BY signal HAVING min(kind = 'decision') AND argMax(refused_by IS NULL, seq)
+    )"""
+# A signal is unjudged when the advisor's timeout is the only decision since its review.
+_UNJUDGED = """
+    SELECT signal FROM ({events}) GROUP BY signal HAVING max(kind = 'decision')
+    AND argMaxIf(kind, seq, ifNull(refused_by, '') != 'advisor_timeout') = 'review'"""
+_REVIEWED = f"""
+    SELECT signal, seq, 'review' AS kind, NULL AS refused_by FROM stored_reviews WHERE {_KNOWN}
+    UNION ALL SELECT signal, seq, 'decision', refused_by FROM stored_decisions WHERE {_KNOWN}"""
+_REVIEWED_UNVETOED = f"""
+    SELECT * FROM stored_unvetoed_events WHERE {_KNOWN} AND kind IN ('review', 'decision')
+    AND signal IN (SELECT signal FROM stored_unvetoed_events WHERE {_KNOWN} AND kind = 'review')"""
+
+
+class Curve(NamedTuple):
+    """The closed trades of one run in one currency. `estimated` counts the shadows among them."""
+
+    first_opened_at: int
+    last_closed_at: int
+    net_pnl: Decimal
+    estimated: int
+    points: list[tuple[int, Decimal]]
+
+
+class Comparison(NamedTuple):
+    """Each field is keyed by currency. `without_veto` is None if the runs cannot be compared."""
+
+    with_veto: dict[str, Curve]
+    without_veto: dict[str, Curve] | None
+    left_out: dict[str, int]
+
+
+def rows_of(events: Iterable[Derived]) -> Iterable[Row]:
+    """Yields a row of `stored_unvetoed_events` for each event that bears on the equity."""
+    for event in events:
+        head, no_trade = (event.desk, event.seq, event.position, event.kind), (False, "", 0, 0, 0)
+        if type(event) is Outcome:
+            trade = (event.shadow, event.currency, event.pnl, event.opened_at, event.closed_at)
+            yield (*head, event.signal, event.refused_by, *trade)
+        elif type(event) is Decision:
+            yield (*head, event.signal, event.refused_by, *no_trade)
+        elif type(event) is Review:
+            yield (*head, event.signal, None, *no_trade)
+        elif type(event) is PaperSignal:
+            yield (*head, event.id, None, *no_trade)
+
+
+def read_state(client: "Client", desk: str, position: int) -> bytes:
+    """Returns no bytes if a later state has replaced the one at this position."""
+    where = "desk = {desk:String} AND position = {position:Int64}"
+    query = f"SELECT state FROM stored_unvetoed_states WHERE {where} LIMIT 1"
+    return client.raw_query(query, {"desk": desk, "position": position}, fmt="RawBLOB")
+
+
+def progress(client: "Client", desk: str | None) -> dict[str, int]:
+    of_desk = "" if desk is None else "AND desk = {desk:String}"
+    found = client.query(
+        f"""
+        SELECT desk, max(position), max(vetoed) FROM (
+            SELECT DISTINCT desk, -1 AS position, 1 AS vetoed FROM stored_decisions
+            WHERE refused_by = 'memory_veto' {of_desk}
+            UNION ALL SELECT desk, position, 0 FROM stored_unvetoed_states WHERE 1 {of_desk}
+        ) GROUP BY desk""",
+        None if desk is None else {"desk": desk},
+    )
+    return {name: position for name, position, vetoed in found.result_rows if vetoed}
+
+
+def compare(client: "Client", desk: str, position: int) -> Comparison:
+    bound = {"desk": desk, "position": position}
+    with_veto = _curves(client, _WITH_VETO, bound)
+    left_out: dict[str, int] = dict(
+        client.query(  # type: ignore[arg-type]
+            f"SELECT currency, count() FROM ({_OUTCOMES} AND NOT shadow AND refused_by IS NOT NULL)"
+            " GROUP BY currency",
+            bound,
+        ).result_rows
+    )
+    vetoed = f"SELECT 1 FROM stored_decisions WHERE {_KNOWN} AND refused_by = 'memory_veto' LIMIT 1"
+    if not client.query(vetoed, bound).result_rows:
+        return Comparison(with_veto, with_veto, left_out)
+    unjudged = (_UNJUDGED.format(events=events) for events in (_REVIEWED_UNVETOED, _REVIEWED))
+    if client.query("({}) EXCEPT ({})".format(*unjudged), bound).result_rows:
+        return Comparison(with_veto, None, left_out)
+    return Comparison(with_veto, _curves(client, _WITHOUT_VETO, bound), left_out)
+
+
+def _curves(client: "Client", trades: str, bound: dict[str, Any]) -> dict[str, Curve]:
+    found = client.query(
+        f"""
+        SELECT currency, min(opened), max(closed), sum(change), sum(shadows), arrayFilter(
+            (_, n) -> (n - 1) % (intDiv(count(), {_POINTS}) + 1) = 0,
+            arraySort(groupArray((closed, total))) AS points, arrayEnumerate(points)
+        ) FROM (
+            SELECT currency, toUnixTimestamp64Micro(closed_at) AS closed, sum(pnl) AS change,
+                toUnixTimestamp64Micro(min(opened_at)) AS opened, countIf(shadow) AS shadows,
+                sum(change) OVER (PARTITION BY currency ORDER BY closed) AS total
+            FROM ({trades}) GROUP BY currency, closed
+        ) GROUP BY currency ORDER BY currency""",
+        bound,
+    )
+    return {currency: Curve(*curve) for currency, *curve in found.result_rows}
