@@ -1,5 +1,6 @@
 """A faust agent that keeps a live count of each agent's refusals.
 
+    pip install ".[faust]"
     HOTSTOVE_KAFKA=127.0.0.1:9092 python examples/faust_agent.py
 
 The counts are in memory, so it commits no offset and reads from the start each time. Run one copy.

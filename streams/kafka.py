@@ -1,29 +1,32 @@
-"""The log on Apache Kafka."""
+"""This backend keeps the log on Apache Kafka."""
 
-import asyncio
-import threading
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
-from concurrent.futures import CancelledError
-from contextlib import AbstractContextManager
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, suppress
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any
 
-from aiokafka import TopicPartition, errors
-from aiokafka.partitioner import murmur2
+from confluent_kafka import KafkaError, KafkaException, Message, Producer, murmur2
 
 from ..schemas import codec
-from ..schemas.errors import HotstoveError, Unavailable
+from .kafka_clients import SLICE_S, Cluster, Pool
 from .kafka_config import KafkaConfig
-from .kafka_group import Assigned, Membership
-from .kafka_topics import prepare_topics
-from .kafka_wire import Wire, quieten
-from .log import CACHES, STRAY_DESK, Log, Page, Partition, Record, Shard, is_desk_name
+from .kafka_fetcher import Fetcher
+from .kafka_group import Membership
+from .kafka_topics import prepare_topics, require_count
+from .log import CACHES, STRAY_DESK, Assigned, Log, Page, Partition, Shard, Topic, is_desk_name
 
-_T = TypeVar("_T")
+_RECORDS_PER_TIMEOUT = 10_000
+_COUNT_KEY = "partitions"
 
-_RETRY_PAUSE_S = 0.05
-_LONGEST_WAIT_S = 1.0
-_RECORDS_PER_DEADLINE = 10_000
+_PRODUCER_OPTIONS = {
+    "enable.idempotence": True,
+    "enable.gapless.guarantee": True,  # No batch is written after one that failed.
+    "message.timeout.ms": 0,  # `write` has its own timeout.
+    "linger.ms": 1000,  # Full batches go at once, and `flush` sends the rest.
+    "batch.size": 256 * 1024,
+    "message.max.bytes": 16 * 1024 * 1024,  # Each topic sets its own, lower limit.
+    "queue.buffering.max.kbytes": 2**31 - 1,
+}
 
 
 class KafkaLog(Log):
@@ -31,14 +34,13 @@ class KafkaLog(Log):
 
     def __init__(self, config: KafkaConfig) -> None:
         self.config = config
-        self._loop = asyncio.new_event_loop()
-        quieten(self._loop)
-        self._thread = threading.Thread(target=self._loop.run_forever, name="kafka", daemon=True)
-        self._thread.start()
-        self._open = True
+        self._cluster = Cluster(config)
+        self._producers = Pool(self._new_producer)
+        self._fetcher = Fetcher(self._cluster, self._decode_key)
         try:
-            self._wire = self._call(self._connect())
-            self._count = self._retrying(lambda: prepare_topics(self._wire, config))
+            counts = prepare_topics(self._cluster)
+            self._count = self._first_count(counts["progress"])
+            require_count(config, counts, self._count)
         except BaseException:
             self.close()
             raise
@@ -50,134 +52,98 @@ class KafkaLog(Log):
         number = desk.removeprefix(STRAY_DESK)
         if number != desk and number.isdecimal():
             return int(number) % self._count
-        return _hashed(desk.encode(errors="replace"), self._count)
+        return murmur2(desk.encode(errors="replace"), self._count)
 
     def write(self, shard: Shard, messages: Sequence[tuple[str, bytes]]) -> list[int]:
-        where, offsets = self._where(shard), []
-        for start in range(0, len(messages), _RECORDS_PER_DEADLINE):
-            framed = [
-                (key.encode(), payload, [] if shard[0] in CACHES else _kind_header(payload[:5]))
-                for key, payload in messages[start : start + _RECORDS_PER_DEADLINE]
-            ]
-            offsets += self._call(self._wire.produce(where, framed))  # the producer retries
+        offsets = []
+        with self._producers.borrow() as producer:
+            try:
+                for start in range(0, len(messages), _RECORDS_PER_TIMEOUT):
+                    some = messages[start : start + _RECORDS_PER_TIMEOUT]
+                    offsets += self._send(producer, shard, some)
+            except KafkaException as error:
+                raise self._cluster.refusal(error.args[0]) from error
+            finally:
+                if len(offsets) < len(messages):
+                    producer.purge(blocking=False)  # It would go on retrying after we gave up.
         return offsets
 
     def fetch(self, offsets: Mapping[Shard, int], wait_s: float = 0) -> dict[Shard, Page]:
-        shards = {self._where(shard): shard for shard in offsets}
-        wanted = {where: offsets[shard] for where, shard in shards.items()}
-        wait_s = min(max(wait_s, 0), _LONGEST_WAIT_S, self.config.timeout_s / 2)
-        pages = {}
-        for where, fetched in self._retrying(lambda: self._wire.fetch(wanted, wait_s)).items():
-            records = self.records(shards[where], fetched)
-            if fetched.next_fetch_offset > wanted[where]:
-                pages[shards[where]] = Page(records, fetched.next_fetch_offset)
-        return pages
-
-    def records(self, shard: Shard, messages: Iterable[Any]) -> list[Record]:
-        """aiokafka's messages as records. Anyone may have written them, so any key is taken."""
-        topic, partition = shard
-        if topic == "facts":
-            count = self._count
-            return [(m.offset, _desk(m.key, partition, count), m.value or b"") for m in messages]
-        return [
-            (m.offset, (m.key or b"").decode(errors="replace"), m.value or b"") for m in messages
-        ]
+        return self._fetcher.fetch(offsets, wait_s)
 
     def end(self, shard: Shard) -> int:
-        return self._retrying(lambda: self._wire.end(self._where(shard)))
+        return self._fetcher.ends([shard])[shard]
+
+    def ends(self, topic: Topic) -> dict[Partition, int]:
+        ends = self._fetcher.ends([(topic, partition) for partition in self.partitions()])
+        return {partition: end for (_, partition), end in ends.items()}
 
     def workers(self) -> list[str]:
-        """The client ids of the workers. One that was killed stays until its session ends."""
-        return self._retrying(lambda: self._wire.members(self.config.group))
+        """Return the workers' client ids. One that was killed stays until its session ends."""
+        group = self.config.group
+        described = self._cluster.ask(lambda admin: admin.describe_consumer_groups([group]))
+        return [member.client_id for member in described[group].members]
 
     def worker_running(self) -> bool:
         return bool(self.workers())
 
     def join_workers(self) -> AbstractContextManager[Assigned]:
-        return Membership(self.config, self._count, self.workers)
+        return Membership(self._cluster, self._count, self.workers)
 
     def close(self) -> None:
-        if self._open:
-            self._open = False
-            asyncio.run_coroutine_threadsafe(self._disconnect(), self._loop).result()
-            self._loop.call_soon_threadsafe(self._loop.stop)
-            self._thread.join()
-            self._loop.close()
+        for part in (self._cluster, self._producers, self._fetcher):
+            part.close()
 
-    def _where(self, shard: Shard) -> TopicPartition:
-        return TopicPartition(self.config.topic(shard[0]), shard[1])
+    def _new_producer(self) -> Producer:
+        producer = Producer(self._cluster.options | _PRODUCER_OPTIONS)
+        # It asks for its id every 0.5 s, or when metadata arrives from a broker that it knows. The
+        # first answer makes the brokers known, so the second spares the first write that wait.
+        with suppress(KafkaException):
+            for _ in range(2):
+                producer.list_topics(self.config.topic("facts"), SLICE_S)
+        return producer
 
-    async def _connect(self) -> Wire:
-        wire = Wire(self.config)
-        try:
-            await wire.admin.start()
-        except (errors.KafkaError, ValueError, AssertionError):
-            raise Unavailable(
-                f"Kafka at {self.config.bootstrap} cannot be reached, or refused the login; check "
-                "the address and the TLS and SASL settings, or start one with `hotstove kafka up`"
-            ) from None
-        return wire
+    def _first_count(self, count_now: int) -> int:
+        """Kafka forgets a topic's first partition count, so the first to open the log notes it."""
+        shard: Shard = ("progress", 0)
+        if page := self.fetch({shard: 0}).get(shard):
+            return next((int(n) for _, key, n in page.records if key == _COUNT_KEY), count_now)
+        self.write(shard, [(_COUNT_KEY, b"%d" % count_now)])
+        return count_now
 
-    async def _disconnect(self) -> None:
-        if hasattr(self, "_wire"):
-            await self._wire.close()
-        if tasks := asyncio.all_tasks() - {asyncio.current_task()}:
-            for task in tasks:
-                task.cancel()
-            await asyncio.wait(tasks, timeout=1)
+    def _send(
+        self, producer: Producer, shard: Shard, messages: Sequence[tuple[str, bytes]]
+    ) -> list[int]:
+        topic, partition = self.config.topic(shard[0]), int(shard[1])
+        reports: list[Any] = []
 
-    def _retrying(self, request: Callable[[], Awaitable[_T]]) -> _T:
-        async def attempts() -> _T:
-            while True:  # until the deadline of `_call`
-                try:
-                    return await request()
-                except errors.KafkaError as error:
-                    if not error.retriable:
-                        raise
-                await asyncio.sleep(_RETRY_PAUSE_S)
-                await self._wire.refresh()
+        def report(error: KafkaError | None, message: Message) -> None:
+            reports.append(error or message.offset())
 
-        return self._call(attempts())
+        for key, payload in messages:
+            headers = None if shard[0] in CACHES else _kind_header(payload[:5])
+            producer.produce(topic, payload, key, partition, report, headers=headers)
+        for _ in self._cluster.until_timeout():
+            if not producer.flush(SLICE_S):
+                break
+        for outcome in reports:
+            if isinstance(outcome, KafkaError):
+                raise KafkaException(outcome)
+        return reports
 
-    def _call(self, request: Awaitable[_T]) -> _T:
-        kafka = f"Kafka at {self.config.bootstrap}"
-        try:
-            if not self._open:
-                raise CancelledError
-            bounded = asyncio.wait_for(request, self.config.timeout_s)
-            return asyncio.run_coroutine_threadsafe(bounded, self._loop).result()
-        except CancelledError:
-            raise Unavailable(f"the connection to {kafka} is closed") from None
-        except TimeoutError:
-            raise Unavailable(
-                f"{kafka} did not answer within {self.config.timeout_s:g} s; check that it runs"
-            ) from None
-        except errors.OffsetOutOfRangeError:
-            raise HotstoveError(
-                f"{kafka} no longer holds records that the topics {self.config.prefix}.* once had; "
-                "restore them from a backup"
-            ) from None
-        except errors.KafkaError as error:
-            raise Unavailable(f"{kafka} refused a request: {error}") from error
-
-
-@lru_cache(maxsize=4096)
-def _hashed(key: bytes, partitions: int) -> int:
-    """The partition that Kafka's Java client would choose."""
-    return int(murmur2(key) & 0x7FFFFFFF) % partitions
-
-
-@lru_cache(maxsize=4096)
-def _desk(key: bytes | None, partition: Partition, partitions: int) -> str:
-    desk = (key or b"").decode(errors="surrogateescape")
-    if is_desk_name(desk) and _hashed(key, partitions) == partition:
-        return desk
-    return f"{STRAY_DESK}{partition}"
+    def _decode_key(self, shard: Shard, key: bytes) -> str:
+        """Anyone may have written the message, so any key is taken."""
+        if shard[0] != "facts":
+            return key.decode(errors="replace")
+        desk = key.decode(errors="surrogateescape")
+        if is_desk_name(desk) and self.partition_of(desk) == shard[1]:
+            return desk
+        return f"{STRAY_DESK}{shard[1]}"
 
 
 @lru_cache(maxsize=256)
-def _kind_header(framing: bytes) -> list[tuple[str, bytes]]:
+def _kind_header(framing: bytes) -> list[tuple[str, Any]] | None:
     try:
         return [("kind", codec.kind_of(framing).encode())]
     except codec.Undecodable:
-        return []
+        return None

@@ -1,4 +1,4 @@
-"""How to reach Kafka. Importing this loads no Kafka client."""
+"""These settings say how to reach Kafka. Importing them loads no Kafka client."""
 
 import ssl
 from pathlib import Path
@@ -42,35 +42,30 @@ class KafkaConfig(BaseModel):
         return f"{self.prefix}.workers"
 
     def client_options(self) -> dict[str, Any]:
-        """The keyword arguments that connect any aiokafka client."""
+        """Return the settings that connect any confluent-kafka client."""
         tls = self.tls or self.ca_file is not None or self.cert_file is not None
+        if tls:
+            self._require_readable_certificates()
         protocol = "SSL" if tls else "PLAINTEXT"
-        return {
-            "bootstrap_servers": [server.strip() for server in self.bootstrap.split(",")],
-            "security_protocol": f"SASL_{protocol}" if self.username else protocol,
-            "ssl_context": self._ssl_context() if tls else None,
-            "sasl_mechanism": self.sasl_mechanism,
-            "sasl_plain_username": self.username,
-            "sasl_plain_password": self.password.get_secret_value() if self.password else None,
-        }
-
-    def librdkafka_options(self) -> dict[str, Any]:
-        tls = self.tls or self.ca_file is not None or self.cert_file is not None
-        protocol = "SSL" if tls else "PLAINTEXT"
+        system = ssl.get_default_verify_paths()
         options = {
             "bootstrap.servers": self.bootstrap,
+            "client.id": "hotstove",
             "security.protocol": f"SASL_{protocol}" if self.username else protocol,
-            "ssl.ca.location": self.ca_file,
+            "ssl.ca.location": self.ca_file or system.cafile or system.capath,
             "ssl.certificate.location": self.cert_file,
-            "ssl.key.location": self.key_file or self.cert_file,
+            "ssl.key.location": self.cert_file and (self.key_file or self.cert_file),
             "sasl.mechanism": self.sasl_mechanism,
             "sasl.username": self.username,
-            "sasl.password": self.password and self.password.get_secret_value(),
-            "log_level": 0,
+            "sasl.password": self.password.get_secret_value() if self.password else None,
+            "allow.auto.create.topics": False,  # They would get the cluster's default retention.
+            "enable.metrics.push": False,
+            "reconnect.backoff.ms": 20,  # Half of it passes before a client's second connection.
+            "reconnect.backoff.max.ms": 500,
         }
         return {name: str(value) for name, value in options.items() if value is not None}
 
-    def _ssl_context(self) -> ssl.SSLContext:
+    def _require_readable_certificates(self) -> None:
         try:
             context = ssl.create_default_context(cafile=self.ca_file)
             if self.cert_file:
@@ -79,4 +74,3 @@ class KafkaConfig(BaseModel):
             raise BadInput(
                 f"Kafka's certificate files cannot be read ({error}); each must be a PEM file"
             ) from None
-        return context

@@ -1,4 +1,4 @@
-"""A worker's membership of the consumer group, which shares out the partitions."""
+"""Workers join a consumer group, which shares out the partitions."""
 
 import threading
 import time
@@ -9,12 +9,9 @@ from contextlib import closing, suppress
 from confluent_kafka import OFFSET_END, Consumer, KafkaException, TopicPartition
 
 from ..schemas.errors import HotstoveError, Unavailable
-from .kafka_config import KafkaConfig
-from .log import Partition
+from .kafka_clients import SLICE_S, Cluster
+from .log import Assigned, Partition
 
-Assigned = Callable[[Mapping[Partition, int]], Collection[Partition]]
-
-_POLL_S = 0.1
 _ROUND_S = 1.0  # between commits, and between looks at the group
 _ROUNDS_TO_START = 10
 _SESSIONS_TO_REJOIN = 3
@@ -24,10 +21,9 @@ _LEAVE_TIMEOUT_S = 2.0
 class Membership:
     """It fetches no records, and polls on its own thread, so a long fold delays no rebalance."""
 
-    def __init__(
-        self, config: KafkaConfig, partitions: int, members: Callable[[], list[str]]
-    ) -> None:
-        self._config = config
+    def __init__(self, cluster: Cluster, partitions: int, members: Callable[[], list[str]]) -> None:
+        self._config = cluster.config
+        self._cluster = cluster
         self._partitions = partitions
         self._members = members
         self._client_id = f"hotstove-worker-{uuid.uuid4().hex[:12]}"
@@ -53,12 +49,12 @@ class Membership:
 
     def _run(self) -> None:
         session_ms = int(self._config.session_timeout_s * 1000)
-        options = self._config.librdkafka_options() | {
+        options = self._cluster.options | {
             "client.id": self._client_id,
             "group.id": self._config.group,
             "partition.assignment.strategy": "roundrobin",
             "session.timeout.ms": session_ms,
-            "max.poll.interval.ms": session_ms + int(self._config.timeout_s * 1000),
+            "max.poll.interval.ms": session_ms + int(self._cluster.request_timeout_s * 1000),
             "heartbeat.interval.ms": min(session_ms // 4, 1000),
             "enable.auto.offset.store": False,
             "auto.commit.interval.ms": int(_ROUND_S * 1000),
@@ -78,7 +74,7 @@ class Membership:
         # Rounds are counted, not seconds, so a worker that was frozen gets its time to rejoin.
         rounds_outside, next_round = -_ROUNDS_TO_START, time.monotonic() + _ROUND_S
         while not self._leaving.is_set():
-            consumer.poll(_POLL_S)
+            consumer.poll(SLICE_S)
             self._store_offsets(consumer)
             if time.monotonic() < next_round:
                 continue

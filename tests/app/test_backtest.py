@@ -50,7 +50,7 @@ def test_the_report_agrees_with_the_audit_trail(embedded):
     assert "memory_veto" not in report["without_veto"]["refused"]
 
 
-def test_a_faust_worker_gives_the_embedded_digest(tmp_path, embedded, real_bars, kafka_settings):
+def test_a_kafka_worker_gives_the_embedded_digest(tmp_path, embedded, real_bars, kafka_settings):
     cli = Cli(tmp_path, **kafka_settings)
     with cli.started("worker", "--no-sinks"), open_log(Settings(**kafka_settings)) as log:
         eventually(log.worker_running)

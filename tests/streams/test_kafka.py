@@ -1,8 +1,11 @@
 """What only Kafka has: topic settings, transactions, and producers that are not ours."""
 
+import select
 import socket
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from aiokafka.partitioner import DefaultPartitioner
 from confluent_kafka import Consumer, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, NewPartitions, NewTopic
 
@@ -10,6 +13,7 @@ from hotstove.schemas import codec
 from hotstove.schemas.errors import HotstoveError, Unavailable
 from hotstove.schemas.market import Heartbeat
 from hotstove.streams.kafka import KafkaLog
+from hotstove.streams.kafka_clients import Cluster
 from hotstove.streams.kafka_config import KafkaConfig
 from hotstove.streams.log import TOPICS
 from support.cli import eventually
@@ -99,6 +103,54 @@ def test_a_stock_consumer_sees_the_desk_and_the_kind(kafka_log, kafka, topic_pre
     consumer.close()
     assert (message.key(), message.value()) == (b"a", payload)
     assert message.headers() == [("kind", b"heartbeat")]
+
+
+def test_a_desk_keeps_the_partition_that_the_first_release_gave_it(kafka_config):
+    desks = [("désk 火" * 9)[:length] + str(length) for length in range(50)]
+    java_like, numbers = DefaultPartitioner(), list(range(7))
+    with KafkaLog(kafka_config.model_copy(update={"partitions": 7})) as log:
+        found = [log.partition_of(desk) for desk in desks]
+    assert found == [java_like(desk.encode(), numbers, numbers) for desk in desks]
+
+
+def test_one_fetch_keeps_topics_and_partitions_apart(kafka_log):
+    shards = [(topic, partition) for topic in ("derived", "snapshots") for partition in (0, 1)]
+    for count, shard in enumerate(shards):
+        kafka_log.write(shard, [("key", repr(shard).encode())] * count)
+    assert kafka_log.ends("derived") == {0: 0, 1: 1}
+    for _ in range(50):  # Records and the notices of an end arrive together only now and then.
+        assert kafka_log.fetch(dict.fromkeys(shards, 0)) == {
+            shard: ([(offset, "key", repr(shard).encode()) for offset in range(count)], count)
+            for count, shard in enumerate(shards)
+            if count
+        }
+
+
+def test_a_refused_write_names_the_remedy_and_spoils_no_later_one(kafka_log):
+    with pytest.raises(Unavailable, match=r"too large.*docs/kafka\.md"):
+        kafka_log.append("a", [bytes(2 * 1024 * 1024)])
+    assert kafka_log.append("a", [b"small"]) == [0]
+
+
+def test_a_timeout_may_be_longer_than_the_client_allows(kafka_config):
+    patient = kafka_config.model_copy(update={"timeout_s": 10**7})
+    with KafkaLog(patient) as log, log.join_workers() as assigned:
+        eventually(lambda: assigned({}))
+
+
+def test_a_first_connection_that_fails_is_tried_again(kafka_config):
+    """So it goes with `localhost`, when it means ::1 first and the broker listens on 127.0.0.1."""
+    host, port = kafka_config.bootstrap.split(",")[0].split(":")
+    with socket.create_server(("127.0.0.1", 0)) as relay, ThreadPoolExecutor() as pool:
+        relay.settimeout(10)
+        bootstrap = f"127.0.0.1:{relay.getsockname()[1]}"
+        opening = pool.submit(Cluster, kafka_config.model_copy(update={"bootstrap": bootstrap}))
+        relay.accept()[0].close()
+        with relay.accept()[0] as client, socket.create_connection((host, port)) as broker:
+            while not opening.done():
+                for ready in select.select([client, broker], [], [], 0.1)[0]:
+                    (broker if ready is client else client).sendall(ready.recv(65536))
+        assert opening.result().broker_count >= 1
 
 
 def test_an_absent_broker_is_named():

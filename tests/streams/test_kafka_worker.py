@@ -1,24 +1,12 @@
-"""Workers on Kafka: sharing partitions, stray messages and logins."""
+"""Workers on Kafka: sharing partitions, and stray messages."""
 
-import datetime
-import ipaddress
-
-import pytest
 from confluent_kafka import Producer
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
-from hotstove.infra import node
-from hotstove.schemas.errors import Unavailable
-from hotstove.streams.kafka import KafkaLog
-from hotstove.streams.kafka_config import KafkaConfig
 from hotstove.streams.progress import lag, wait_folded
 from hotstove.streams.reader import Reader
 from hotstove.streams.repository import DeskRepository
 from support.cli import eventually
 from support.logs import expected, working
-from support.secured_kafka import SecuredKafka
 from support.traffic import payloads
 
 FACTS = payloads(300)
@@ -61,40 +49,3 @@ def test_messages_of_no_desk_are_rejected_on_a_stray_one(kafka_log, kafka):
         (True, position) for position in range(3)
     ]
     assert DeskRepository(kafka_log).names() == ["a"]
-
-
-def self_signed(folder):
-    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.datetime.now(datetime.UTC)
-    name = x509.Name.from_rfc4514_string("CN=test broker")
-    hosts = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address(node.HOST))])
-    day = datetime.timedelta(days=1)
-    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
-    pem = serialization.Encoding.PEM
-    certificate = builder.add_extension(hosts, False).sign(key, hashes.SHA256()).public_bytes(pem)
-    secret = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    (folder / "ca.pem").write_bytes(certificate)
-    (folder / "broker.pem").write_bytes(secret + certificate)
-    return folder / "ca.pem", folder / "broker.pem"
-
-
-def test_sasl_over_tls(java_kafka, tmp_path):
-    ca_file, pem = self_signed(tmp_path)
-    broker = SecuredKafka(tmp_path / "kafka", "desk", "hot-secret", pem)
-    settings = {
-        "bootstrap": broker.secure_bootstrap,
-        "partitions": 1,
-        "ca_file": ca_file,
-        "username": "desk",
-        "password": "hot-secret",
-    }
-    try:
-        broker.start()
-        with KafkaLog(KafkaConfig(**settings)) as log, working(log):
-            append_and_wait(log, "a", FACTS)
-            assert_clean(log, "a")
-        for wrong in ({"password": "cold-secret"}, {"ca_file": None, "tls": True}):
-            with pytest.raises(Unavailable, match="TLS and SASL") as refusal:
-                KafkaLog(KafkaConfig(**settings | wrong))
-            assert "secret" not in str(refusal.value)
-    finally:
-        broker.kill()

@@ -18,7 +18,7 @@ def run(
 ) -> None:
     """Fold every desk, fill the read models, and run heartbeats and the advisor, until stopped.
 
-    On Kafka it is a faust worker: start more, and they share the partitions.
+    On Kafka you can start more workers, and they share the partitions.
     """
     settings = settings_of(context)
     with suppress(KeyboardInterrupt), Service(settings, sinks=sinks) as service:
