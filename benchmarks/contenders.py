@@ -39,25 +39,28 @@ def tally() -> None:
 class TrivialFold(Fold):
     """Keeps the latest time, and derives nothing."""
 
-    def apply(self, fact, position):
-        self.state.clock = fact.time
-        tally()
-        return []
+    def over(self, entries):
+        for position, fact in entries:
+            self.state.clock = fact.time
+            tally()
+            yield position, fact, []
 
 
 class RealFold(Fold):
-    def apply(self, fact, position):
-        tally()
-        return super().apply(fact, position)
+    def over(self, entries):
+        for folded in super().over(entries):
+            tally()
+            yield folded
 
 
 def ours() -> None:
     from hotstove.streams.kafka import KafkaLog
     from hotstove.streams.kafka_config import KafkaConfig
+    from hotstove.streams.repository import DeskRepository
     from hotstove.streams.worker import Worker
 
     with KafkaLog(KafkaConfig(bootstrap=bootstrap, prefix=prefix, partitions=1)) as log:
-        Worker(log).run(threading.Event())
+        Worker(DeskRepository(log)).run(threading.Event())
 
 
 def quix() -> None:
@@ -80,7 +83,13 @@ def quix() -> None:
         frame.update(keep_time, stateful=True)
     else:  # The desk stays in memory, so this side pays for no snapshots.
         desk, positions = desks.Desk(DESK), count()
-        derived = frame.apply(lambda payload: desk.apply(next(positions), payload), expand=True)
+
+        def fold(payload):
+            desk.events = []
+            desk.advance([(next(positions), codec.decode_fact(payload))])
+            return desk.events
+
+        derived = frame.apply(fold, expand=True)
         derived.to_topic(app.topic(f"{prefix}.quix", value_serializer="bytes"))
     app.run()
 

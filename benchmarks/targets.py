@@ -23,7 +23,6 @@ from hotstove.infra import kafka
 from hotstove.infra.node import free_port
 from hotstove.schemas import codec
 from hotstove.schemas.market import Heartbeat
-from hotstove.streams.facts import read_payloads
 from hotstove.streams.kafka import KafkaLog
 from hotstove.streams.kafka_config import KafkaConfig
 from hotstove.streams.progress import wait_folded
@@ -45,7 +44,7 @@ def new_log(bootstrap: str) -> KafkaLog:
 
 
 def consumer_us(who: str, work: str, bootstrap: str, payloads: list[bytes]) -> float:
-    """Most facts arrive once the consumer is running, so ours gets them through faust."""
+    """Most facts arrive once the consumer is running, as they would in service."""
     script, warm = Path(__file__).with_name("contenders.py"), len(payloads) // 10
     with new_log(bootstrap) as log:
         log.append(DESK, payloads[:warm])
@@ -84,7 +83,7 @@ def replays(bootstrap: str, scale: float) -> None:
         with new_log(bootstrap) as log:
             workload.fill(log, count, interval_s)
             began = time.process_time()
-            for _, payload in read_payloads(log, DESK):
+            for _, _, payload in log.scan(("facts", 0), 0):
                 codec.decode_fact(payload)
             decoded = time.process_time()
             derived = replay(log, DESK).derived
@@ -120,7 +119,7 @@ def fold_in_worker(log: KafkaLog, position: int) -> tuple[float, float]:
         command = [*HOTSTOVE, "worker", "--no-sinks", "--data", data, *flags]
         worker = subprocess.Popen(command, stderr=subprocess.DEVNULL)
         try:
-            while not wait_folded(log, DESK, position, 1):
+            while not wait_folded(log, log.partition_of(DESK), position, 1):
                 if worker.poll() is not None or time.monotonic() - began > PATIENCE_S:
                     sys.exit(f"the worker did not finish; try: {' '.join(command)}")
             seconds = time.monotonic() - began
