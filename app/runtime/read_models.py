@@ -243,7 +243,10 @@ class AuditModel(ReadModel["ClickHouse"]):
         )
 
     def _write(self, batch: Batch) -> None:
-        self._opened().write(batch.decoded_facts(), batch.decoded_events())
+        from ...sinks.clickhouse.bars import split_bars
+
+        bars, others = split_bars(batch.facts)
+        self._opened().write(Batch(others, []).decoded_facts(), batch.decoded_events(), bars)
 
 
 class KnowledgeModel(ReadModel["KnowledgeStore"]):

@@ -4,13 +4,14 @@ import logging
 import threading
 import uuid
 from collections import defaultdict
-from collections.abc import Callable, Collection, Generator, Iterable, Iterator
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 import clickhouse_connect
+import pyarrow as pa
 from clickhouse_connect.driver import Client
 from clickhouse_connect.driver.binding import quote_identifier
 from clickhouse_connect.driver.exceptions import (
@@ -21,6 +22,7 @@ from clickhouse_connect.driver.exceptions import (
 
 from ...schemas.base import Derived, Event, Fact
 from ...schemas.errors import BadInput, HotstoveError, Unavailable
+from ...schemas.market import Tick
 from . import equity, queries, reads, tables
 from .answers import Block, Limits
 from .migrate import drop_all, migrate
@@ -73,11 +75,12 @@ class ClickHouse:
         self,
         facts: Iterable[tuple[str, int, Fact]] = (),
         derived: Iterable[Derived] = (),
+        bars: Sequence[pa.Table] = (),
     ) -> None:
         """Stores a batch, which is safe to repeat.
 
-        A fact comes with its desk and position. Each desk's facts and events must come in
-        order, from no later than its `progress`.
+        A fact comes with its desk and position, or among `bars` as `split_bars` gives them. Each
+        desk's facts and events must come in order, from no later than its `progress`.
         """
         events: dict[type[Derived], list[Derived]] = defaultdict(list)
         placed: dict[type[Fact], list[tuple[str, int, Fact]]] = defaultdict(list)
@@ -92,6 +95,12 @@ class ClickHouse:
         # The events come first, so that a rejected fact is hidden as soon as it is stored.
         arrow = {tables.table_of(m): tables.to_arrow(m, batch) for m, batch in events.items()}
         arrow |= {tables.table_of(m): tables.facts_to_arrow(m, b) for m, b in placed.items()}
+        for series in bars:
+            desk, last = series["desk"][0].as_py(), series["position"][-1].as_py()
+            positions[desk] = max(last, positions.get(desk, -1))
+        if bars:
+            ticks = tables.table_of(Tick)
+            arrow[ticks] = pa.concat_tables([*bars, arrow.get(ticks, bars[0][:0])])
         reached = [(desk, positions.get(desk, -1), seqs.get(desk, 0)) for desk in positions | seqs]
         with self._connection() as client:
             for table, rows in arrow.items():

@@ -1,4 +1,5 @@
 import json
+import random
 import time
 from base64 import b64encode
 from contextlib import closing
@@ -6,6 +7,7 @@ from decimal import Decimal
 
 import pytest
 
+from hotstove.schemas import codec
 from hotstove.schemas.agents import Memory, Turn
 from hotstove.schemas.base import Fact
 from hotstove.schemas.errors import BadInput, HotstoveError, Unavailable
@@ -16,10 +18,11 @@ from hotstove.schemas.social import Reputation
 from hotstove.schemas.trading import Fill, PaperFill, Signal
 from hotstove.sinks.clickhouse import migrate, tables
 from hotstove.sinks.clickhouse.answers import Block, Limits, json_array
+from hotstove.sinks.clickhouse.bars import split_bars
 from hotstove.sinks.clickhouse.store import ClickHouse, Progress
 from support.loopback import LoopbackServer, Response
 from support.queries import LIMITS, objects, rows
-from support.samples import AWKWARD, every_derived, every_fact, sample
+from support.samples import AWKWARD, TIME, every_derived, every_fact, sample
 
 KINDS = [*FACTS | DERIVED]
 
@@ -83,6 +86,31 @@ def test_a_bar_counts_once_by_its_place(audit):
 
     assert rows(audit, "SELECT price FROM ticks ORDER BY position") == [(1.0,), (3.0,)]
     assert rows(audit, "SELECT count() FROM ticks WHERE price = 2") == [(0,)]
+
+
+def test_bars_that_are_read_by_the_column_give_the_rows_of_decoded_ones(audit):
+    chance = random.Random(0)
+    plain = [{"symbol": "BTC/USDT"}, {"symbol": "ETH/USDT"}, {"symbol": "É/USD"}]
+    odd = [{"interval_s": 61}, {"venue": "v"}, {"volume": None}, {"id": "x"}, {"time": 5}]
+
+    def random_bar(number):
+        fields = {name: chance.uniform(1, 2) for name in ("price", "open", "low", "volume")}
+        fields |= {"time": TIME + chance.randrange(10**14), "received": TIME + number}
+        fields |= chance.choice(plain) | (chance.choice(odd) if number % 10 == 9 else {})
+        return Tick(**{"high": 3.0, "interval_s": 60} | fields)
+
+    facts = [random_bar(number) for number in range(601)]
+    records = [(at, "columns", codec.encode(fact)) for at, fact in enumerate(facts)]
+    bars, others = split_bars(records)
+    audit.write([(desk, at, codec.decode(payload)) for at, desk, payload in others], bars=bars)
+    audit.write(placed(facts, "decoded"))
+
+    assert len(others) == 60
+    stored = "SELECT * EXCEPT desk FROM stored_ticks WHERE desk = '{}' ORDER BY position"
+    assert rows(audit, stored.format("columns")) == rows(audit, stored.format("decoded"))
+    assert audit.progress()["columns"] == Progress(600, 0)
+    garbage = [(at, "d", records[0][2][:size]) for size in (5, 24, 70) for at in range(100)]
+    assert split_bars(garbage) == ([], sorted(garbage))
 
 
 def test_the_largest_amounts_multiply_exactly(audit):
