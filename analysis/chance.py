@@ -1,4 +1,4 @@
-"""The veto against chance refusals: does it pick worse trades than its own pattern, shifted?
+"""Tests whether the veto picks worse trades than its own pattern of refusals does, shifted.
 
 Refusals come in streaks, and so do losses. Refusing trades drawn at random would break up the
 streaks, and make a lucky one look like skill. So the whole pattern of refusals is moved along the
@@ -24,7 +24,7 @@ RETURN_POINTS = "points of return"
 
 
 class Placings(Record):
-    """Of the placings of the refusals, the true one included, those that did as well as it."""
+    """Counts the placings of the refusals, the true one included, that did as well as that one."""
 
     tried: int
     as_high: int
@@ -74,7 +74,7 @@ def against_chance(run: Run) -> Chance:
 
 
 def shifted(results: ArrayLike, vetoed: ArrayLike) -> Placings:
-    """How the true placing of `vetoed` along `results` ranks among its circular shifts."""
+    """Ranks the true placing of `vetoed` along `results` among its circular shifts."""
     values, pattern = np.asarray(results, float), np.asarray(vetoed, float)
     count = len(values)
     if not pattern.any():

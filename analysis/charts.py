@@ -1,4 +1,4 @@
-"""The geometry of the report's charts, in percent of the plot, so that they fit any width."""
+"""Lays out the report's charts in percent of the plot, so that they fit any width."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -57,7 +57,7 @@ def step_chart(curves: Mapping[str, Mapping[int, Decimal]], span: Span) -> Chart
 
 
 def density_chart(vetoes: Iterable[tuple[int, bool]], span: Span) -> Chart:
-    """Of the signals at these times, the share that was vetoed in each stretch of the span."""
+    """Charts the share of these signals that was vetoed in each stretch of the span."""
     chart = Chart(_time_marks(span), [Mark(100 - share, f"{share}%") for share in (0, 50, 100)])
     signals, vetoed = [0] * _BARS, [0] * _BARS
     for time, refused in vetoes:
@@ -78,7 +78,7 @@ def _x(time: int, span: Span) -> float:
 
 
 def _thinned(points: Iterable[tuple[float, float]]) -> list[tuple[float, float]]:
-    """Of each column, the first, highest, lowest and last point: no drawdown is smoothed away."""
+    """Keeps each column's first, highest, lowest and last point, so that no drawdown is lost."""
     kept = []
     for _, grouped in groupby(points, key=lambda point: int(point[0] * _COLUMNS / 100)):
         column = list(grouped)
@@ -89,7 +89,7 @@ def _thinned(points: Iterable[tuple[float, float]]) -> list[tuple[float, float]]
 
 
 def _levels(low: float, high: float) -> list[float]:
-    """A few round numbers that enclose both."""
+    """Picks a few round numbers that enclose both."""
     high = high if high > low else low + 1
     rough = (high - low) / 5
     unit = 10.0 ** floor(log10(rough))

@@ -1,4 +1,4 @@
-"""Independent folds, spread over all cores."""
+"""Spreads independent folds over all cores."""
 
 import multiprocessing
 import os
@@ -15,18 +15,18 @@ from typing import TypeVar
 from ..schemas.errors import HotstoveError
 
 Job = TypeVar("Job")
-Answer = TypeVar("Answer")
-Advance = Callable[[int], None]
+Output = TypeVar("Output")
+OnSteps = Callable[[int], None]  # is given the steps done since its last call
 
 
 def unwatched(steps: int) -> None:
-    """The `Advance` of a caller that shows no progress."""
+    """This is the `OnSteps` of a caller that shows no progress."""
 
 
 def on_all_cores(
-    work: Callable[[Job], Answer], jobs: Sequence[Job], advance: Advance = unwatched
-) -> Generator[Answer, None, None]:
-    """`work(job)` for each job, in the order of the jobs. Both must pickle. Closing ends them."""
+    work: Callable[[Job], Output], jobs: Sequence[Job], advance: OnSteps = unwatched
+) -> Generator[Output, None, None]:
+    """Yields `work(job)` for each job, in order. Both must pickle. Closing ends the processes."""
     # A forked child would inherit the locks of ClickHouse's and Kafka's threads.
     context = multiprocessing.get_context("spawn")
     lifeline, held = context.Pipe(duplex=False)
@@ -56,7 +56,7 @@ def _cores() -> int:
 
 @contextmanager
 def _children_ignore_ctrl_c() -> Iterator[None]:
-    """They inherit the mask, so it holds while they start up, before any code of ours runs."""
+    """Children inherit the mask, so it holds while they start, before any code of ours runs."""
     before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     try:
         yield
@@ -65,7 +65,7 @@ def _children_ignore_ctrl_c() -> Iterator[None]:
 
 
 def _end_with(lifeline: Connection) -> None:
-    """End at once when the parent lets go, even by being killed."""
+    """Ends this process at once when the parent lets go, even by being killed."""
 
     def watch() -> None:
         wait([lifeline])

@@ -5,8 +5,8 @@ from hashlib import sha256
 from ..schemas.base import Record
 from .chance import SIGNIFICANCE, Chance
 from .runs import Run
-from .time_order import ALIKE_PNL_USD, ALIKE_TRADES, Standing, TimeOrder
-from .wording import Table, counted, money, number
+from .time_order import ALIKE_PNL_USD, ALIKE_TRADES, Ranking, TimeOrder
+from .wording import TextTable, counted, money, number
 
 LEVELS_WARNING = (
     "shuffled price levels jump between far-apart prices, which no market does, so a dip buyer "
@@ -36,7 +36,8 @@ def falsification(run: Run, chance: Chance, time_order: TimeOrder | None = None)
 
 
 def fingerprint(run: Run) -> str:
-    return sha256(ascii(run.trades()).encode()).hexdigest()
+    # Stored results hold the hash of this very spelling.
+    return sha256(ascii(run.trades()).replace("ClosedTrade(", "Trade(").encode()).hexdigest()
 
 
 def verdict(chance: Chance, time_order: TimeOrder | None) -> str:
@@ -64,12 +65,12 @@ def verdict(chance: Chance, time_order: TimeOrder | None) -> str:
 
 
 def _doubt(chance: Chance, time_order: TimeOrder | None) -> str | None:
-    if time_order and (standings := time_order.currencies.values()):
-        if any(each.true_order.veto_gain < 0 for each in standings):
+    if time_order and (rankings := time_order.currencies.values()):
+        if any(each.true_order.veto_gain < 0 for each in rankings):
             return "paper agents that trade again without it do better"
         # Among too few shuffles nothing stands out, and shuffled levels are no market.
         telling = time_order.shuffle == "returns" and time_order.shuffles * SIGNIFICANCE >= 1
-        if telling and all(each.gain_p_value >= SIGNIFICANCE for each in standings):
+        if telling and all(each.gain_p_value >= SIGNIFICANCE for each in rankings):
             return "its gain does not stand out from its gains on shuffled bars"
     if chance.estimated:
         return "some of those are shadows, which do not use the bot's own exits"
@@ -96,7 +97,7 @@ def shuffles_text(time_order: TimeOrder) -> str:
     )
 
 
-def time_order_table(time_order: TimeOrder) -> Table:
+def time_order_table(time_order: TimeOrder) -> TextTable:
     rows = []
     for currency, each in time_order.currencies.items():
         both = (each.true_order, each.median_shuffle)
@@ -114,19 +115,19 @@ def time_order_table(time_order: TimeOrder) -> Table:
                 f"{each.gain_as_high:,} {of_all} (p = {each.gain_p_value:.2g})",
             ],
         ]
-    return Table(["", "True order", "Median shuffle", "Shuffles as high or higher"], rows)
+    return TextTable(["", "True order", "Median shuffle", "Shuffles as high or higher"], rows)
 
 
-def criterion_text(currency: str, standing: Standing) -> str:
+def criterion_text(currency: str, ranking: Ranking) -> str:
     criterion = (
         f"Plain criterion (P&L within ${ALIKE_PNL_USD}, and the smaller trade count at least "
         f"{ALIKE_TRADES:.0%} of the larger), in {currency}"
     )
-    if standing.alike_shuffles is None:
+    if ranking.alike_shuffles is None:
         return f"{criterion}: it does not apply, since this is no dollar currency."
     finding = (
         "met against the median shuffle, so no effect of time order"
-        if standing.no_effect_of_time_order
+        if ranking.no_effect_of_time_order
         else "not met against the median shuffle, so time order may matter"
     )
-    return f"{criterion}: {finding}. Met against {counted(standing.alike_shuffles, 'shuffle')}."
+    return f"{criterion}: {finding}. Met against {counted(ranking.alike_shuffles, 'shuffle')}."

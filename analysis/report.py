@@ -1,4 +1,4 @@
-"""One self-contained HTML page on what the veto did to a desk."""
+"""Writes one self-contained HTML page on what the veto did to a desk."""
 
 from collections import defaultdict
 from decimal import Decimal
@@ -17,7 +17,7 @@ from .falsify import Falsification
 from .results import by_currency, equity
 from .runs import VETO, Run
 from .summary import Summary
-from .wording import Table
+from .wording import TextTable
 
 MAX_ROWS = 5000
 _INSTINCT_CHARTS = 8
@@ -63,15 +63,15 @@ def _vetoed_trades(run: Run) -> list[RefusedTrade]:
         if trade.refused_by == VETO:
             fields = trade._asdict()
             del fields["refused_by"]
-            ruling = run.rulings.get(trade.signal or "")
-            vetoed.append(RefusedTrade(**fields, why=ruling.summary if ruling else ""))
+            decision = run.decisions.get(trade.signal or "")
+            vetoed.append(RefusedTrade(**fields, why=decision.summary if decision else ""))
     return vetoed
 
 
 def page(title: str, report: Report, actual: Run, unvetoed: Run) -> str:
     span = _span(actual, unvetoed)
     columns = summary.columns_of(report)
-    entries = [ruling for ruling in actual.rulings.values() if ruling.entry]
+    entries = [decision for decision in actual.decisions.values() if decision.entry]
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
@@ -96,7 +96,7 @@ def page(title: str, report: Report, actual: Run, unvetoed: Run) -> str:
 
 
 def _span(*runs: Run) -> Span:
-    moments = [ruling.time for run in runs for ruling in run.rulings.values()]
+    moments = [decision.time for run in runs for decision in run.decisions.values()]
     moments += [at for run in runs for t in run.outcomes for at in (t.opened_at, t.closed_at)]
     moments += [instinct.time for run in runs for instinct in run.instincts]
     return min(moments, default=0), max(moments, default=0)
@@ -119,9 +119,9 @@ def _equity_charts(actual: Run, unvetoed: Run, span: Span) -> dict[str, Chart]:
     }
 
 
-def _instincts_table(changes: list[Instinct]) -> Table:
+def _instincts_table(changes: list[Instinct]) -> TextTable:
     latest = {(change.agent, change.name): change for change in changes}
-    return Table(
+    return TextTable(
         ["Agent", "Instinct", "Band", "Score", "Trades", "Wins"],
         [
             [*key, each.band, f"{each.score:.2f}", f"{each.activations:,}", f"{each.wins:,}"]
@@ -138,8 +138,8 @@ def _instinct_charts(changes: list[Instinct], span: Span) -> dict[str, Chart]:
     return {agent: step_chart(scores[agent], span) for agent in sorted(scores)[:_INSTINCT_CHARTS]}
 
 
-def _vetoed_table(trades: list[RefusedTrade]) -> Table:
-    return Table(
+def _vetoed_table(trades: list[RefusedTrade]) -> TextTable:
+    return TextTable(
         ["Entered (UTC)", "Trade", "Why", "Id", "Result", "P&L", "Return"],
         [
             [

@@ -1,4 +1,4 @@
-"""What a run came to: its trades' results by currency, and its refusals by gate."""
+"""Sums up a run: its trades' results by currency, and its refusals by gate."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -8,11 +8,11 @@ from functools import reduce
 from ..schemas.amounts import EXACT, ZERO
 from ..schemas.base import Record
 from ..schemas.fields import Amount
-from .runs import Run, Trade
+from .runs import ClosedTrade, Run
 
 
 class Performance(Record):
-    """Closed trades in one currency. `estimated` counts the shadows that stand in for some."""
+    """Sums up closed trades in one currency. `estimated` counts the shadows among them."""
 
     trades: int
     wins: int
@@ -23,7 +23,7 @@ class Performance(Record):
 
 
 class Forgone(Record):
-    """What the trades that one gate refused would have made, in one currency."""
+    """Sums up what the trades that one gate refused would have made, in one currency."""
 
     gate: str
     currency: str
@@ -50,9 +50,9 @@ class Result(Record):
 
 
 def result_of(run: Run, actual: Run) -> Result:
-    """The result of `run`, where `actual` is the same facts under the desk's own policy."""
-    entries = [ruling for ruling in run.rulings.values() if ruling.entry]
-    refusals = Counter(ruling.refused_by for ruling in entries if ruling.refused_by)
+    """Sums up `run`, where `actual` is the same facts under the desk's own policy."""
+    entries = [decision for decision in run.decisions.values() if decision.entry]
+    refusals = Counter(decision.refused_by for decision in entries if decision.refused_by)
     taken = by_currency(run.taken(actual))
     return Result(
         signals=len(entries),
@@ -65,7 +65,7 @@ def result_of(run: Run, actual: Run) -> Result:
 
 
 def gain(result: Result, over: Result) -> dict[str, Decimal]:
-    """How much more one result made than another, in each currency."""
+    """Says how much more one result made than another, in each currency."""
     return {
         currency: EXACT.subtract(
             result.performance(currency).net_pnl, over.performance(currency).net_pnl
@@ -74,26 +74,26 @@ def gain(result: Result, over: Result) -> dict[str, Decimal]:
     }
 
 
-def by_currency(trades: Iterable[Trade]) -> dict[str, list[Trade]]:
+def by_currency(trades: Iterable[ClosedTrade]) -> dict[str, list[ClosedTrade]]:
     found = defaultdict(list)
     for trade in trades:
         found[trade.currency].append(trade)
     return dict(sorted(found.items()))
 
 
-def net_pnl(trades: Iterable[Trade]) -> Decimal:
+def net_pnl(trades: Iterable[ClosedTrade]) -> Decimal:
     return reduce(EXACT.add, (trade.pnl for trade in trades), ZERO)
 
 
-def equity(trades: Iterable[Trade]) -> dict[int, Decimal]:
-    """The running P&L of trades in one currency, at each time that some of them closed."""
+def equity(trades: Iterable[ClosedTrade]) -> dict[int, Decimal]:
+    """Gives the running P&L of trades in one currency, at each time that some of them closed."""
     curve, total = {}, ZERO
     for trade in sorted(trades, key=lambda trade: trade.closed_at):
         curve[trade.closed_at] = total = EXACT.add(total, trade.pnl)
     return curve
 
 
-def _performance(trades: list[Trade]) -> Performance:
+def _performance(trades: list[ClosedTrade]) -> Performance:
     peak = drawdown = ZERO
     for total in equity(trades).values():
         peak = max(peak, total)
@@ -109,7 +109,7 @@ def _performance(trades: list[Trade]) -> Performance:
     )
 
 
-def _forgone(refused: list[Trade]) -> list[Forgone]:
+def _forgone(refused: list[ClosedTrade]) -> list[Forgone]:
     groups = defaultdict(list)
     for trade in refused:
         groups[trade.refused_by or "", trade.currency].append(trade)

@@ -1,4 +1,4 @@
-"""A run: the decisions and closed trades that a desk's facts give under one policy."""
+"""A run holds the decisions and closed trades that a desk's facts give under one policy."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -18,8 +18,8 @@ WITHOUT_VETO = {"veto.enabled": False}
 _BATCH_FACTS = 500
 
 
-class Ruling(NamedTuple):
-    """What analysis needs of a decision. A run keeps many, so the evidence is left out."""
+class DecisionRow(NamedTuple):
+    """Holds what analysis needs of a decision. A run keeps many, so the evidence is left out."""
 
     time: int
     agent: str
@@ -33,8 +33,8 @@ class Ruling(NamedTuple):
     summary: str
 
 
-class Trade(NamedTuple):
-    """What analysis needs of an outcome."""
+class ClosedTrade(NamedTuple):
+    """Holds what analysis needs of an outcome."""
 
     signal: str | None
     agent: str
@@ -53,8 +53,8 @@ class Trade(NamedTuple):
 class Run:
     """`unjudged` signals got no verdict, and the veto saw no market for the `blind` ones."""
 
-    rulings: dict[str, Ruling] = field(default_factory=dict)
-    outcomes: list[Trade] = field(default_factory=list)
+    decisions: dict[str, DecisionRow] = field(default_factory=dict)
+    outcomes: list[ClosedTrade] = field(default_factory=list)
     instincts: list[Instinct] = field(default_factory=list)
     paper_signals: set[str] = field(default_factory=set)
     unjudged: set[str] = field(default_factory=set)
@@ -66,7 +66,9 @@ class Run:
         if type(event) is Decision:
             self._add_decision(event)
         elif type(event) is Outcome:
-            self.outcomes.append(Trade(*(getattr(event, name) for name in Trade._fields)))
+            self.outcomes.append(
+                ClosedTrade(*(getattr(event, name) for name in ClosedTrade._fields))
+            )
         elif type(event) is PaperSignal:
             self.paper_signals.add(event.id)
         elif type(event) is Review:
@@ -78,15 +80,17 @@ class Run:
 
     def _add_decision(self, decision: Decision) -> None:
         signal = decision.signal
-        self.rulings[signal] = Ruling(*(getattr(decision, name) for name in Ruling._fields))
+        self.decisions[signal] = DecisionRow(
+            *(getattr(decision, name) for name in DecisionRow._fields)
+        )
         self.veto_spoke |= decision.refused_by == VETO
         if decision.refused_by != "advisor_timeout":
             self.unjudged.discard(signal)
         if any(g.gate == "history" or g.detail.startswith("no regime") for g in decision.gates):
             self.blind.add(signal)
 
-    def trades(self) -> list[Trade]:
-        """Every closed trade, taken or refused, in order of entry.
+    def trades(self) -> list[ClosedTrade]:
+        """Lists every closed trade, taken or refused, in order of entry.
 
         A signal that was refused and traded all the same counts once, by its real result.
         """
@@ -94,12 +98,12 @@ class Run:
         once = [t for t in self.outcomes if not (t.shadow and t.signal in traded)]
         return sorted(once, key=lambda trade: (trade.opened_at, trade.agent, trade.symbol))
 
-    def refused(self) -> list[Trade]:
-        """The shadows, and the real trades that a gate would have refused."""
+    def refused(self) -> list[ClosedTrade]:
+        """Lists the shadows, and the real trades that a gate would have refused."""
         return [trade for trade in self.trades() if trade.refused_by is not None]
 
-    def taken(self, actual: "Run") -> list[Trade]:
-        """The trades of a desk that obeys this run's decisions.
+    def taken(self, actual: "Run") -> list[ClosedTrade]:
+        """Lists the trades of a desk that obeys this run's decisions.
 
         Paper agents trade again in every run. An outside bot cannot: where it was refused in the
         `actual` run and is allowed in this one, its shadow stands in for the missing trade.
@@ -108,14 +112,14 @@ class Run:
         closed = {trade.signal for trade in self.outcomes}
         let_through = {
             signal
-            for signal, ruling in self.rulings.items()
-            if ruling.refused_by is None and signal not in self.paper_signals
+            for signal, decision in self.decisions.items()
+            if decision.refused_by is None and signal not in self.paper_signals
         } - closed
         return real + [t for t in actual.trades() if t.shadow and t.signal in let_through]
 
 
 def run_of(events: Iterable[Derived]) -> Run:
-    """The run that these derived events, in order, record."""
+    """Builds the run that these derived events, in order, record."""
     run = Run()
     for event in events:
         run.add(event)

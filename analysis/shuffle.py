@@ -1,10 +1,11 @@
-"""The same market with its order in time destroyed."""
+"""Shuffles a market's bars, which destroys their order in time."""
 
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 from math import isnan, nan
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,7 +32,7 @@ _FIELDS = (*_PRICES, "volume")
 
 
 def paper_facts(facts: Iterable[Fact]) -> Iterator[Fact]:
-    """What paper agents need to trade again. It reads `facts` twice.
+    """Gives what paper agents need to trade again. It reads `facts` twice.
 
     Of each symbol only the longest series is kept: two, shuffled apart, would disagree on its
     price. So are only the ticks that count, without repeats, late ones and rejected ones.
@@ -39,14 +40,15 @@ def paper_facts(facts: Iterable[Fact]) -> Iterator[Fact]:
     lengths = Counter(_series(fact) for fact in facts if type(fact) is Tick)
     longest = {series[0]: series for series, _ in reversed(lengths.most_common())}
     market = Fold("analysis")
-    for position, fact in enumerate(facts):
-        if type(fact) in (Agent, PolicyChange, Observation) or (
-            type(fact) is Tick
-            and _series(fact) == longest[fact.symbol]
-            and market.novelty(fact) == "new"
-            and not any(type(event) is Rejected for event in market.apply(fact, position))
-        ):
-            yield fact
+    for kind, stretch in groupby(facts, type):
+        if kind in (Agent, PolicyChange, Observation):
+            yield from stretch
+        elif kind is Tick:
+            ticks = (t for t in cast(Iterator[Tick], stretch) if _series(t) == longest[t.symbol])
+            new = (tick for tick in ticks if market.novelty(tick) == "new")
+            for _, tick, events in market.over(enumerate(new)):
+                if Rejected not in map(type, events):
+                    yield cast(Tick, tick)
 
 
 def _series(tick: Tick) -> tuple[str, str | None, int | None]:
@@ -54,7 +56,7 @@ def _series(tick: Tick) -> tuple[str, str | None, int | None]:
 
 
 class Shuffled:
-    """`paper_facts` with each symbol's bars dealt out again over the same times.
+    """Gives `paper_facts` with each symbol's bars dealt out again over the same times.
 
     Bars that share a time move together, so that symbols stay as correlated as they were.
     """

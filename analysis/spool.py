@@ -1,16 +1,17 @@
-"""A copy of a desk's facts on disk: it stays as it is on a live desk, and any process reads it."""
+"""Copies a desk's facts to disk, where they stand still and any process can read them."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+import fastavro
 
 from ..schemas.base import Fact
 from ..schemas.codec import decode_fact, encode
 from ..schemas.errors import HotstoveError
-
-_LENGTH_BYTES = 4
 
 
 @dataclass(frozen=True)
@@ -20,23 +21,20 @@ class Spool:
 
     def __iter__(self) -> Iterator[Fact]:
         with self.path.open("rb") as file:
-            for _ in range(self.count):
-                yield decode_fact(file.read(int.from_bytes(file.read(_LENGTH_BYTES))))
+            yield from map(decode_fact, fastavro.reader(file))  # type: ignore[arg-type]
 
 
 @contextmanager
 def spooled(facts: Iterable[Fact]) -> Iterator[Spool]:
     with TemporaryDirectory(prefix="hotstove-") as folder:
-        path, count = Path(folder, "facts"), 0
+        path, written = Path(folder, "facts"), count()
         try:
             with path.open("wb") as file:
-                for fact in facts:
-                    payload = encode(fact)
-                    file.write(len(payload).to_bytes(_LENGTH_BYTES) + payload)
-                    count += 1
+                payloads = (encode(fact) for fact, _ in zip(facts, written, strict=False))
+                fastavro.writer(file, "bytes", payloads)
         except OSError as error:
             raise HotstoveError(
                 f"cannot copy the facts to {folder}: {error.strerror}; "
                 "free some space there, or point TMPDIR at another folder"
             ) from None
-        yield Spool(path, count)
+        yield Spool(path, next(written))

@@ -1,4 +1,4 @@
-"""A desk's results with and without the veto, side by side."""
+"""Sets a desk's results with and without the veto, side by side."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -7,11 +7,11 @@ from ..schemas.base import Fact, Record
 from ..schemas.fields import Amount
 from .results import Result, gain, result_of
 from .runs import WITHOUT_VETO, Run, refold
-from .wording import Table, counted, money, monies, number, percent
+from .wording import TextTable, counted, money, monies, number, percent
 
 
 class Summary(Record):
-    """Not `comparable` if signals that the veto stopped now wait for verdicts never given."""
+    """The runs are not `comparable` if signals that the veto stopped now lack verdicts."""
 
     with_veto: Result
     without_veto: Result
@@ -22,7 +22,7 @@ class Summary(Record):
 def without_veto(
     actual: Run, facts: Iterable[Fact], pinned: Mapping[str, Any] | None = None
 ) -> Run:
-    """The same facts with the veto off. A veto that refused nothing needs no second fold."""
+    """Folds the same facts with the veto off, unless it refused nothing."""
     return refold(facts, {**(pinned or {}), **WITHOUT_VETO}) if actual.veto_spoke else actual
 
 
@@ -40,7 +40,7 @@ def columns_of(summary: Summary) -> dict[str, Result]:
     return {"With the veto": summary.with_veto, "Without": summary.without_veto}
 
 
-def results_table(columns: dict[str, Result]) -> Table:
+def results_table(columns: dict[str, Result]) -> TextTable:
     results = list(columns.values())
     rows = []
     for currency in sorted({currency for result in results for currency in result.currencies}):
@@ -55,7 +55,7 @@ def results_table(columns: dict[str, Result]) -> Table:
     rows.append(["Entry signals", *(f"{result.signals:,}" for result in results)])
     for gate in dict.fromkeys(gate for result in results for gate in result.refused):
         rows.append([f"Refused by {gate}", *(_refusals(result, gate) for result in results)])
-    return Table(["", *columns], rows)
+    return TextTable(["", *columns], rows)
 
 
 def _refusals(result: Result, gate: str) -> str:
@@ -63,8 +63,8 @@ def _refusals(result: Result, gate: str) -> str:
     return f"{refused:,} ({percent(refused / result.signals)})" if refused else "0"
 
 
-def forgone_table(result: Result) -> Table:
-    return Table(
+def forgone_table(result: Result) -> TextTable:
+    return TextTable(
         ["Refused by", "Trades", "Losses avoided", "Wins missed", "They would have made"],
         [
             [
@@ -93,7 +93,7 @@ def gain_text(summary: Summary) -> str:
 
 
 def caveats(columns: dict[str, Result]) -> list[str]:
-    """What a reader must know before trusting these figures."""
+    """Lists what a reader must know before trusting these figures."""
     said = []
     first = next(iter(columns.values()))
     if first.blind:

@@ -1,4 +1,4 @@
-"""Paper agents on the bars in true order, against the same bars shuffled many times."""
+"""Compares paper agents' results on the bars in true order with those on shuffled bars."""
 
 from collections.abc import Iterable
 from decimal import Decimal
@@ -10,7 +10,7 @@ import numpy as np
 from ..schemas.amounts import ZERO
 from ..schemas.base import Fact, Record
 from ..schemas.fields import Amount
-from .cores import Advance, on_all_cores
+from .cores import OnSteps, on_all_cores
 from .runs import with_and_without_veto
 from .shuffle import ORDER_FREE, Shuffle, Shuffled, paper_facts
 from .spool import Spool, spooled
@@ -27,8 +27,8 @@ class Figures(Record):
     veto_gain: Amount
 
 
-class Standing(Record):
-    """Where the true order stands among the shuffles, in one currency.
+class Ranking(Record):
+    """Says how the true order ranks among the shuffles, in one currency.
 
     `no_effect_of_time_order` is the plain criterion against the median shuffle, and
     `alike_shuffles` counts the single shuffles that meet it. Its margin is in dollars, so both
@@ -48,11 +48,11 @@ class TimeOrder(Record):
     shuffle: Shuffle
     shuffles: int
     seed: int
-    currencies: dict[str, Standing]
+    currencies: dict[str, Ranking]
 
 
 def against_shuffles(
-    facts: Spool, how: Shuffle, shuffles: int, seed: int, advance: Advance
+    facts: Spool, how: Shuffle, shuffles: int, seed: int, advance: OnSteps
 ) -> TimeOrder:
     with spooled(paper_facts(facts)) as market:
         true_order, *shuffled = on_all_cores(
@@ -64,7 +64,7 @@ def against_shuffles(
         shuffles=shuffles,
         seed=seed,
         currencies={
-            name: standing(_figures(true_order, name), [_figures(s, name) for s in shuffled], name)
+            name: ranking(_figures(true_order, name), [_figures(s, name) for s in shuffled], name)
             for name in currencies
         },
     )
@@ -87,7 +87,7 @@ def _figures(summary: Summary, currency: str) -> Figures:
     )
 
 
-def standing(true_order: Figures, shuffled: list[Figures], currency: str) -> Standing:
+def ranking(true_order: Figures, shuffled: list[Figures], currency: str) -> Ranking:
     middle = Figures(
         trades=median(each.trades for each in shuffled),
         net_pnl=median(each.net_pnl for each in shuffled),
@@ -95,7 +95,7 @@ def standing(true_order: Figures, shuffled: list[Figures], currency: str) -> Sta
     )
     in_dollars = currency in _DOLLARS
     gain_as_high = sum(each.veto_gain >= true_order.veto_gain for each in shuffled)
-    return Standing(
+    return Ranking(
         true_order=true_order,
         median_shuffle=middle,
         no_effect_of_time_order=_alike(true_order, middle) if in_dollars else None,

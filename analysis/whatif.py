@@ -1,4 +1,4 @@
-"""The same facts under other policies: which decisions change, and what that does to P&L."""
+"""Folds the same facts under other policies, and finds which decisions and what P&L change."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import closing
@@ -10,11 +10,11 @@ from ..schemas.base import Record
 from ..schemas.errors import BadInput
 from ..schemas.fields import Amount, Micros
 from ..schemas.policy import Policy, Setting
-from .cores import Advance, on_all_cores, unwatched
+from .cores import OnSteps, on_all_cores, unwatched
 from .results import Result, gain, result_of
-from .runs import Ruling, Run, refold
+from .runs import DecisionRow, Run, refold
 from .spool import Spool
-from .wording import Table, moment, money, monies, number, spelled_policy
+from .wording import TextTable, moment, money, monies, number, spelled_policy
 
 MAX_POLICIES = 64
 PICKING_WARNING = (
@@ -23,7 +23,7 @@ PICKING_WARNING = (
 )
 
 
-class Answer(Record):
+class Decided(Record):
     allowed: bool
     reason: str
     size: Amount | None
@@ -31,15 +31,15 @@ class Answer(Record):
 
 
 class Change(Record):
-    """A signal that both runs saw and answered differently, with its trade's result if known."""
+    """Describes a signal that two runs decided differently, with its trade's result if known."""
 
     signal: str
     time: Micros
     agent: str
     symbol: str
     side: str
-    before: Answer
-    after: Answer
+    before: Decided
+    after: Decided
     pnl: Amount | None
     currency: str | None
 
@@ -61,7 +61,7 @@ class WhatIf(Record):
 
 
 def policies_of(choices: Mapping[str, Sequence[Setting]]) -> list[dict[str, Setting]]:
-    """Every combination of the values given for each key. One bad value refuses them all."""
+    """Lists every combination of the values given for each key. One bad value refuses them all."""
     count = prod(map(len, choices.values()))
     if count > MAX_POLICIES:
         raise BadInput(
@@ -75,7 +75,7 @@ def policies_of(choices: Mapping[str, Sequence[Setting]]) -> list[dict[str, Sett
 
 
 def what_if(
-    facts: Spool, policies: Sequence[dict[str, Setting]], advance: Advance = unwatched
+    facts: Spool, policies: Sequence[dict[str, Setting]], advance: OnSteps = unwatched
 ) -> WhatIf:
     with closing(on_all_cores(partial(refold, facts), [{}, *policies], advance)) as runs:
         actual = next(runs)
@@ -94,8 +94,8 @@ def _variant(pinned: dict[str, Setting], run: Run, actual: Run, before: Result) 
         result=result,
         pnl_change=gain(result, before),
         changed=_changes(run, actual),
-        new_signals=len(run.rulings.keys() - actual.rulings.keys()),
-        vanished_signals=len(actual.rulings.keys() - run.rulings.keys()),
+        new_signals=len(run.decisions.keys() - actual.decisions.keys()),
+        vanished_signals=len(actual.decisions.keys() - run.decisions.keys()),
     )
 
 
@@ -104,8 +104,8 @@ def _changes(run: Run, actual: Run) -> list[Change]:
     known = sorted(run.outcomes + actual.outcomes, key=lambda trade: not trade.shadow)
     trades = {trade.signal: trade for trade in known}
     changes = []
-    for signal, before in actual.rulings.items():
-        after = run.rulings.get(signal)
+    for signal, before in actual.decisions.items():
+        after = run.decisions.get(signal)
         if after is None or not _differ(before, after, signal in run.paper_signals):
             continue
         trade = trades.get(signal)
@@ -116,8 +116,8 @@ def _changes(run: Run, actual: Run) -> list[Change]:
                 agent=before.agent,
                 symbol=before.symbol,
                 side=before.side,
-                before=_answer(before),
-                after=_answer(after),
+                before=_decided(before),
+                after=_decided(after),
                 pnl=trade.pnl if trade else None,
                 currency=trade.currency if trade else None,
             )
@@ -125,20 +125,23 @@ def _changes(run: Run, actual: Run) -> list[Change]:
     return changes
 
 
-def _differ(before: Ruling, after: Ruling, on_paper: bool) -> bool:
+def _differ(before: DecisionRow, after: DecisionRow, on_paper: bool) -> bool:
     # A paper agent asks for another size once its cash differs: that is no other answer.
     resized = before.size != after.size and not on_paper
     return resized or (before.reason, before.refused_by) != (after.reason, after.refused_by)
 
 
-def _answer(ruling: Ruling) -> Answer:
-    return Answer(
-        allowed=ruling.allowed, reason=ruling.reason, size=ruling.size, summary=ruling.summary
+def _decided(decision: DecisionRow) -> Decided:
+    return Decided(
+        allowed=decision.allowed,
+        reason=decision.reason,
+        size=decision.size,
+        summary=decision.summary,
     )
 
 
-def changes_table(changes: Sequence[Change]) -> Table:
-    return Table(
+def changes_table(changes: Sequence[Change]) -> TextTable:
+    return TextTable(
         ["Time (UTC)", "Signal", "Trade", "Was", "Would be", "Its P&L"],
         [
             [
@@ -155,13 +158,13 @@ def changes_table(changes: Sequence[Change]) -> Table:
     )
 
 
-def _in_brief(answer: Answer, other: Answer) -> str:
-    if answer.reason == other.reason and answer.size is not None:
-        return f"size {number(answer.size)}"
-    return answer.reason
+def _in_brief(one: Decided, other: Decided) -> str:
+    if one.reason == other.reason and one.size is not None:
+        return f"size {number(one.size)}"
+    return one.reason
 
 
-def variants_table(outcome: WhatIf) -> Table:
+def variants_table(outcome: WhatIf) -> TextTable:
     def row(title: str, result: Result, changed: str, pnl_change: str) -> list[str]:
         figures = result.currencies
         return [
@@ -173,7 +176,7 @@ def variants_table(outcome: WhatIf) -> Table:
             pnl_change,
         ]
 
-    return Table(
+    return TextTable(
         ["Policy", "Refused", "Decisions changed", "Closed trades", "Net P&L", "Change"],
         [row("as it is", outcome.actual, "", "")]
         + [

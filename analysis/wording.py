@@ -1,4 +1,4 @@
-"""How amounts, times and tables read, alike in the terminal and in the report."""
+"""Spells amounts, times and tables alike in the terminal and in the report."""
 
 import json
 from collections.abc import Mapping
@@ -9,8 +9,8 @@ from ..schemas import times
 from ..schemas.amounts import plain
 
 
-class Table(NamedTuple):
-    """Rows of text. The first `labels` columns name a row, and the others hold its figures."""
+class TextTable(NamedTuple):
+    """Holds rows of text. The first `labels` columns name a row, and the rest are its figures."""
 
     headers: list[str]
     rows: list[list[str]]
@@ -18,7 +18,7 @@ class Table(NamedTuple):
 
 
 def number(value: Decimal | float, sign: str = "") -> str:
-    """Cents from 1 up. Below 1, four significant digits: 0.004 BTC must not read as 0.00."""
+    """Shows cents, or below 1 four significant digits: 0.004 BTC must not read as 0.00."""
     if not value:
         return "0.00"
     places = 3 - Decimal(value).adjusted() if -1 < value < 1 else 2
@@ -28,7 +28,7 @@ def number(value: Decimal | float, sign: str = "") -> str:
 
 
 def price(value: Decimal | float) -> str:
-    """Eight significant digits: a rate of 1.0845 must not read as 1.08."""
+    """Shows eight significant digits: a rate of 1.0845 must not read as 1.08."""
     return plain(Decimal(f"{value:.8g}"))
 
 
@@ -53,7 +53,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def spelled_policy(pinned: Mapping[str, object]) -> str:
-    """Policy keys as they are written after `--set`."""
+    """Spells policy keys as they are written after `--set`."""
     return " ".join(
         f"{key}={value if isinstance(value, str) else json.dumps(value)}"
         for key, value in pinned.items()
@@ -61,5 +61,5 @@ def spelled_policy(pinned: Mapping[str, object]) -> str:
 
 
 def one_line(text: str) -> str:
-    """Text that others wrote, unable to pass for a line of ours."""
+    """Joins the lines of text that others wrote, so that none can pass for a line of ours."""
     return " ".join(text.split())

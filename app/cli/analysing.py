@@ -1,4 +1,4 @@
-"""What the analysis commands share: the facts to analyse, and a desk's latest falsify result."""
+"""Gives the analysis commands their facts, and keeps a desk's latest falsify result."""
 
 import os
 from collections.abc import Iterable, Iterator

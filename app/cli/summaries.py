@@ -8,11 +8,11 @@ from ...analysis.summary import (
     gain_text,
     results_table,
 )
-from ...analysis.wording import Table
+from ...analysis.wording import TextTable
 from . import terminal
 
 
-def print_table(table: Table) -> None:
+def print_table(table: TextTable) -> None:
     terminal.print_table(table.headers, table.rows, right=table.headers[table.labels :])
 
 

@@ -1,1 +1,1 @@
-"""The files that traders have, turned into facts. `staging.stage_files` is the way in."""
+"""Turns the files that traders have into facts. `staging.stage_files` is the way in."""

@@ -183,7 +183,7 @@ def _rounded_up(end: Any) -> Any:
 
 
 def _stated_s(reading: Reading, ends: Timing) -> int | None:
-    """The usual span from start to end. One cut short by an outage does not count."""
+    """Finds the usual span from start to end. One cut short by an outage does not count."""
     starts, stops = reading.clock(), reading.clock()
     spans: Counter[int] = Counter()
     for line, cells in islice(reading.sheet.rows(), 100):

@@ -1,4 +1,4 @@
-"""Parquet and Feather, read batch by batch."""
+"""Reads Parquet and Feather, batch by batch."""
 
 import re
 from collections.abc import Iterator
@@ -57,7 +57,7 @@ def _opened(source: Input, format: str) -> Iterator[tuple[Any, Iterator[Any]]]:
 
 
 def _headings(schema: Any) -> Iterator[list[str]]:
-    """As pandas would write them in CSV, where yfinance's ('Close', 'AAPL') takes two rows."""
+    """Gives headings as pandas writes CSV, where yfinance's ('Close', 'AAPL') takes two rows."""
     names, tickers = [], []
     for field in schema:
         unnamed = field.name.startswith("__index_level_") and pa.types.is_temporal(field.type)

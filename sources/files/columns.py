@@ -1,4 +1,4 @@
-"""The names under which exports write the same things, best first."""
+"""Lists the names under which exports write the same things, best first."""
 
 import re
 import unicodedata
@@ -105,6 +105,6 @@ def plain_name(heading: str) -> str:
 
 
 def note_of(heading: str) -> str:
-    """What a heading has in brackets: a unit or a zone."""
+    """Gives what a heading has in brackets: a unit or a zone."""
     found = _NOTE.search(unicodedata.normalize("NFKC", heading[:100]))
     return found[1].strip() if found else ""

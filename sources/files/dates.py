@@ -1,4 +1,4 @@
-"""Calendar dates in their usual spellings, and the order of day and month in a file."""
+"""Reads calendar dates as usually spelled, and infers the order of day and month in a file."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -36,7 +36,7 @@ def needs_order(text: str) -> bool:
 
 
 def split_date(text: str, order: DateOrder | None) -> tuple[date, str]:
-    """The date with which a text starts, and the rest of the text. Else a ValueError."""
+    """Gives the date with which a text starts and the rest of the text, or raises ValueError."""
     if order and (found := _UNORDERED.match(text)):
         return _ordered(found, order), text[found.end() :]
     for pattern in _PLAIN:
@@ -84,7 +84,7 @@ def _readings(found: re.Match[str]) -> dict[DateOrder, date]:
 def infer_date_order(
     cells: Iterable[tuple[int, str]], names: Sequence[str], evenly_spaced: bool
 ) -> DateOrder:
-    """From a date that fits one order only, else the file's name, else the run of its bars."""
+    """Goes by a date that fits one order only, else by the file's name, else by its bars' run."""
     days: dict[DateOrder, set[date]] = {order: set() for order in _ORDERS}
     doubt: tuple[int, str] | None = None
     rows = 0

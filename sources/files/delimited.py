@@ -1,4 +1,4 @@
-"""CSV and its relatives."""
+"""Reads CSV and its relatives."""
 
 import csv
 from collections import Counter

@@ -1,4 +1,4 @@
-"""JSON Lines of facts, as `hotstove export` writes them."""
+"""Reads JSON Lines of facts, as `hotstove export` writes them."""
 
 from collections.abc import Iterator
 from datetime import UTC

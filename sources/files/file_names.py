@@ -1,4 +1,4 @@
-"""What a file's name says about rows that do not say it themselves."""
+"""Reads what a file's name says about rows that do not say it themselves."""
 
 import re
 from collections.abc import Sequence
@@ -29,7 +29,7 @@ _INTERVAL = re.compile(
 
 
 def symbol_in(names: Sequence[str]) -> str | None:
-    """The one symbol in the innermost name that has any."""
+    """Finds the one symbol in the innermost name that has any."""
     for name in names:
         if perpetual := _PERPETUAL.match(name):
             return normal_symbol("{}/{}:{}".format(*perpetual.groups()))

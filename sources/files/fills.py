@@ -1,4 +1,4 @@
-"""Tables of a trader's own trades."""
+"""Reads tables of a trader's own trades."""
 
 import re
 from collections import Counter
@@ -213,7 +213,7 @@ class _FillRows:
         return side
 
     def _amount(self, cells: list[str], column: int, symbol: str) -> tuple[Decimal, str | None]:
-        """A number and its unit. The base is tried first, since 101INCH is ten of 1INCH."""
+        """Reads a number and its unit. The base is tried first, since 101INCH is ten 1INCH."""
         cell, base = cells[column], base_of(symbol).upper()
         found = _UNIT.search(cell)
         unit = base if cell.upper().endswith(base) and not base.isdigit() else found and found[0]

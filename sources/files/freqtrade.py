@@ -1,4 +1,4 @@
-"""freqtrade's backtest results, as the fills of one agent for each strategy."""
+"""Reads freqtrade's backtest results as the fills of one agent for each strategy."""
 
 import json
 from collections import defaultdict
@@ -138,7 +138,7 @@ def _pair_facts(
 
 
 def _legs(trade: _Trade) -> list[_Leg]:
-    """One entry and one exit, or the filled orders of a position that was adjusted."""
+    """Gives one entry and one exit, or the filled orders of a position that was adjusted."""
     legs = [
         _Leg(order.filled_ms * 1000, order.is_entry, order.amount, order.price)
         for order in trade.orders

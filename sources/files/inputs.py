@@ -1,4 +1,4 @@
-"""From the paths that a user names to byte streams: folders, archives and standard input."""
+"""Opens the paths that a user names as byte streams: folders, archives and standard input."""
 
 import gzip
 import re
@@ -36,7 +36,7 @@ _BACKTEST_RESULT = re.compile(r'"strategy"\s*:\s*\{\s*"[^"]*"\s*:\s*\{')
 
 @dataclass(frozen=True)
 class Input:
-    """One stream of data, which can be opened any number of times.
+    """Names one stream of data, which can be opened any number of times.
 
     `names` are its own file name and those of the archives around it, innermost first.
     """
@@ -168,6 +168,6 @@ def _gunzipped(source: Input) -> Iterator[IO[bytes]]:
 
 @contextmanager
 def _unzipped(source: Input, name: str) -> Iterator[IO[bytes]]:
-    """Opened anew each time, since years of daily archives would use up the open files."""
+    """Opens the archive anew each time, since years of daily ones would use up the open files."""
     with source.open() as packed, ZipFile(packed) as archive, archive.open(name) as stream:
         yield stream

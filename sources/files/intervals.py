@@ -1,4 +1,4 @@
-"""How long a bar is. It becomes known at its end, so a short guess would leak the future."""
+"""Finds how long a bar is. It becomes known at its end, so a short guess would leak the future."""
 
 import re
 from calendar import monthrange
@@ -51,7 +51,7 @@ def end_of(start: int, interval_s: int) -> int:
 
 @lru_cache(maxsize=256)
 def span_s(micros: int) -> int:
-    """The interval that a span between two bars stands for."""
+    """Gives the interval that a span between two bars stands for."""
     for shortest, longest, days in _STRETCHED:
         if shortest <= micros / times.DAY <= longest:
             return days * DAY_S
@@ -59,7 +59,7 @@ def span_s(micros: int) -> int:
 
 
 def gaps_s(bars: Iterator[tuple[int, str]]) -> list[int]:
-    """The spans between neighbours of one symbol, among the earliest bars in any order."""
+    """Lists the spans between neighbours of one symbol, among the earliest bars in any order."""
     series, earliest = defaultdict(list), list[tuple[int, str]]()
     # Files are nearly in order, or in reverse, so sorting them beats a heap.
     while more := list(islice(bars, _TIMES_KEPT)):
@@ -70,7 +70,7 @@ def gaps_s(bars: Iterator[tuple[int, str]]) -> list[int]:
 
 
 def infer_interval(gaps: list[int], named_s: int | None, whole_days: bool) -> int:
-    """The usual gap between bars, helped by the file's name where rows are few or sparse."""
+    """Takes the usual gap between bars, or the file's name where rows are few or sparse."""
     counts = Counter(gaps)
     interval_s = min((gap for gap in counts if counts[gap] * 10 >= len(gaps)), default=0)
     plain = counts[interval_s] >= 4 and counts[interval_s] * 2 > len(gaps)

@@ -1,4 +1,7 @@
-"""Tables in JSON: an array of rows, or one row to a line. A row is an array or an object."""
+"""Reads tables in JSON: an array of rows, or one row to a line. A row is an array or an object.
+
+ijson will not do here: it refuses the NaN that Python writes, and its errors name no line.
+"""
 
 import json
 import re
@@ -33,7 +36,7 @@ class _Cursor:
         self.line = 1
 
     def peek(self) -> str:
-        """The next character that is not white space; nothing at the end."""
+        """Gives the next character that is not white space, or nothing at the end."""
         while True:
             if not self._ended and len(self._held) - self._at < limits.LINE_BYTES:
                 more = self._text.read(limits.LINE_BYTES)
@@ -100,7 +103,7 @@ def _array(cursor: _Cursor) -> Iterator[Any]:
 
 
 def _wrapped(cursor: _Cursor) -> Iterator[Any]:
-    """The rows of an API's reply, such as {"error": [], "result": {"list": [...]}}."""
+    """Gives the rows of an API's reply, such as {"error": [], "result": {"list": [...]}}."""
     rows_under = None
     for keys, row in _in_arrays(cursor, ()):
         if not isinstance(row, list | dict):
@@ -114,7 +117,7 @@ def _wrapped(cursor: _Cursor) -> Iterator[Any]:
 
 
 def _in_arrays(cursor: _Cursor, above: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any]]:
-    """The items of the arrays in an object and in its own objects, each with its array's keys."""
+    """Gives the items of the arrays in an object and its own objects, with each array's keys."""
     cursor.take("{")
     if cursor.peek() == "}":
         cursor.take("}")

@@ -1,4 +1,4 @@
-"""Times as files spell them, read as UTC microseconds."""
+"""Reads times, however files spell them, as UTC microseconds."""
 
 import re
 from collections.abc import Callable
@@ -44,7 +44,7 @@ _SPREADSHEET_DAY_ZERO = datetime.fromisoformat("1899-12-30")
 
 
 def to_zone(text: str) -> tzinfo:
-    """A zone from its name (Europe/Berlin) or its offset (UTC+2, -05:00). Else a ValueError."""
+    """Reads a zone's name (Europe/Berlin) or offset (UTC+2, -05:00), or raises ValueError."""
     if (hours := _ABBREVIATIONS.get(text.upper())) is not None:
         return timezone(timedelta(hours=hours))
     if found := _OFFSET.fullmatch(text):
@@ -57,7 +57,7 @@ def to_zone(text: str) -> tzinfo:
 
 
 def _moment(text: str, order: DateOrder | None) -> int | datetime:
-    """Microseconds for a Unix time, else the date and time as written. Or a ValueError."""
+    """Gives microseconds for a Unix time, else the date and time as written, or raises."""
     if len(text) >= 16 and text[13] == ":" and text[4] == "-" and text[10] in " T":
         try:
             return datetime.fromisoformat(text)
@@ -98,7 +98,7 @@ def _written(text: str, order: DateOrder | None) -> datetime:
 
 @lru_cache(maxsize=4096)  # The same sample is asked many questions.
 def guess_moment(text: str) -> int | datetime | None:
-    """Some reading of a cell as a time, to tell what a column holds."""
+    """Reads a cell as a time in any order of day and month, to tell what a column holds."""
     for order in get_args(DateOrder):
         with suppress(ValueError):
             return _moment(text, order)

@@ -1,4 +1,4 @@
-"""Numbers as people and spreadsheets spell them."""
+"""Reads numbers as people and spreadsheets spell them."""
 
 import re
 import unicodedata

@@ -1,4 +1,4 @@
-"""What a user can say about files, to settle what they leave open."""
+"""Holds what a user can say about files, to decide what they leave open."""
 
 from dataclasses import dataclass
 from datetime import tzinfo

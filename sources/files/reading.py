@@ -1,4 +1,4 @@
-"""What every kind of table needs in order to read a row: its time, symbol and numbers."""
+"""Reads what the rows of every kind of table have: a time, a symbol and numbers."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -29,11 +29,11 @@ _VENUE_FIRST = re.compile(r"[A-Z_]+:([A-Z0-9]+)(?:\.P)?")
 
 
 class PassOver(Exception):
-    """A row that states no fact. The message says why, and becomes a warning."""
+    """This row states no fact. The message says why, and becomes a warning."""
 
 
 class Reading:
-    """One table being read. Every column that is asked for is noted in the summary."""
+    """Reads one table. Every column that is asked for is noted in the summary."""
 
     def __init__(
         self,

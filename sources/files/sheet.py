@@ -19,7 +19,7 @@ TOTALS = {"total", "totals", "total:", "subtotal", "grand total", "sum", "summe"
 
 @dataclass(frozen=True)
 class Sheet:
-    """A table whose columns have names. `top` holds its first rows, and `preamble` its titles."""
+    """Gives names to a table's columns. `top` holds its first rows, and `preamble` its titles."""
 
     table: Table
     top: list[Row]
@@ -33,17 +33,17 @@ class Sheet:
         return [plain_name(heading) for heading in self.header]
 
     def candidates(self, *roles: str) -> list[int]:
-        """The columns that go by a name for one of these roles, best first."""
+        """Lists the columns that go by a name for one of these roles, best first."""
         wanted = dict.fromkeys(name for role in roles for name in NAMES[role])
         return [at for name in wanted for at, own in enumerate(self.names) if own == name]
 
     def column(self, *roles: str) -> int | None:
-        """The best column for a role, of those that are not empty throughout the sample."""
+        """Picks the best column for a role, of those that are not empty throughout the sample."""
         found = self.candidates(*roles)
         return next((at for at in found if self.values(at)), found[0] if found else None)
 
     def filled(self, role: str) -> int | None:
-        """A role's column, unless it is empty wherever the others are not."""
+        """Gives a role's column, unless it is empty wherever the others are not."""
         column = self.column(role)
         unused = column is not None and not self.values(column) and len(self.sample) > 1
         return (
@@ -145,7 +145,7 @@ def _trimmed(cells: list[str]) -> list[str]:
 
 
 def _known_names(cells: list[str]) -> int:
-    """How much a row is like a header. pandas leaves the heading of its index empty."""
+    """Scores how much a row is like a header. pandas leaves the heading of its index empty."""
     if _is_data(cells) or _is_ticker_row(cells):
         return 0
     return len({plain_name(cell) for cell in cells} & KNOWN_NAMES) + (cells[:1] == [""])

@@ -1,4 +1,4 @@
-"""The words for buying and selling."""
+"""Reads the words for buying and selling."""
 
 import re
 from functools import lru_cache
@@ -24,5 +24,5 @@ def side_of(cell: str) -> Side | None:
 
 
 def is_leveraged(cell: str) -> bool:
-    """Whether the words come from a market in which one can sell first."""
+    """Tells whether the words come from a market in which one can sell first."""
     return _LEVERAGED.search(cell) is not None

@@ -1,4 +1,4 @@
-"""What was understood of a file, and what was wrong with one."""
+"""Records what was understood of a file, and what was wrong with one."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -13,7 +13,7 @@ _SYMBOLS_KEPT = 10_000
 
 
 class BadLine(BadInput):
-    """A fault at a known line of a file. Staging adds the file's name."""
+    """Reports a fault at a known line of a file. Staging adds the file's name."""
 
     def __init__(self, line: int, cause: object) -> None:
         super().__init__(str(cause))
@@ -21,7 +21,7 @@ class BadLine(BadInput):
 
 
 def shown(cell: str) -> str:
-    """A file's own text as a message quotes it: short, with control characters escaped."""
+    """Quotes a file's own text for a message: short, with control characters escaped."""
     return repr(cell if len(cell) <= 40 else cell[:40] + "...")
 
 

@@ -41,7 +41,7 @@ def read_table(
 
 
 def _unreadable_timing(sheet: Sheet) -> Timing:
-    """The column that ought to hold the time, so that its first bad cell is named."""
+    """Picks the column that ought to hold the time, so that its first bad cell is named."""
     column = sheet.column("start", "time", "end")
     if column is None:
         raise BadInput(f"no column gives the time among {_headings(sheet)}; name it 'time'")

@@ -1,4 +1,4 @@
-"""Bytes to lines of text, in the encodings that exports come in."""
+"""Turns bytes into lines of text, in the encodings that exports come in."""
 
 import codecs
 from collections.abc import Iterator

@@ -28,7 +28,7 @@ _REGIONS = {
 
 @dataclass(frozen=True)
 class Timing:
-    """Where a row's time stands: in one column, or as a date with a time of day beside it."""
+    """Says where a row's time stands: in one column, or as a date beside a time of day."""
 
     column: int
     of_day: int | None = None
@@ -45,7 +45,7 @@ class Timing:
         return [moment for moment in moments if moment is not None]
 
     def whole_days(self, sheet: Sheet) -> bool:
-        """Whether the rows are dated by the day, with no time but midnight."""
+        """Tells whether the rows are dated by the day, with no time but midnight."""
         return all(
             moment % times.DAY == 0 if isinstance(moment, int) else moment.time() == time()
             for moment in self.sample(sheet)
@@ -96,7 +96,7 @@ def _worth(sheet: Sheet, timing: Timing) -> tuple[bool, bool]:
 
 
 def stated_zone(sheet: Sheet, timing: Timing, given: tzinfo | None) -> tzinfo | None:
-    """The zone that the time's heading or a title names. One that is not known needs --tz."""
+    """Finds the zone that the time's heading or a title names. An unknown one needs --tz."""
     headings = [sheet.header[at] for at in (timing.column, timing.of_day) if at is not None]
     titles = [" ".join(row)[:1000] for row in sheet.preamble]
     named = [found[0] for heading in headings if (found := _UTC_OFFSET.search(heading))]

@@ -1,3 +1,4 @@
+import os
 from decimal import Decimal
 
 import pytest
@@ -54,6 +55,13 @@ def test_results_read_as_text_and_a_damaged_kept_one_is_passed_over(tmp_path):
 )
 def test_bad_input_names_its_cause(tmp_path, arguments, cause):
     assert cause in Cli(tmp_path).run(*arguments, exits=2).stderr
+
+
+def test_an_analysis_lowers_its_own_priority(tmp_path):
+    os.mkfifo(tmp_path / "bars.csv")
+    # Opening the pipe waits until the command has started to read it.
+    with Cli(tmp_path).started("report", "bars.csv") as report, open(tmp_path / "bars.csv", "w"):
+        assert os.getpriority(os.PRIO_PROCESS, report.pid) >= 10
 
 
 def test_a_real_freqtrade_backtest_is_audited_from_its_files(tmp_path, shared_data):

@@ -9,7 +9,7 @@ from hotstove.analysis.runs import refold
 from hotstove.analysis.shuffle import Shuffled, paper_facts
 from hotstove.analysis.spool import spooled
 from hotstove.analysis.summary import summarize, without_veto
-from hotstove.analysis.time_order import Figures, TimeOrder, against_shuffles, standing
+from hotstove.analysis.time_order import Figures, TimeOrder, against_shuffles, ranking
 from hotstove.schemas import times
 from support.simulated import History, beating_chance, dip_buyer
 
@@ -88,7 +88,7 @@ def figures(trades=100, net_pnl=0, veto_gain=0):
     ],
 )
 def test_the_plain_criterion_includes_its_ends_and_needs_dollars(shuffle, currency, no_effect):
-    assert standing(figures(), [shuffle], currency).no_effect_of_time_order is no_effect
+    assert ranking(figures(), [shuffle], currency).no_effect_of_time_order is no_effect
 
 
 @pytest.mark.parametrize(
@@ -96,7 +96,7 @@ def test_the_plain_criterion_includes_its_ends_and_needs_dollars(shuffle, curren
     [(40, 1 / 40, "helped"), (38, 2 / 40, "does not stand out"), (-1, 1, "without it do better")],
 )
 def test_shuffles_can_cast_doubt_on_a_veto_that_beats_chance(gain, p_value, said):
-    found = standing(figures(veto_gain=gain), [figures(veto_gain=n) for n in range(39)], "USDT")
+    found = ranking(figures(veto_gain=gain), [figures(veto_gain=n) for n in range(39)], "USDT")
     time_order = TimeOrder(shuffle="returns", shuffles=39, seed=0, currencies={"USDT": found})
     assert found.gain_p_value == p_value
     assert said in verdict(beating_chance(), time_order)

@@ -55,7 +55,7 @@ def _print(result: falsify.Falsification) -> None:
         terminal.say("Shuffled bars", "bold")
         terminal.say(falsify.shuffles_text(time_order))
         print_table(falsify.time_order_table(time_order))
-        for currency, standing in time_order.currencies.items():
-            terminal.say(falsify.criterion_text(currency, standing))
+        for currency, ranking in time_order.currencies.items():
+            terminal.say(falsify.criterion_text(currency, ranking))
         terminal.say()
     terminal.say(result.verdict, "bold")

@@ -122,3 +122,9 @@ def test_two_bars_of_one_time_are_refused_however_far_apart(folder):
     rows = rows_of([*range(100), 3])
     rows[-1][-1] = "0"
     assert "line 102: this bar has the symbol and time of line 5" in folder.refusal(csv_of(rows))
+
+
+def test_json_may_hold_the_nan_that_python_writes(folder):
+    rows = [[*row[:5], float("nan")] for row in rows_of(range(9))]
+    objects = [dict(zip(HEADER, row, strict=True)) for row in rows]
+    assert {bar.volume for bar in folder.read(json.dumps(objects)).facts} == {None}
