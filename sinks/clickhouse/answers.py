@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 
 from ...schemas import amounts, times
 
+_CHUNK_BYTES = 128 * 1024  # A server passes this much on without delaying a decision.
+
 
 class Limits(NamedTuple):
     timeout_s: float
@@ -26,11 +28,12 @@ class Block(NamedTuple):
 
 
 def json_array(blocks: Iterable[Block], indent: int | None = None) -> Iterator[bytes]:
-    """Yields the text that `json.dumps` would give for all rows, one block at a time."""
+    """Yields the text that `json.dumps` would give for all rows, in ASCII chunks."""
     before, end = "[", "\n]" if indent else "]"
     for block in blocks:
         if block.rows:
-            yield (before + json.dumps(block.objects(), indent=indent)[1 : -len(end)]).encode()
+            text = (before + json.dumps(block.objects(), indent=indent)[1 : -len(end)]).encode()
+            yield from (text[at : at + _CHUNK_BYTES] for at in range(0, len(text), _CHUNK_BYTES))
             before = "," if indent else ", "
     yield b"[]" if before == "[" else end.encode()
 
