@@ -24,9 +24,15 @@ from support.simulated import START, History, dip_buyer
 SYMBOL = "BTC/USDT"
 
 
-@pytest.fixture(scope="module")
-def pipeline(tmp_path_factory):
-    with open_pipeline(Settings(data=tmp_path_factory.mktemp("panels"))) as opened:
+@pytest.fixture
+def pipeline(tmp_path):
+    with open_pipeline(Settings(data=tmp_path)) as opened:
+        yield opened
+
+
+@pytest.fixture
+def on_each_log(tmp_path, log_settings):
+    with open_pipeline(Settings(data=tmp_path, **log_settings)) as opened:
         yield opened
 
 
@@ -82,9 +88,9 @@ def answers(pipeline, desk, at, ids):
     }
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_no_appended_fact_changes_an_answer_about_a_moment_before_the_clock(pipeline, seed):
-    chance, desk = random.Random(seed), f"still-{seed}"
+@pytest.mark.parametrize("seed", range(2))
+def test_no_appended_fact_changes_an_answer_about_a_moment_before_the_clock(on_each_log, seed):
+    pipeline, chance, desk = on_each_log, random.Random(seed), f"still-{seed}"
     pipeline.submit(desk, random_facts(chance, 0, 16, lambda n: 10 * n))
     moments = [START + chance.randrange(80, 150) * times.MINUTE, START + 150 * times.MINUTE - 1]
     ids = ["s0", "s3", "s17", *(f.id for f in pipeline.facts(desk) if f.kind == "claim")][:4]
