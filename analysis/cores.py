@@ -1,5 +1,6 @@
 """Spreads independent folds over all cores."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -71,4 +72,5 @@ def _end_with(lifeline: Connection) -> None:
         wait([lifeline])
         os._exit(1)
 
+    gc.set_threshold(50_000)  # as in the command itself
     threading.Thread(target=watch, daemon=True).start()

@@ -1,26 +1,25 @@
 """`hotstove backtest`"""
 
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-from itertools import count
+from collections.abc import Iterable, Iterator
+from itertools import chain, count
 from typing import Annotated, Any
 
 import typer
 
-from ....analysis.cores import on_all_cores
 from ....analysis.runs import run_of
 from ....analysis.summary import Summary, summarize
 from ....processors.strategies import BUILT_IN, with_strategy_version
 from ....schemas.agents import Agent
-from ....schemas.base import Fact
+from ....schemas.base import Derived, Fact
 from ....schemas.errors import BadInput
 from ....schemas.limits import NAME_CHARS
 from ....schemas.policy import PolicyChange
 from ....sources.files.staging import Staged
+from ....streams.submit import Receipt
+from ...runtime.filling import filling_alongside
 from ...runtime.ownership import in_turn
 from ...runtime.pipeline import Pipeline, open_pipeline
 from ...runtime.unvetoed import fold_and_store
-from ...settings import Settings
 from ..file_flags import DatesFlag, DecimalFlag, IntervalFlag, SymbolFlag, ZoneFlag, file_options
 from ..hints import command
 from ..history import staging, submit_history
@@ -64,10 +63,12 @@ def run(
     ):
         for warning in staged.warnings:
             warn(warning)
-        desk = _open_desk(pipeline, _opening_facts(staged, agents, changes))
-        for _ in submit_history(pipeline, desk, staged, report):
-            pass
-        summary, rejected = _summarize_and_fill(pipeline, desk)
+        desk, opened = _open_desk(pipeline, _opening_facts(staged, agents, changes))
+        with filling_alongside(pipeline, desk):
+            receipts = chain([opened], submit_history(pipeline, desk, staged, report))
+            actual = run_of(_events(pipeline, desk, receipts))
+            unvetoed = run_of(fold_and_store(pipeline, desk)) if actual.veto_spoke else actual
+        summary, rejected = summarize(actual, unvetoed), actual.rejected
         state, facts = pipeline.state(desk), len(staged)
         read = [file.to_object() for file in staged.files]
     if rejected:
@@ -99,38 +100,25 @@ def _opening_facts(staged: Staged, agents: list[Agent], changes: dict[str, Any])
     return [*policy, *(agent.model_copy(update={"time": first.time}) for agent in agents)]
 
 
-def _open_desk(pipeline: Pipeline, opening: list[Fact]) -> str:
+def _open_desk(pipeline: Pipeline, opening: list[Fact]) -> tuple[str, Receipt]:
     """Takes the current desk if it holds no more than a policy, and else a new one."""
     desk = pipeline.settings.desk
     with in_turn(pipeline.settings.data, "backtest"):
         if any(type(fact) is not PolicyChange for fact in pipeline.facts(desk)):
             taken = set(pipeline.desks.names())
             desk = next(name for n in count(1) if (name := f"backtest-{n}") not in taken)
-        pipeline.submit(desk, opening)
-    return desk
+        return desk, pipeline.submit(desk, opening)
 
 
-def _summarize_and_fill(pipeline: Pipeline, desk: str) -> tuple[Summary, int]:
-    """The second fold takes about as long as filling the read models, so it gets its own core."""
+def _events(pipeline: Pipeline, desk: str, receipts: Iterable[Receipt]) -> Iterator[Derived]:
+    """Gives the desk's events. The log is read only from the first that another writer caused."""
+    seq = 0
+    for event in chain.from_iterable(receipt.events for receipt in receipts):
+        if event.seq == seq + 1:
+            seq = event.seq
+            yield event
     pipeline.catch_up(desk)
-    filling = ThreadPoolExecutor(1)
-    try:
-        filled = [filling.submit(model.catch_up, desk) for model in pipeline.read_models]
-        pipeline.audit.ownership.claim()  # The other process would hold the store only briefly.
-        (answer,) = on_all_cores(partial(_summarize, pipeline.settings), [desk])
-        for each in filled:
-            each.result()
-    finally:
-        filling.shutdown(wait=False)  # After Ctrl-C, closing the pipeline ends it.
-    return answer
-
-
-def _summarize(settings: Settings, desk: str) -> tuple[Summary, int]:
-    """Returns the desk's results, and how many of its facts were rejected."""
-    with open_pipeline(settings) as pipeline:
-        actual = run_of(pipeline.derived(desk))
-        unvetoed = run_of(fold_and_store(pipeline, desk)) if actual.veto_spoke else actual
-        return summarize(actual, unvetoed), actual.rejected
+    yield from pipeline.derived(desk, seq)
 
 
 def _print(desk: str, is_new: bool, facts: int, state: dict[str, Any], summary: Summary) -> None:
