@@ -25,6 +25,7 @@ class Agent(Fact):
     strategy: Name | None = None
     strategy_version: Name | None = None
     symbols: list[Symbol] = []
+    currency: Name | None = None
 
 
 class Turn(Fact):

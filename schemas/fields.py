@@ -66,11 +66,18 @@ Name = Annotated[
 ]
 Symbol = Annotated[Name, AfterValidator(normal_symbol)]
 Side = Literal["buy", "sell"]
+PositionSide = Literal["long", "short"]
+# An empty list is none, so that a fact is the same however it leaves its tags out.
+Tags = Annotated[
+    Annotated[list[Name], Field(max_length=limits.TAGS)] | None,
+    AfterValidator(lambda tags: tags or None),
+]
 
 Number = Annotated[float, Field(allow_inf_nan=False)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Confidence = Annotated[float, Field(ge=0, le=100)]
 Count = Annotated[int, Field(ge=0, lt=2**53)]
+Leverage = Annotated[float, Field(gt=0, le=10_000)]
 Price = Annotated[float, Field(ge=1e-18, lt=1e18)]
 Regime = Annotated[
     list[Number], Field(min_length=1, max_length=limits.REGIME_LENGTH), AfterValidator(_regime)

@@ -89,7 +89,7 @@ def to_fact(given: Any, zone: tzinfo = UTC) -> Fact:
             raise BadInput(f"a {kind} has no field {str(name)[:40]!r}; {hint}")
         if value is None and not field.is_required():
             del fields[name]
-        elif isinstance(value, bool) and field.annotation is not bool:
+        elif isinstance(value, bool) and field.annotation not in (bool, bool | None):
             raise BadInput(f"{kind} {name}: true or false is not a value for this field")
         elif name in ("time", "received"):
             fields[name] = _time(kind, name, value, zone)

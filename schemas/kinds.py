@@ -3,13 +3,16 @@
 An id is never reused. A changed model takes a new id, and its older ids stay here.
 """
 
+from .accounts import Income, Transfer
 from .agents import Agent, AgentState, Instinct, Memory, Turn
 from .base import Derived, Event, Fact
+from .corrections import Correction, Void
 from .decisions import Decision, Override, Review, Verdict
+from .instruments import Instrument, Split
 from .knowledge import Knowledge, Observation
 from .market import Heartbeat, Tick
 from .policy import PolicyChange
-from .rejections import Rejected
+from .rejections import Notice, Rejected
 from .social import Claim, FactCheck, Launch, Reputation
 from .trading import Fill, Funding, OrderFailed, Outcome, PaperFill, PaperSignal, Position, Signal
 
@@ -29,6 +32,16 @@ MODELS: dict[int, type[Event]] = {
     13: Turn,
     14: Observation,
     15: Heartbeat,
+    16: Agent,
+    17: Signal,
+    18: Fill,
+    19: Position,
+    20: Funding,
+    21: Instrument,
+    22: Split,
+    23: Transfer,
+    24: Income,
+    25: Void,
     101: PaperSignal,
     102: PaperFill,
     103: Review,
@@ -41,6 +54,9 @@ MODELS: dict[int, type[Event]] = {
     110: Reputation,
     111: Knowledge,
     112: Rejected,
+    113: Outcome,
+    114: Correction,
+    115: Notice,
 }
 CURRENT_IDS: dict[type[Event], int] = {MODELS[number]: number for number in sorted(MODELS)}
 FACTS: dict[str, type[Fact]] = {m.kind: m for m in CURRENT_IDS if issubclass(m, Fact)}

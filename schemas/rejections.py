@@ -1,4 +1,4 @@
-"""The fold records each fact that it turns down."""
+"""These events record the facts that the fold turns down, or takes with a warning."""
 
 from typing import Literal
 
@@ -12,4 +12,15 @@ class Rejected(Derived):
 
     reason: Literal["undecodable", "future", "conflict", "senseless"]
     fact_kind: str | None
+    message: str
+
+
+class Notice(Derived):
+    """The desk took a fact, but its owner should know something. `code` says what kind of thing."""
+
+    kind = "notice"
+
+    code: str
+    agent: str | None
+    symbol: str | None
     message: str

@@ -6,13 +6,33 @@ from typing import Literal, Self
 from pydantic import model_validator
 
 from .base import Derived, Fact
-from .fields import Amount, Micros, Name, Positive, Price, Regime, Share, Side, Signed, Symbol
+from .fields import (
+    Amount,
+    Confidence,
+    Leverage,
+    Micros,
+    Name,
+    NotNegative,
+    PositionSide,
+    Positive,
+    Price,
+    Regime,
+    Share,
+    Side,
+    Signed,
+    Symbol,
+    Tags,
+)
+from .policy import Seconds
 
 Intent = Literal["entry", "exit", "stop"]
 
 
 class Signal(Fact):
-    """An agent asks whether it may trade. `size` is in the quote currency."""
+    """An agent asks whether it may trade. `size` is the notional, in the quote currency.
+
+    The fields from `stop_loss` on are its plan for the trade. `position_side` is for hedge mode.
+    """
 
     kind = "signal"
 
@@ -27,10 +47,21 @@ class Signal(Fact):
     regime: Regime | None = None
     chain: Name | None = None
     text: str | None = None
+    stop_loss: Price | None = None
+    take_profit: Price | None = None
+    max_hold_s: Seconds | None = None
+    leverage: Leverage | None = None
+    confidence: Confidence | None = None
+    tags: Tags = None
+    position_side: PositionSide | None = None
 
 
 class Fill(Fact):
-    """A trade took place. A negative fee is a rebate."""
+    """A trade took place. A negative fee is a rebate, and a price of zero is a total loss.
+
+    `closes` ends the round trip whatever dust is left, and `reason` says why the exit came.
+    `stop_loss` and `leverage` are for an entry that had no signal to state them.
+    """
 
     kind = "fill"
 
@@ -38,12 +69,18 @@ class Fill(Fact):
     symbol: Symbol
     side: Side
     quantity: Positive
-    price: Positive
+    price: NotNegative
     fee: Signed = Decimal(0)
     fee_asset: Name | None = None
     signal: Name | None = None
     tx: str | None = None
     self_reported: bool = False
+    position_side: PositionSide | None = None
+    closes: bool | None = None
+    reason: Name | None = None
+    tags: Tags = None
+    stop_loss: Price | None = None
+    leverage: Leverage | None = None
 
 
 class Position(Fact):
@@ -56,6 +93,7 @@ class Position(Fact):
     quantity: Signed
     average_price: Positive | None = None
     self_reported: bool = False
+    position_side: PositionSide | None = None
 
 
 class Funding(Fact):
@@ -66,6 +104,7 @@ class Funding(Fact):
     agent: Name
     symbol: Symbol
     amount: Signed
+    position_side: PositionSide | None = None
 
 
 class OrderFailed(Fact):
@@ -121,6 +160,9 @@ class Outcome(Derived):
     """One round trip, from flat to flat. `side` is that of its entry.
 
     `refused_by` names the gate that refused a shadow, or that would have refused a real trade.
+    It is `estimated` if some of it was closed at the last price, with no fill. `risked` is the
+    loss at its stop, and `plan` says whose exits a shadow followed. A later outcome with the same
+    id supersedes an earlier one.
     """
 
     kind = "outcome"
@@ -148,3 +190,13 @@ class Outcome(Derived):
     instincts: list[str]
     rationale: str
     fills: list[str]
+    tags: Tags = None
+    exit_reason: str | None = None
+    estimated: bool | None = None
+    position_side: PositionSide | None = None
+    risked: Amount | None = None
+    best_excursion_pct: float | None = None
+    worst_excursion_pct: float | None = None
+    leverage: float | None = None
+    confidence: float | None = None
+    plan: Literal["signal", "policy", "strategy"] | None = None

@@ -17,7 +17,7 @@ from ..market.records import Market
 from ..paper.records import PaperTrader
 from .state import DeskState
 
-FOLD_VERSION = 1
+FOLD_VERSION = 2
 
 Reactions = Mapping[type, Sequence[Callable[["FoldStep", Any], None]]]
 

@@ -1,7 +1,7 @@
 """Brings a ClickHouse database up to date, from the numbered files in `migrations/`.
 
-A released file is never edited. Each statement is safe to repeat, since a crash can come
-between a file and the record of it.
+A released table is changed only by a new file, and the views are made anew after the last. Each
+statement is safe to repeat, since a crash can come between a file and the record of it.
 """
 
 import re
@@ -10,6 +10,7 @@ from pathlib import Path
 from clickhouse_connect.driver import Client
 
 from ...schemas.errors import HotstoveError
+from . import views
 
 _FILES = sorted((Path(__file__).parent / "migrations").glob("*.sql"))
 _CREATED = re.compile(r"^CREATE (?:TABLE IF NOT EXISTS|OR REPLACE VIEW) (\w+)", re.MULTILINE)
@@ -27,14 +28,16 @@ def migrate(client: Client) -> None:
             f"knows {len(_FILES)}); upgrade hotstove, or use another database"
         )
     for number, file in enumerate(_FILES[version:], version + 1):
-        for statement in file.read_text(encoding="utf-8").split(";\n")[:-1]:
+        statements = file.read_text(encoding="utf-8").split(";\n")[:-1]
+        for statement in [*statements, *(views.statements() if file == _FILES[-1] else ())]:
             client.command(statement)
         client.command(f"INSERT INTO migrations SELECT {number}, now()")
 
 
 def drop_all(client: Client) -> None:
     """Drops what the migrations made, and leaves the user's own tables alone."""
-    made = [name for file in _FILES for name in _CREATED.findall(file.read_text(encoding="utf-8"))]
+    scripts = [*(file.read_text(encoding="utf-8") for file in _FILES), *views.statements()]
+    made = [name for script in scripts for name in _CREATED.findall(script)]
     # In this order, a crash halfway leaves a database that is migrated and filled afresh.
     for name in ["migrations", "stored_progress", *reversed(made)]:
         client.command(f"DROP TABLE IF EXISTS {name} SYNC")

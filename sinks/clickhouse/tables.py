@@ -13,7 +13,6 @@ from ...schemas.base import Derived, Event, Fact
 from ...schemas.kinds import CURRENT_IDS, DERIVED, FACTS
 from ...schemas.market import Tick
 from ...schemas.policy import PolicyChange
-from ...schemas.trading import Signal
 
 _IRREGULAR = {
     "policy": "policies",
@@ -21,6 +20,7 @@ _IRREGULAR = {
     "launch": "launches",
     "memory": "memories",
     "knowledge": "knowledge",
+    "income": "income",
     "rejected": "rejections",
 }
 _PRIMITIVES: dict[str, pa.DataType] = {
@@ -92,8 +92,6 @@ def facts_to_arrow(model: type[Fact], placed: Sequence[tuple[str, int, Fact]]) -
     if model is PolicyChange:
         changes = (fact.__dict__["set"] for fact in facts)
         given["set"] = [{key: json.dumps(value) for key, value in c.items()} for c in changes]
-    elif model is Signal:  # ClickHouse has no null array.
-        given["regime"] = [fact.__dict__["regime"] or [] for fact in facts]
     return to_arrow(model, facts, **given)
 
 
@@ -104,18 +102,20 @@ def to_arrow(model: type[Event], events: Sequence[Event], **given: list[Any]) ->
     for field in fields:
         values = given.get(field.name) or list(map(itemgetter(field.name), rows))
         if pa.types.is_list(field.type) and pa.types.is_struct(field.type.value_type):
-            values = [list(map(vars, records)) for records in values]
+            values = [list(map(vars, records or ())) for records in values]
+        elif pa.types.is_list(field.type):  # ClickHouse has no null array.
+            values = [items or [] for items in values]
         columns.append(pa.array(values, field.type))
     return pa.Table.from_arrays(columns, schema=pa.schema(fields))
 
 
 def from_arrow(model: type[Event], table: pa.Table) -> Iterator[tuple[int, int, Event]]:
     """Yields each row's position, seq (0 for a fact) and event."""
+    optional = [name for name, field in model.model_fields.items() if field.default is None]
     for row in table.to_pylist(maps_as_pydicts="strict"):
+        row |= {name: None for name in optional if row[name] == []}
         if model is PolicyChange:
             row["set"] = {key: json.loads(value) for key, value in row["set"].items()}
-        elif model is Signal:
-            row["regime"] = row["regime"] or None
         elif model is Tick and row["interval_s"]:
             row["id"] = None  # A bar's place is its identity, and may be longer than an id.
         event = model.model_validate({name: row[name] for name in model.model_fields})

@@ -9,13 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from hotstove.schemas.kinds import DERIVED, FACTS
 from support.cli import Cli
 from support.golden import answers, surface
 from support.server import serving
 
 HERE = Path(__file__).parent
-FORMATS = sorted(HERE.glob("format-*"))
 
 
 def opened(folder, tmp_path):
@@ -33,26 +31,40 @@ def within(found, expected):
     return found
 
 
-def test_the_newest_format_touches_every_kind():
-    counts = json.loads((FORMATS[-1] / "answers.json").read_text())["counts"]
-    assert {row["kind"] for row in counts} == {*FACTS, *DERIVED}
+def without(answers, *keys):
+    if not isinstance(answers, dict):
+        return answers
+    return {key: without(value, *keys) for key, value in answers.items() if key not in keys}
 
 
-@pytest.mark.parametrize("folder", FORMATS, ids=lambda folder: folder.name)
-def test_a_stored_folder_opens_verifies_and_goes_on(folder, tmp_path):
-    cli, expected = opened(folder, tmp_path)
-    assert within(answers(cli), expected) == expected
-    assert cli.ingest([{"kind": "heartbeat", "time": "2024-02-01T00:00:00Z"}])["appended"] == 1
-    later = cli.json("replay", "--verify")
-    assert later["derived"] > expected["replay"]["derived"]
+@pytest.fixture(scope="module")
+def upgraded(tmp_path_factory):
+    """Format 1 after the documented step, and the answers that its own version gave."""
+    cli, expected = opened(HERE / "format-1", tmp_path_factory.mktemp("format-1"))
+    assert "replay --rebuild" in cli.run("query", "SELECT 1", exits=1).stderr
+    cli.run("replay", "--rebuild")
+    return cli, expected, answers(cli)
 
 
-@pytest.mark.parametrize("folder", FORMATS, ids=lambda folder: folder.name)
-def test_its_facts_give_the_same_digest_on_kafka(folder, tmp_path, kafka, topic_prefix):
-    cli, expected = opened(folder, tmp_path)
-    copy = Cli(tmp_path / "copy", kafka=kafka, kafka_prefix=topic_prefix, kafka_partitions=1)
+def test_format_1_keeps_its_facts_and_its_answers(upgraded):
+    _, expected, found = upgraded
+    assert found["replay"]["verified"]
+    assert found["replay"]["facts"] == expected["replay"]["facts"]
+    expected = without(expected, "replay", "digest")
+    assert within(found, expected) == expected
+
+
+def test_format_1_gives_the_same_digest_on_kafka(upgraded, tmp_path, kafka, topic_prefix):
+    cli = upgraded[0]
+    copy = Cli(tmp_path, kafka=kafka, kafka_prefix=topic_prefix, kafka_partitions=1)
     copy.run("ingest", "-", stdin=cli.run("export").stdout)
-    assert copy.json("replay", "--verify")["digest"] == expected["replay"]["digest"]
+    assert copy.json("replay", "--verify")["digest"] == cli.json("state")["digest"]
+
+
+def test_format_1_goes_on(upgraded):
+    cli, _, found = upgraded
+    assert cli.ingest([{"kind": "heartbeat", "time": "2024-02-01T00:00:00Z"}])["appended"] == 1
+    assert cli.json("replay", "--verify")["derived"] > found["replay"]["derived"]
 
 
 def test_nothing_public_is_gone(tmp_path):

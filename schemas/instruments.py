@@ -1,0 +1,35 @@
+"""These facts say what a symbol's quantities and prices mean."""
+
+from decimal import Decimal
+from typing import Annotated
+
+from pydantic import Field
+
+from . import limits
+from .base import Fact
+from .fields import Name, Positive, Symbol
+
+
+class Instrument(Fact):
+    """One unit of quantity holds `multiplier` of the base asset, or of the quote if `inverse`.
+
+    Prices are in `currency`, quantities go in steps of `lot`, and `aliases` are its other symbols.
+    """
+
+    kind = "instrument"
+
+    symbol: Symbol
+    multiplier: Positive = Decimal(1)
+    inverse: bool = False
+    currency: Name | None = None
+    lot: Positive | None = None
+    aliases: Annotated[list[Symbol], Field(max_length=limits.TAGS)] = []
+
+
+class Split(Fact):
+    """Each unit of the symbol becomes `ratio` units, so a 4-for-1 split has the ratio 4."""
+
+    kind = "split"
+
+    symbol: Symbol
+    ratio: Positive

@@ -1,0 +1,121 @@
+-- The fields and kinds that format 2 adds.
+
+ALTER TABLE stored_agents
+    ADD COLUMN IF NOT EXISTS currency Nullable(String);
+
+ALTER TABLE stored_signals
+    ADD COLUMN IF NOT EXISTS stop_loss Nullable(Float64),
+    ADD COLUMN IF NOT EXISTS take_profit Nullable(Float64),
+    ADD COLUMN IF NOT EXISTS max_hold_s Nullable(Int64),
+    ADD COLUMN IF NOT EXISTS leverage Nullable(Float64),
+    ADD COLUMN IF NOT EXISTS confidence Nullable(Float64),
+    ADD COLUMN IF NOT EXISTS tags Array(String),
+    ADD COLUMN IF NOT EXISTS position_side Nullable(String);
+
+ALTER TABLE stored_fills
+    ADD COLUMN IF NOT EXISTS position_side Nullable(String),
+    ADD COLUMN IF NOT EXISTS closes Nullable(Bool),
+    ADD COLUMN IF NOT EXISTS reason Nullable(String),
+    ADD COLUMN IF NOT EXISTS tags Array(String),
+    ADD COLUMN IF NOT EXISTS stop_loss Nullable(Float64),
+    ADD COLUMN IF NOT EXISTS leverage Nullable(Float64);
+
+ALTER TABLE stored_positions
+    ADD COLUMN IF NOT EXISTS position_side Nullable(String);
+
+ALTER TABLE stored_fundings
+    ADD COLUMN IF NOT EXISTS position_side Nullable(String);
+
+CREATE TABLE IF NOT EXISTS stored_instruments (
+    desk LowCardinality(String),
+    position Int64,
+    time DateTime64(6, 'UTC'),
+    id String,
+    received Nullable(DateTime64(6, 'UTC')),
+    symbol LowCardinality(String),
+    multiplier Decimal(76, 18),
+    inverse Bool,
+    currency Nullable(String),
+    lot Nullable(Decimal(76, 18)),
+    aliases Array(String)
+) ENGINE = ReplacingMergeTree ORDER BY (desk, id, position);
+
+CREATE TABLE IF NOT EXISTS stored_splits (
+    desk LowCardinality(String),
+    position Int64,
+    time DateTime64(6, 'UTC'),
+    id String,
+    received Nullable(DateTime64(6, 'UTC')),
+    symbol LowCardinality(String),
+    ratio Decimal(76, 18)
+) ENGINE = ReplacingMergeTree ORDER BY (desk, id, position);
+
+CREATE TABLE IF NOT EXISTS stored_transfers (
+    desk LowCardinality(String),
+    position Int64,
+    time DateTime64(6, 'UTC'),
+    id String,
+    received Nullable(DateTime64(6, 'UTC')),
+    agent LowCardinality(String),
+    asset String,
+    amount Decimal(76, 18)
+) ENGINE = ReplacingMergeTree ORDER BY (desk, id, position);
+
+CREATE TABLE IF NOT EXISTS stored_income (
+    desk LowCardinality(String),
+    position Int64,
+    time DateTime64(6, 'UTC'),
+    id String,
+    received Nullable(DateTime64(6, 'UTC')),
+    agent LowCardinality(String),
+    asset String,
+    amount Decimal(76, 18),
+    symbol Nullable(String),
+    reason Nullable(String),
+    self_reported Bool
+) ENGINE = ReplacingMergeTree ORDER BY (desk, id, position);
+
+CREATE TABLE IF NOT EXISTS stored_voids (
+    desk LowCardinality(String),
+    position Int64,
+    time DateTime64(6, 'UTC'),
+    id String,
+    received Nullable(DateTime64(6, 'UTC')),
+    reason String,
+    ids Array(String)
+) ENGINE = ReplacingMergeTree ORDER BY (desk, id, position);
+
+ALTER TABLE stored_outcomes
+    ADD COLUMN IF NOT EXISTS tags Array(String),
+    ADD COLUMN IF NOT EXISTS exit_reason Nullable(String),
+    ADD COLUMN IF NOT EXISTS estimated Nullable(Bool),
+    ADD COLUMN IF NOT EXISTS position_side Nullable(String),
+    ADD COLUMN IF NOT EXISTS risked Nullable(Decimal(76, 18)),
+    ADD COLUMN IF NOT EXISTS best_excursion_pct Nullable(Float64),
+    ADD COLUMN IF NOT EXISTS worst_excursion_pct Nullable(Float64),
+    ADD COLUMN IF NOT EXISTS leverage Nullable(Float64),
+    ADD COLUMN IF NOT EXISTS confidence Nullable(Float64),
+    ADD COLUMN IF NOT EXISTS plan Nullable(String);
+
+CREATE TABLE IF NOT EXISTS stored_corrections (
+    desk LowCardinality(String),
+    seq Int64,
+    position Int64,
+    fold_version Int64,
+    time DateTime64(6, 'UTC'),
+    cause String,
+    outcomes Array(String)
+) ENGINE = ReplacingMergeTree ORDER BY (desk, seq);
+
+CREATE TABLE IF NOT EXISTS stored_notices (
+    desk LowCardinality(String),
+    seq Int64,
+    position Int64,
+    fold_version Int64,
+    time DateTime64(6, 'UTC'),
+    cause String,
+    code String,
+    agent Nullable(String),
+    symbol Nullable(String),
+    message String
+) ENGINE = ReplacingMergeTree ORDER BY (desk, seq);

@@ -1,0 +1,44 @@
+-- Each verdict beside what became of its trade, or else of its shadow. `correct` is null for a
+-- failure, for a draw, and while there is no outcome.
+CREATE OR REPLACE VIEW verdict_results AS
+SELECT
+    v.desk AS desk, v.time AS time, s.agent AS agent, ifNull(v.model, '') AS model,
+    v.signal AS signal, s.symbol AS symbol, s.side AS side, v.action AS action,
+    v.confidence AS confidence, v.action = 'error' OR v.failure IS NOT NULL AS failed,
+    v.steps AS steps, v.tokens_in AS tokens_in, v.tokens_out AS tokens_out,
+    v.cost_usd AS cost_usd, v.tools_used AS tools_used,
+    o.pnl AS pnl, o.currency AS currency, o.shadow AS shadow,
+    if(failed OR o.pnl = 0, NULL, (v.action = s.side) = (o.pnl > 0)) AS correct
+FROM verdicts AS v
+INNER JOIN (
+    SELECT desk, id, agent, symbol, side FROM signals
+    WHERE (desk, id) IN (SELECT desk, signal FROM stored_verdicts)
+) AS s ON s.desk = v.desk AND s.id = v.signal
+LEFT JOIN (
+    SELECT
+        desk, signal, toNullable(pnl) AS pnl, CAST(currency, 'Nullable(String)') AS currency,
+        toNullable(shadow) AS shadow
+    FROM outcomes ORDER BY shadow, seq LIMIT 1 BY desk, signal
+) AS o ON o.desk = v.desk AND o.signal = v.signal;
+
+CREATE OR REPLACE VIEW advisor_summary AS
+SELECT
+    desk, agent, model, count() AS verdicts, countIf(failed) AS failures,
+    avg(steps) AS mean_steps, sum(tokens_in + tokens_out) AS tokens,
+    sum(cost_usd) AS total_cost_usd, count(correct) AS judged, avg(correct) AS accuracy
+FROM verdict_results GROUP BY desk, agent, model;
+
+CREATE OR REPLACE VIEW advisor_tools AS
+SELECT
+    desk, agent, model, tool, count() AS verdicts, count(correct) AS judged,
+    avg(correct) AS accuracy
+FROM verdict_results ARRAY JOIN arrayDistinct(tools_used) AS tool
+GROUP BY desk, agent, model, tool;
+
+-- A calibrated model is right about 75% of the time when it says 75.
+CREATE OR REPLACE VIEW advisor_calibration AS
+SELECT
+    desk, agent, model, least(toInt64(floor(confidence / 10)) * 10, 90) AS confidence_from,
+    count() AS judged, avg(confidence) / 100 AS stated, avg(correct) AS accuracy
+FROM verdict_results WHERE correct IS NOT NULL
+GROUP BY desk, agent, model, confidence_from;
