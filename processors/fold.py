@@ -18,6 +18,7 @@ from .core.state import MAX_IDS, DeskState
 from .core.step import FOLD_VERSION, FoldStep
 from .core.timers import next_timer
 from .knowledge import seeds
+from .ledger.instruments import resolved
 from .market import ticks
 from .market.ticks import Novelty
 from .validation import objection
@@ -30,7 +31,7 @@ _FUTURE = FUTURE_S * SECOND
 _EXACT_DECIMALS = Context()
 _EXACT_DECIMALS.run(setcontext, EXACT.copy())
 Entry = tuple[int, Fact | Undecodable]  # a position in the log, and what the message there holds
-_Objection = tuple[Literal["future", "conflict", "senseless"], str]
+_Objection = tuple[Literal["future", "conflict", "senseless", "unknown_instrument"], str]
 
 
 class Fold:
@@ -71,7 +72,7 @@ class Fold:
     def novelty(self, fact: Fact) -> Novelty:
         """Tells whether the desk has seen this fact. Only the log knows if a late tick repeats."""
         if type(fact) is Tick:
-            return ticks.novelty(self.state, fact)
+            return ticks.novelty(self.state, resolved(self.state, fact))
         content = self.state.ids.get(fact.identity())
         if content is None:
             return "new"
@@ -88,6 +89,8 @@ class Fold:
         time, received = fact.time, fact.received or 0
         at = time if time < received else received
         step.begin(fact, position, at)
+        if state.aliases and type(fact) is Tick:
+            fact = resolved(state, fact)
 
         # 1. A fact counts once, and one that is turned down changes nothing.
         # Nearly all facts are the next tick of a known series, which needs no further check.
@@ -108,7 +111,7 @@ class Fold:
         if type(fact) is Tick:
             on_tick(step, fact, series or ticks.new_series(step, fact))
         else:
-            step.dispatch(fact)
+            step.dispatch(resolved(state, fact))
         if step.touched:
             agent_states.refresh(step)
         if queue and queue[0][0] < state.clock:
@@ -134,8 +137,7 @@ class Fold:
             return "future", "it is dated over 5 minutes after it was received; check the clock"
         if novelty == "conflict":
             return "conflict", "its id was used for other content; give a new fact a new id"
-        message = objection(self.state, fact)
-        return None if message is None else ("senseless", message)
+        return objection(self.state, fact)
 
     def _fire_timers(self, before: int) -> None:
         step, state = self._step, self.state

@@ -1,7 +1,7 @@
 """A well-formed fact may still make no sense on a desk. These checks say why."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
 
 from ..schemas.agents import Agent
 from ..schemas.amounts import rounded
@@ -16,6 +16,7 @@ from ..schemas.trading import Fill, Funding, OrderFailed, Position, Signal
 from .core import signals
 from .core.state import MAX_AGENTS, MAX_MARKETS, MAX_SIGNALS, DeskState
 from .ledger import booking
+from .ledger.instruments import contract_of, instrument_to_send, resolved
 from .market.records import MAX_SERIES
 from .market.ticks import series_of
 from .social.claims import CHECKED
@@ -115,7 +116,21 @@ _CHECKS: dict[type, Callable[[DeskState, Any], str | None]] = {
 }
 
 
-def objection(state: DeskState, fact: Fact) -> str | None:
+def objection(
+    state: DeskState, fact: Fact
+) -> tuple[Literal["senseless", "unknown_instrument"], str] | None:
+    """Gives the reason and the message of the fact's rejection, if the desk turns it down."""
+    fact = resolved(state, fact)
+    if isinstance(fact, Fill | Position) and not contract_of(state, fact.symbol).sized:
+        return "unknown_instrument", (
+            f"{fact.symbol} is a contract of unknown size, so this is booked once you send "
+            f"{instrument_to_send(state, fact.symbol)}"
+        )
+    message = _senseless(state, fact)
+    return None if message is None else ("senseless", message)
+
+
+def _senseless(state: DeskState, fact: Fact) -> str | None:
     agent, symbol = fact.__dict__.get("agent"), fact.__dict__.get("symbol")
     if len(state.agents) >= MAX_AGENTS and agent and agent not in state.agents:
         return f"a desk may have {MAX_AGENTS:,} agents; use another desk"

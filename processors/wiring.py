@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from ..schemas.agents import Agent, Turn
 from ..schemas.decisions import Decision, Override, Verdict
+from ..schemas.instruments import Instrument
 from ..schemas.knowledge import Observation
 from ..schemas.market import Tick
 from ..schemas.policy import PolicyChange
@@ -14,7 +15,7 @@ from .core.step import Booked, Closed, FoldStep, PolicyChanged, Reactions, Resta
 from .decisions import conclusions, deciding, reviews, spend
 from .decisions.gates import size
 from .knowledge import chunks, learning
-from .ledger import booking
+from .ledger import booking, instruments
 from .market import ticks
 from .market.records import Series
 from .paper import roster, shadows, trading
@@ -62,6 +63,7 @@ REACTIONS: Reactions = {
     Verdict: [reviews.on_verdict, memory.on_verdict, learning.on_verdict, spend.on_verdict],
     Override: [conclusions.on_override],
     Fill: [deciding.judge_fill, booking.on_fill],
+    Instrument: [instruments.on_instrument],
     Position: [booking.on_position],
     Funding: [booking.on_funding],
     OrderFailed: [memory.on_order_failed, trading.on_order_failed],

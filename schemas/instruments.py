@@ -1,6 +1,5 @@
 """These facts say what a symbol's quantities and prices mean."""
 
-from decimal import Decimal
 from typing import Annotated
 
 from pydantic import Field
@@ -14,13 +13,14 @@ class Instrument(Fact):
     """One unit of quantity holds `multiplier` of the base asset, or of the quote if `inverse`.
 
     Prices are in `currency`, quantities go in steps of `lot`, and `aliases` are its other symbols.
+    What is left out is as the symbol's spelling says.
     """
 
     kind = "instrument"
 
     symbol: Symbol
-    multiplier: Positive = Decimal(1)
-    inverse: bool = False
+    multiplier: Positive | None = None
+    inverse: bool | None = None
     currency: Name | None = None
     lot: Positive | None = None
     aliases: Annotated[list[Symbol], Field(max_length=limits.TAGS)] = []

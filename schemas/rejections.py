@@ -10,7 +10,7 @@ class Rejected(Derived):
 
     kind = "rejected"
 
-    reason: Literal["undecodable", "future", "conflict", "senseless"]
+    reason: Literal["undecodable", "future", "conflict", "senseless", "unknown_instrument"]
     fact_kind: str | None
     message: str
 

@@ -142,7 +142,7 @@ class PaperSignal(Derived):
 
 
 class PaperFill(Derived):
-    """A paper agent's fill. Its fee is in the quote currency."""
+    """A paper agent's fill. Its fee is in the currency of its P&L."""
 
     kind = "fill"
 
@@ -162,7 +162,8 @@ class Outcome(Derived):
     `refused_by` names the gate that refused a shadow, or that would have refused a real trade.
     It is `estimated` if some of it was closed at the last price, with no fill. `risked` is the
     loss at its stop, and `plan` says whose exits a shadow followed. A later outcome with the same
-    id supersedes an earlier one.
+    id supersedes an earlier one. `unpriced_pnl` holds the cost and the proceeds of a part that was
+    closed in another currency with no rate between them, which `pnl` leaves out.
     """
 
     kind = "outcome"
@@ -200,3 +201,4 @@ class Outcome(Derived):
     leverage: float | None = None
     confidence: float | None = None
     plan: Literal["signal", "policy", "strategy"] | None = None
+    unpriced_pnl: dict[str, Amount] | None = None

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 
 from ...schemas.agents import AgentState, StateName
-from ...schemas.symbols import quote_of
 from ...schemas.times import SECOND
 from ..core.state import DeskState
 from ..core.step import Booked, Closed, FoldStep, PolicyChanged, Restated
 from ..core.thresholds import reaches
 from ..core.timers import set_timer
 from ..ledger.booking import credit
+from ..ledger.instruments import contract_of
 from .records import AgentRecord, OutcomeSummary
 
 # Why a state holds, and until when it surely does, if time alone can end it.
@@ -71,10 +71,10 @@ def _euphoric(state: DeskState, agent: AgentRecord) -> Holds:
 
 
 def _tense(state: DeskState, agent: AgentRecord) -> Holds:
-    for symbol in agent.trades:
-        until = state.markets[symbol].tense_until
+    for trade in agent.trades.values():
+        until = state.markets[trade.symbol].tense_until
         if state.clock <= until:
-            return f"{symbol} is moving fast", until
+            return f"{trade.symbol} is moving fast", until
     return None
 
 
@@ -130,7 +130,7 @@ def on_timer(step: FoldStep, name: str) -> None:
 
 
 def on_booked(step: FoldStep, booked: Booked) -> None:
-    agent, currency = booked.agent, quote_of(booked.fill.symbol)
+    agent, currency = booked.agent, contract_of(step.state, booked.fill.symbol).currency
     place = len(agent.busy)
     while place and agent.busy[place - 1][0] > step.at:  # a late fill
         place -= 1
@@ -146,7 +146,13 @@ def on_restated(step: FoldStep, restated: Restated) -> None:
 def summary_of(closed: Closed) -> OutcomeSummary:
     outcome = closed.outcome
     return OutcomeSummary(
-        outcome.id, outcome.symbol, outcome.closed_at, outcome.pnl, outcome.cost, outcome.rationale
+        outcome.id,
+        outcome.symbol,
+        outcome.closed_at,
+        outcome.pnl,
+        outcome.currency,
+        outcome.cost,
+        outcome.rationale,
     )
 
 

@@ -5,7 +5,6 @@ from typing import Literal
 
 from ...schemas.agents import Memory, Turn
 from ...schemas.decisions import Decision, Verdict
-from ...schemas.symbols import quote_of
 from ...schemas.trading import OrderFailed, PaperFill, PaperSignal, Signal
 from ..core import signals
 from ..core.step import Booked, Closed, FoldStep
@@ -82,7 +81,7 @@ def on_booked(step: FoldStep, booked: Booked) -> None:
 
 def _ranked(results: list[OutcomeSummary]) -> list[OutcomeSummary]:
     """Sorts the worst first: by P&L, or by return where the currencies differ."""
-    if len({quote_of(result.symbol) for result in results}) == 1:
+    if len({result.currency for result in results}) == 1:
         return sorted(results, key=lambda result: result.pnl)
     return sorted(results, key=lambda result: result.pnl / (result.cost or Decimal(1)))
 

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from ...schemas.agents import StateName
 from ...schemas.amounts import ZERO
-from ..ledger.records import TradeRecord
+from ..ledger.records import TradeRecord, key_of
 from ..social.records import Award, RecordedFill
 
 TAPE_LINES = 20
@@ -27,6 +27,7 @@ class OutcomeSummary:
     symbol: str
     closed_at: int
     pnl: Decimal
+    currency: str
     cost: Decimal
     rationale: str
 
@@ -77,7 +78,7 @@ class AgentRecord:
     strategy_version: str | None = None
     symbols: list[str] = field(default_factory=list)
 
-    trades: dict[str, TradeRecord] = field(default_factory=dict)
+    trades: dict[str, TradeRecord] = field(default_factory=dict)  # by `holding_key`
     realized: dict[str, Decimal] = field(default_factory=dict)  # its first currency is its home
     unpriced_fees: dict[str, Decimal] = field(default_factory=dict)
     day: int = 0
@@ -109,9 +110,14 @@ class AgentRecord:
     awards_given: int = 0
     points: int = 0
 
+    def trades_in(self, symbol: str) -> list[TradeRecord]:
+        """Lists its open trades in a symbol, which in hedge mode may be one on each side."""
+        keys = (symbol, key_of(symbol, "long"), key_of(symbol, "short")) if self.trades else ()
+        return [self.trades[key] for key in keys if key in self.trades]
+
     def holding(self, symbol: str) -> Decimal:
-        """Gives the signed position, in which a short is negative."""
-        trade = self.trades.get(symbol)
-        if trade is None:
-            return ZERO
-        return trade.quantity if trade.side == "buy" else -trade.quantity
+        """Gives the net position, in which a short is negative."""
+        held = ZERO
+        for trade in self.trades_in(symbol):
+            held += trade.signed_quantity
+        return held

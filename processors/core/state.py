@@ -17,6 +17,7 @@ from ...schemas.knowledge import Knowledge
 from ...schemas.policy import Policy
 from ..agents.records import AgentRecord
 from ..decisions.records import Lesson, PendingReview, SignalRecord
+from ..ledger.records import Contract
 from ..market.records import Market
 from ..social.records import ClaimRecord
 
@@ -39,6 +40,8 @@ class DeskState:
     agents: dict[str, AgentRecord] = field(default_factory=dict)
     on_every_symbol: dict[str, None] = field(default_factory=dict)  # paper agents on every symbol
     markets: dict[str, Market] = field(default_factory=dict)
+    contracts: dict[str, Contract] = field(default_factory=dict)  # MAX_MARKETS
+    aliases: dict[str, str] = field(default_factory=dict)  # to symbols; MAX_MARKETS
     signals: OrderedDict[str, SignalRecord] = field(default_factory=OrderedDict)
     reviews: dict[str, PendingReview] = field(default_factory=dict)  # advisor.timeout_s
     lessons: deque[Lesson] = field(default_factory=deque)  # veto.memory

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from ...schemas.amounts import exact, plain
 from ...schemas.fields import Side
-from ...schemas.symbols import UNKNOWN_QUOTE, quote_of
+from ...schemas.symbols import UNKNOWN_QUOTE
 from ...schemas.times import SECOND, to_iso
 
 _SHORT = Context(prec=8)
@@ -23,9 +23,7 @@ def number(value: Decimal | float) -> str:
     return plain(_SHORT.plus(value if isinstance(value, Decimal) else exact(value)))
 
 
-def money(amount: Decimal, symbol: str) -> str:
-    """Spells an amount in the symbol's quote currency."""
-    currency = quote_of(symbol)
+def money(amount: Decimal, currency: str) -> str:
     return number(amount) if currency == UNKNOWN_QUOTE else f"{number(amount)} {currency}"
 
 

@@ -8,6 +8,7 @@ from ..core import signals
 from ..core.step import FoldStep
 from ..core.timers import cancel_timer
 from ..core.wording import money, one_line
+from ..ledger.instruments import contract_of
 from .records import PendingReview, SignalRecord
 
 
@@ -28,7 +29,8 @@ def emit_decision(
     allowed = refusal is None or partly
     if partly:
         size = signal.reducing
-        summary = f"allowed to close {money(size, signal.symbol)}, and no further: {last.detail}"
+        quote = contract_of(step.state, signal.symbol).quote
+        summary = f"allowed to close {money(size, quote)}, and no further: {last.detail}"
     elif refusal is not None:
         size = ZERO
         summary = f"{'would have ' if signal.advisory else ''}refused: {last.detail}"

@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from ...schemas.amounts import ZERO
 from ...schemas.decisions import GateResult, Neighbour, Review
-from ...schemas.fields import Side
+from ...schemas.fields import PositionSide, Side
 from ...schemas.trading import Intent
 from ..ledger.records import Origin
 from ..paper.records import Plan
@@ -29,6 +29,7 @@ class SignalRecord:
     entry: bool = False
     filled: bool = False
     shadowed: bool = False  # its shadow is open, or has ended in an outcome
+    position_side: PositionSide | None = None
     decision_seq: int | None = None  # of its latest decision
 
 
@@ -53,6 +54,7 @@ class Lesson:
     side: Side
     closed_at: int
     pnl: Decimal
+    currency: str
     return_pct: float
     shadow: bool
     rationale: str

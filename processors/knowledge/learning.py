@@ -30,6 +30,7 @@ def remember(step: FoldStep, closed: Closed) -> None:
         side=outcome.side,
         closed_at=outcome.closed_at,
         pnl=outcome.pnl,
+        currency=outcome.currency,
         return_pct=outcome.return_pct,
         shadow=outcome.refused_by is not None,
         rationale=outcome.rationale,
@@ -55,7 +56,7 @@ def forget(step: FoldStep, _: PolicyChanged | None = None) -> None:
 
 def _result(of: Lesson | Outcome) -> str:
     word = "won" if of.pnl > 0 else "lost" if of.pnl < 0 else "made"
-    return f"{word} {money(abs(of.pnl), of.symbol)} ({of.return_pct:+.2f}%)"
+    return f"{word} {money(abs(of.pnl), of.currency)} ({of.return_pct:+.2f}%)"
 
 
 def _lesson_chunk(step: FoldStep, lesson: Lesson) -> Knowledge:

@@ -1,19 +1,59 @@
 """A round trip is booked at average cost, net of fees, exact to 18 places."""
 
-from decimal import Decimal
+from decimal import Context, Decimal
 from itertools import islice
 
 from ...schemas.amounts import ZERO, rounded
-from ...schemas.symbols import quote_of
 from ...schemas.trading import Outcome
-from .records import TradeRecord
+from .records import Contract, TradeRecord
 
 _LISTED_FEE_ASSETS = 100
+# An inverse contract's cost is a rounded reciprocal, so further digits of its price are noise.
+_INVERSE_PRICE = Context(prec=12)
+
+
+def value_of(contract: Contract, quantity: Decimal, price: Decimal) -> Decimal:
+    """Gives what a quantity is worth at a price, in the settlement currency."""
+    units = quantity * contract.multiplier
+    return rounded(units / price if contract.inverse else units * price)
+
+
+def notional_of(contract: Contract, quantity: Decimal, price: Decimal) -> Decimal:
+    """Gives what a quantity is worth at a price, in the quote currency."""
+    units = quantity * contract.multiplier
+    return rounded(units if contract.inverse else units * price)
+
+
+def quantity_for(contract: Contract, size: Decimal, price: Decimal) -> Decimal:
+    """Gives the quantity whose notional at this price is `size`."""
+    return size / (contract.multiplier if contract.inverse else contract.multiplier * price)
+
+
+def notional(trade: TradeRecord, price: Decimal) -> Decimal:
+    """Gives what the open part is worth, in the quote currency. A short's is positive too."""
+    return notional_of(trade.contract, trade.quantity, price)
+
+
+def open_pnl(trade: TradeRecord, price: Decimal) -> Decimal:
+    """Gives the open part's gain in the settlement currency, before its `entry_fees`."""
+    return _gain(trade, trade.cost, value_of(trade.contract, trade.quantity, price))
+
+
+def _gain(trade: TradeRecord, cost: Decimal, value: Decimal) -> Decimal:
+    # An inverse contract is worth fewer coins as its price rises.
+    return value - cost if (trade.side == "buy") != trade.contract.inverse else cost - value
+
+
+def _price(contract: Contract, quantity: Decimal, value: Decimal) -> Decimal:
+    units = quantity * contract.multiplier
+    if not contract.inverse:
+        return value / units
+    return _INVERSE_PRICE.divide(units, value) if value else ZERO
 
 
 def add(trade: TradeRecord, quantity: Decimal, price: Decimal, fee: Decimal) -> None:
     trade.quantity += quantity
-    trade.cost += rounded(quantity * price)
+    trade.cost += value_of(trade.contract, quantity, price)
     trade.entry_fees += fee
     trade.fees += fee
     trade.peak = max(trade.peak, trade.quantity)
@@ -23,8 +63,8 @@ def reduce(trade: TradeRecord, quantity: Decimal, price: Decimal, fee: Decimal) 
     """Takes some or all of the quantity off, and gives the P&L that this realizes."""
     cost = rounded(trade.cost * quantity / trade.quantity)
     entry_fees = rounded(trade.entry_fees * quantity / trade.quantity)
-    value = rounded(quantity * price)
-    realized = (value - cost if trade.side == "buy" else cost - value) - entry_fees - fee
+    value = value_of(trade.contract, quantity, price)
+    realized = _gain(trade, cost, value) - entry_fees - fee
     trade.quantity -= quantity
     trade.cost -= cost
     trade.entry_fees -= entry_fees
@@ -45,30 +85,28 @@ def write_off(trade: TradeRecord) -> Decimal:
 
 
 def average_price(trade: TradeRecord) -> Decimal:
-    return rounded(trade.cost / trade.quantity)
+    return rounded(_price(trade.contract, trade.quantity, trade.cost))
 
 
-def outcome_of(
-    trade: TradeRecord, agent: str, symbol: str, closed_at: int, *, shadow: bool
-) -> Outcome:
+def outcome_of(trade: TradeRecord, agent: str, closed_at: int, *, shadow: bool) -> Outcome:
     cost = trade.closed_cost + trade.cost
     quantity = trade.closed_quantity + trade.quantity
     origin = trade.origin
     return Outcome(
         id=trade.id,
         agent=agent,
-        symbol=symbol,
+        symbol=trade.symbol,
         side=trade.side,
         signal=origin.signal,
         shadow=shadow,
         refused_by=origin.refused_by,
         pnl=trade.pnl,
-        currency=quote_of(symbol),
+        currency=trade.contract.currency,
         return_pct=float(trade.pnl * 100 / cost) if cost else 0.0,
         cost=cost,
         quantity=quantity,
-        entry_price=cost / quantity,
-        exit_price=trade.closed_value / trade.closed_quantity,
+        entry_price=_price(trade.contract, quantity, cost),
+        exit_price=_price(trade.contract, trade.closed_quantity, trade.closed_value),
         fees=trade.fees,
         funding=trade.funding,
         unpriced_fees=dict(islice(trade.unpriced_fees.items(), _LISTED_FEE_ASSETS)),
@@ -78,4 +116,5 @@ def outcome_of(
         instincts=origin.instincts,
         rationale=origin.rationale,
         fills=trade.fills,
+        position_side=trade.position_side,
     )

@@ -16,6 +16,7 @@ from ..core.thresholds import reaches
 from ..decisions.records import SignalRecord
 from ..market.ticks import price_of
 from . import accounting
+from .instruments import contract_of
 from .records import MAX_LISTED_FILLS, Origin, TradeRecord
 
 
@@ -64,7 +65,7 @@ def on_fill(step: FoldStep, fill: Fill | PaperFill) -> None:
     signal = signals.for_fill(step.state, fill, fill_id)
     held = agent.holding(fill.symbol)
     trade = agent.trades.get(fill.symbol)
-    net = net_of_fees(step.state, fill)
+    net, contract = net_of_fees(step.state, fill), contract_of(step.state, fill.symbol)
     reducing, entering = split(step.state, trade, fill.side, net.quantity)
     entry_share = entering / (reducing + entering)
     entry_fee = rounded(net.fee * entry_share)
@@ -78,9 +79,8 @@ def on_fill(step: FoldStep, fill: Fill | PaperFill) -> None:
             ended, trade = _remove(step, agent, fill.symbol), None
     if entering:
         origin = signals.origin_of(signal)
-        trade = trade or _open(
-            step, agent, fill.symbol, TradeRecord(fill_id, fill.side, step.at, origin)
-        )
+        opened = TradeRecord(fill_id, fill.side, step.at, origin, fill.symbol, contract)
+        trade = trade or _open(step, agent, fill.symbol, opened)
         accounting.add(trade, entering, fill.price, entry_fee)
         _note(step, trade, fill, signal, net, entry_share)
     if net.unpriced:
@@ -89,9 +89,10 @@ def on_fill(step: FoldStep, fill: Fill | PaperFill) -> None:
         signal.filled = True
     _realize(step, agent, fill.symbol, realized)
 
-    step.dispatch(Booked(fill_id, fill, agent, held, realized, rounded(entering * fill.price)))
+    entered = accounting.notional_of(contract, entering, fill.price)
+    step.dispatch(Booked(fill_id, fill, agent, held, realized, entered))
     if ended is not None:
-        outcome = accounting.outcome_of(ended, agent.name, fill.symbol, step.at, shadow=False)
+        outcome = accounting.outcome_of(ended, agent.name, step.at, shadow=False)
         agent.outcomes += 1
         agent.wins += outcome.pnl > 0
         step.emit(outcome)
@@ -130,9 +131,11 @@ def on_position(step: FoldStep, position: Position) -> None:
         trade = agent.trades.get(symbol)
         if trade is None:
             # Nobody knows the market that an opening balance was bought in: it has no regime.
-            trade = _open(step, agent, symbol, TradeRecord(step.cause, side, step.at, Origin()))
+            contract = contract_of(step.state, symbol)
+            trade = TradeRecord(step.cause, side, step.at, Origin(), symbol, contract)
+            _open(step, agent, symbol, trade)
         trade.quantity = abs(position.quantity)
-        trade.cost = rounded(trade.quantity * price)
+        trade.cost = accounting.value_of(trade.contract, trade.quantity, price)
         # A stated holding is no dust. Against a mistaken peak, the next sale would write it off.
         if trade.quantity > trade.peak or _is_dust(step.state, trade, trade.quantity):
             trade.peak = trade.quantity
@@ -147,7 +150,7 @@ def stated_price(state: DeskState, position: Position) -> Decimal | None:
     agent = state.agents.get(position.agent)
     if agent and agent.holding(position.symbol) * position.quantity > 0:
         trade = agent.trades[position.symbol]
-        return trade.cost / trade.quantity
+        return accounting.average_price(trade)
     price = price_of(state, position.symbol)
     return None if price is None else exact(price)
 
@@ -173,7 +176,7 @@ def _remove(step: FoldStep, agent: AgentRecord, symbol: str) -> TradeRecord:
 
 
 def _realize(step: FoldStep, agent: AgentRecord, symbol: str, amount: Decimal) -> None:
-    currency, day = quote_of(symbol), step.at // DAY
+    currency, day = contract_of(step.state, symbol).currency, step.at // DAY
     credit(agent.realized, currency, amount)
     if day > agent.day:
         agent.day, agent.day_realized = day, {}

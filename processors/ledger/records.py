@@ -1,12 +1,30 @@
-"""These records hold an open trade."""
+"""These records hold an open trade, and the terms of what it trades."""
 
 from dataclasses import dataclass, field
 from decimal import Decimal
 
 from ...schemas.amounts import ZERO
-from ...schemas.fields import Side
+from ...schemas.fields import PositionSide, Side
 
 MAX_LISTED_FILLS = 100
+
+
+def key_of(symbol: str, position_side: PositionSide | None) -> str:
+    return symbol if position_side is None else f"{symbol} {position_side}"
+
+
+@dataclass(slots=True, frozen=True)
+class Contract:
+    """Says what a symbol's quantities and prices mean."""
+
+    base: str
+    quote: str  # prices and notionals are in this
+    currency: str  # costs, fees, funding and P&L are in this
+    multiplier: Decimal = Decimal(1)
+    inverse: bool = False
+    lot: Decimal | None = None
+    sized: bool = True  # else the multiplier is a placeholder, and no real fill is booked
+    spot: bool = True  # the base asset itself changes hands
 
 
 @dataclass(slots=True)
@@ -35,12 +53,18 @@ class Origin:
 
 @dataclass(slots=True)
 class TradeRecord:
-    """Holds an open round trip. `quantity`, `cost` and `entry_fees` are of the part still open."""
+    """Holds an open round trip. `quantity`, `cost` and `entry_fees` are of the part still open.
+
+    Its money is in its contract's `currency`.
+    """
 
     id: str
     side: Side
     opened_at: int
     origin: Origin
+    symbol: str
+    contract: Contract
+    position_side: PositionSide | None = None
     quantity: Decimal = ZERO
     cost: Decimal = ZERO
     entry_fees: Decimal = ZERO
@@ -56,3 +80,12 @@ class TradeRecord:
     followed: dict[str, str] = field(default_factory=dict)  # call ids to their callers
     self_reported: bool = False  # one of its fills was
     exits: Exits | None = None
+
+    @property
+    def key(self) -> str:
+        """Gives its key in `agent.trades`."""
+        return key_of(self.symbol, self.position_side)
+
+    @property
+    def signed_quantity(self) -> Decimal:
+        return self.quantity if self.side == "buy" else -self.quantity

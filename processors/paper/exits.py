@@ -8,7 +8,8 @@ from ...schemas.fields import Side
 from ...schemas.policy import PaperPolicy
 from ...schemas.times import SECOND
 from ..core.thresholds import at_least, at_most, moved
-from ..ledger.records import Exits
+from ..ledger.accounting import value_of
+from ..ledger.records import Contract, Exits
 from ..market.ticks import PricePath
 from .records import Plan
 
@@ -22,8 +23,8 @@ def slipped(policy: PaperPolicy, side: Side, price: float) -> Decimal:
     return max(rounded(moved(exact(price), pct)), _SMALLEST_PRICE)
 
 
-def fee_on(policy: PaperPolicy, quantity: Decimal, price: Decimal) -> Decimal:
-    return rounded((quantity * price * policy.fee_pct).scaleb(-2))
+def fee_on(policy: PaperPolicy, contract: Contract, quantity: Decimal, price: Decimal) -> Decimal:
+    return rounded((value_of(contract, quantity, price) * policy.fee_pct).scaleb(-2))
 
 
 def exits_for(plan: Plan, side: Side, price: Decimal, opened_at: int) -> Exits:

@@ -9,6 +9,7 @@ from ..core import signals
 from ..core.step import Booked, Closed, FoldStep
 from ..decisions.gates.size import usual_size
 from ..ledger import accounting
+from ..ledger.instruments import contract_of
 from ..ledger.records import TradeRecord
 from ..market.records import Market
 from ..market.ticks import PricePath
@@ -32,7 +33,8 @@ def on_decision(step: FoldStep, decision: Decision) -> None:
     if key in market.shadows or signal.shadowed:
         return
     signal.shadowed = True
-    size = signal.size or usual_size(agent, signal.symbol) or default_size(step, agent)
+    quote = contract_of(step.state, signal.symbol).quote
+    size = signal.size or usual_size(agent, quote) or default_size(step, agent)
     plan = signal.plan or Plan(
         policy.take_profit_pct, policy.stop_loss_pct, None, policy.max_hold_s
     )
@@ -43,7 +45,7 @@ def on_decision(step: FoldStep, decision: Decision) -> None:
     if not signal.paper:
         # An override comes later than its signal, and the price has moved on since.
         price = market.price if decision.reason == "override" else None
-        _enter(step, shadow, price or signal.price)
+        _enter(step, market, shadow, price or signal.price)
 
 
 def on_booked(step: FoldStep, booked: Booked) -> None:
@@ -58,13 +60,21 @@ def _drop(step: FoldStep, why: Decision | Fill | PaperFill, signal_id: str) -> S
     return shadows.pop(key) if key in shadows and shadows[key].origin.signal == signal_id else None
 
 
-def _enter(step: FoldStep, shadow: Shadow, at_price: float) -> TradeRecord:
+def _enter(step: FoldStep, market: Market, shadow: Shadow, at_price: float) -> TradeRecord:
     policy = step.state.policy.paper
     price = slipped(policy, shadow.side, at_price)
-    quantity = max(rounded(shadow.size / price), Decimal("1e-18"))
-    trade = TradeRecord(f"shadow-{shadow.origin.signal}", shadow.side, step.at, shadow.origin)
+    contract = contract_of(step.state, market.symbol)
+    quantity = max(rounded(accounting.quantity_for(contract, shadow.size, price)), Decimal("1e-18"))
+    trade = TradeRecord(
+        f"shadow-{shadow.origin.signal}",
+        shadow.side,
+        step.at,
+        shadow.origin,
+        market.symbol,
+        contract,
+    )
     trade.exits = exits_for(shadow.plan, shadow.side, price, step.at)
-    accounting.add(trade, quantity, price, fee_on(policy, quantity, price))
+    accounting.add(trade, quantity, price, fee_on(policy, contract, quantity, price))
     shadow.trade = trade
     return trade
 
@@ -74,7 +84,7 @@ def on_price(step: FoldStep, market: Market, path: PricePath) -> None:
         # A bar that ends as a shadow opens holds prices from before it. Only its close counts.
         past = shadow.trade is not None and shadow.trade.opened_at == step.at
         seen = PricePath(*[path.close] * 4) if past else path
-        trade = shadow.trade or _enter(step, shadow, path.open)
+        trade = shadow.trade or _enter(step, market, shadow, path.open)
         exits = trade.exits
         if exits is None or step.at < trade.opened_at:
             continue
@@ -87,7 +97,7 @@ def on_price(step: FoldStep, market: Market, path: PricePath) -> None:
         else:
             continue
         del market.shadows[key]
-        _close(step, market, shadow.agent, trade, price)
+        _close(step, shadow.agent, trade, price)
 
 
 def on_bar(market: Market) -> None:
@@ -97,10 +107,11 @@ def on_bar(market: Market) -> None:
             exits.bars_left -= 1
 
 
-def _close(step: FoldStep, market: Market, agent: str, trade: TradeRecord, at_price: float) -> None:
+def _close(step: FoldStep, agent: str, trade: TradeRecord, at_price: float) -> None:
     policy = step.state.policy.paper
     price = slipped(policy, OPPOSITE[trade.side], at_price)
-    accounting.reduce(trade, trade.quantity, price, fee_on(policy, trade.quantity, price))
-    outcome = accounting.outcome_of(trade, agent, market.symbol, step.at, shadow=True)
+    fee = fee_on(policy, trade.contract, trade.quantity, price)
+    accounting.reduce(trade, trade.quantity, price, fee)
+    outcome = accounting.outcome_of(trade, agent, step.at, shadow=True)
     step.emit(outcome)
     step.dispatch(Closed(outcome, trade, step.agent(agent)))

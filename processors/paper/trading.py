@@ -5,12 +5,13 @@ from hashlib import blake2b
 
 from ...schemas.amounts import ZERO, rounded
 from ...schemas.decisions import Decision
-from ...schemas.symbols import quote_of
 from ...schemas.trading import Intent, OrderFailed, PaperFill, PaperSignal
 from ..agents.records import AgentRecord
 from ..core import signals
 from ..core.step import FoldStep
 from ..decisions.deciding import decide_paper
+from ..ledger.accounting import average_price, notional, quantity_for
+from ..ledger.instruments import contract_of
 from ..market.records import Indicators, Market
 from ..market.ticks import PricePath
 from ..strategies import Proposal, recorded_strategy
@@ -69,7 +70,9 @@ def _take_turn(step: FoldStep, market: Market, agent: AgentRecord, bars: Indicat
     proposal = recorded_strategy(agent.strategy, agent.strategy_version).propose(bars, policy)
     if proposal is None:
         return
-    size = min(default_size(step, agent), _free_cash(agent, market.symbol))
+    size = min(
+        default_size(step, agent), _free_cash(agent, contract_of(step.state, market.symbol).quote)
+    )
     if size > 0:
         plan = proposal.plan or Plan(policy.take_profit_pct, policy.stop_loss_pct, policy.max_bars)
         _signal(step, market, agent, proposal, "entry", market.price or bars.close, size, plan)
@@ -79,12 +82,13 @@ def default_size(step: FoldStep, agent: AgentRecord) -> Decimal:
     return agent.size or rounded((agent.cash * step.state.policy.paper.size_pct).scaleb(-2))
 
 
-def _free_cash(agent: AgentRecord, symbol: str) -> Decimal:
-    currency = quote_of(symbol)
+def _free_cash(agent: AgentRecord, currency: str) -> Decimal:
     free = agent.cash + agent.realized.get(currency, ZERO)
-    for held, trade in agent.trades.items():
-        if quote_of(held) == currency:
+    for trade in agent.trades.values():
+        if trade.contract.currency == currency:
             free -= trade.cost + trade.entry_fees
+        elif trade.contract.quote == currency:
+            free -= notional(trade, average_price(trade))
     return free
 
 
@@ -152,9 +156,12 @@ def _execute(
     policy = step.state.policy.paper
     price = slipped(policy, signal.side, at_price)
     trade = agent.trades.get(market.symbol)
+    contract = contract_of(step.state, market.symbol)
     reduces = trade is not None and trade.side != signal.side
     if signal.plan is not None:
-        quantity = ZERO if reduces else rounded((trader.order_size or ZERO) / price)
+        quantity = (
+            ZERO if reduces else rounded(quantity_for(contract, trader.order_size or ZERO, price))
+        )
     else:
         quantity = trade.quantity if trade and reduces else ZERO
     if not quantity:
@@ -167,7 +174,7 @@ def _execute(
             side=signal.side,
             quantity=quantity,
             price=price,
-            fee=fee_on(policy, quantity, price),
+            fee=fee_on(policy, contract, quantity, price),
             signal=signal.id,
         )
     )

@@ -37,7 +37,8 @@ def _called(step: FoldStep, caller: str, said: str) -> Market:
     """A bare asset means the pair that the caller holds, or else the desk's first with a price."""
     markets = step.state.markets
     priced = (symbol for symbol, market in markets.items() if market.price is not None)
-    known = () if "/" in said else chain(step.agent(caller).trades, priced, markets)
+    held = (trade.symbol for trade in step.agent(caller).trades.values())
+    known = () if "/" in said else chain(held, priced, markets)
     return step.market(next((symbol for symbol in known if refers_to(said, symbol)), said))
 
 

@@ -137,7 +137,7 @@ def _traded(policy: ClaimsPolicy, claim: ClaimRecord, fills: list[RecordedFill])
 
 def _holds(state: DeskState, claim: ClaimRecord, agent: AgentRecord) -> Evidence:
     policy = state.policy.claims
-    symbols = [symbol for symbol in agent.trades if refers_to(claim.symbol, symbol)]
+    symbols = {t.symbol: None for t in agent.trades.values() if refers_to(claim.symbol, t.symbol)}
     held = sum((holding_on_record(state, agent, symbol) for symbol in symbols), ZERO)
     if held <= 0:
         return Evidence(

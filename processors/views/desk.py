@@ -6,14 +6,13 @@ from typing import Any
 
 from ...schemas.amounts import EXACT, ZERO, exact, plain
 from ...schemas.knowledge import Knowledge
-from ...schemas.symbols import quote_of
 from ...schemas.times import DAY, to_iso
 from ..agents.instincts import band_of, instinct_of
 from ..agents.records import AgentRecord, OutcomeSummary
 from ..core.state import DeskState
 from ..core.wording import money, number
 from ..knowledge.chunks import chunks_of
-from ..ledger.accounting import average_price
+from ..ledger.accounting import average_price, open_pnl, value_of
 from ..market.ticks import price_of, regime_of
 from ..social.reputation import label_of, score_of
 
@@ -51,7 +50,7 @@ def agent_view(
             "strategy": agent.strategy,
             "positions": {
                 symbol: {
-                    "quantity": plain(agent.holding(symbol)),
+                    "quantity": plain(trade.signed_quantity),
                     "average_price": plain(average_price(trade)),
                 }
                 for symbol, trade in agent.trades.items()
@@ -120,14 +119,14 @@ def _scars(agent: AgentRecord) -> list[dict[str, Any]]:
 
 
 def _trade_scar(kind: str, verb: str, result: OutcomeSummary) -> dict[str, Any]:
-    text = f"{verb} {money(abs(result.pnl), result.symbol)} on {result.symbol}"
+    text = f"{verb} {money(abs(result.pnl), result.currency)} on {result.symbol}"
     return {
         "kind": kind,
         "symbol": result.symbol,
         "time": to_iso(result.closed_at),
         "outcome": result.outcome,
         "pnl": plain(result.pnl),
-        "currency": quote_of(result.symbol),
+        "currency": result.currency,
         "text": f"{text} ({result.rationale})" if result.rationale else text,
     }
 
@@ -176,13 +175,12 @@ def _scorecard(
 def _heat(state: DeskState, agent: AgentRecord, currency: str) -> float | None:
     """Gives open exposure as a share of equity, or None once the equity is gone."""
     exposure, equity = ZERO, agent.cash + agent.realized.get(currency, ZERO)
-    for symbol, trade in agent.trades.items():
-        if quote_of(symbol) == currency:
-            price = price_of(state, symbol)
-            value = trade.cost if price is None else trade.quantity * exact(price)
-            exposure += value
-            gain = value - trade.cost if trade.side == "buy" else trade.cost - value
-            equity += gain - trade.entry_fees
+    for trade in agent.trades.values():
+        if trade.contract.currency == currency:
+            tick = price_of(state, trade.symbol)
+            price = average_price(trade) if tick is None else exact(tick)
+            exposure += value_of(trade.contract, trade.quantity, price)
+            equity += open_pnl(trade, price) - trade.entry_fees
     if not exposure:
         return 0.0
     return round(float(exposure / equity), 6) if equity > 0 else None

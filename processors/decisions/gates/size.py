@@ -4,23 +4,23 @@ from decimal import Decimal
 from statistics import median
 
 from ....schemas.amounts import rounded
-from ....schemas.symbols import quote_of
 from ...agents.records import AgentRecord
 from ...core.step import Booked, FoldStep
 from ...core.wording import money
+from ...ledger.instruments import contract_of
 from ...social.reputation import score_of
 from .question import Finding, GateQuestion, abstain, judge
 
 
 def size(step: FoldStep, question: GateQuestion) -> Finding:
-    policy, symbol = step.state.policy.size, question.signal.symbol
+    policy, quote = step.state.policy.size, contract_of(step.state, question.signal.symbol).quote
     score = score_of(step.state, question.agent)
     if score >= policy.below_reputation:
         return judge(False, f"reputation {score} sets no cap", reputation=score)
-    usual = usual_size(question.agent, symbol)
+    usual = usual_size(question.agent, quote)
     if usual is None:
         return abstain(f"reputation is {score}, but the agent has no usual size yet")
-    detail = f"reputation {score} caps the size at the usual {money(usual, symbol)}"
+    detail = f"reputation {score} caps the size at the usual {money(usual, quote)}"
     values = {"reputation": float(score), "usual": float(usual)}
     if question.size is not None and question.size <= usual:
         return "passed", detail, values
@@ -28,8 +28,8 @@ def size(step: FoldStep, question: GateQuestion) -> Finding:
     return "cut", detail, values
 
 
-def usual_size(agent: AgentRecord, symbol: str) -> Decimal | None:
-    entries = agent.entries.get(quote_of(symbol))
+def usual_size(agent: AgentRecord, quote: str) -> Decimal | None:
+    entries = agent.entries.get(quote)
     return agent.size or (rounded(median(value for _, value in entries)) if entries else None)
 
 
@@ -37,7 +37,7 @@ def on_booked(step: FoldStep, booked: Booked) -> None:
     """Keeps the sizes of the latest entries. The partial fills of one signal are one entry."""
     if not booked.entered:
         return
-    entries = booked.agent.entries.setdefault(quote_of(booked.fill.symbol), [])
+    entries = booked.agent.entries.setdefault(contract_of(step.state, booked.fill.symbol).quote, [])
     order, value = booked.fill.signal or booked.id, booked.entered
     if entries and entries[-1][0] == order:
         value += entries.pop()[1]

@@ -4,7 +4,6 @@ from math import sqrt
 
 from ....schemas.decisions import Neighbour
 from ....schemas.policy import VetoPolicy
-from ....schemas.symbols import quote_of
 from ...core.step import FoldStep
 from ..neighbours import LessonIndex
 from ..records import Lesson
@@ -76,7 +75,7 @@ def _neighbour(lesson: Lesson, similarity: float, counted: bool) -> Neighbour:
         closed_at=lesson.closed_at,
         similarity=similarity,
         pnl=lesson.pnl,
-        currency=quote_of(lesson.symbol),
+        currency=lesson.currency,
         return_pct=lesson.return_pct,
         shadow=lesson.shadow,
         counted=counted,

@@ -33,8 +33,8 @@ CREATE TABLE IF NOT EXISTS stored_instruments (
     id String,
     received Nullable(DateTime64(6, 'UTC')),
     symbol LowCardinality(String),
-    multiplier Decimal(76, 18),
-    inverse Bool,
+    multiplier Nullable(Decimal(76, 18)),
+    inverse Nullable(Bool),
     currency Nullable(String),
     lot Nullable(Decimal(76, 18)),
     aliases Array(String)
@@ -95,7 +95,8 @@ ALTER TABLE stored_outcomes
     ADD COLUMN IF NOT EXISTS worst_excursion_pct Nullable(Float64),
     ADD COLUMN IF NOT EXISTS leverage Nullable(Float64),
     ADD COLUMN IF NOT EXISTS confidence Nullable(Float64),
-    ADD COLUMN IF NOT EXISTS plan Nullable(String);
+    ADD COLUMN IF NOT EXISTS plan Nullable(String),
+    ADD COLUMN IF NOT EXISTS unpriced_pnl Map(String, Decimal(76, 18));
 
 CREATE TABLE IF NOT EXISTS stored_corrections (
     desk LowCardinality(String),

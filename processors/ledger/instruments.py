@@ -1,0 +1,104 @@
+"""A symbol's contract comes from its `instrument` fact, or else from how the symbol is spelled."""
+
+import json
+from dataclasses import replace
+from decimal import Decimal
+from functools import lru_cache
+from typing import TypeVar
+
+from ...schemas.agents import Agent
+from ...schemas.base import Fact
+from ...schemas.contracts import spelled_terms
+from ...schemas.fields import PositionSide
+from ...schemas.instruments import Instrument
+from ...schemas.symbols import UNKNOWN_QUOTE, normal_asset
+from ..core.state import DeskState
+from ..core.step import FoldStep
+from .records import Contract, key_of
+
+F = TypeVar("F", bound=Fact)
+
+
+def contract_of(state: DeskState, symbol: str) -> Contract:
+    symbol = state.aliases.get(symbol, symbol)
+    return state.contracts.get(symbol) or _implied(symbol)
+
+
+def holding_key(state: DeskState, symbol: str, position_side: PositionSide | None = None) -> str:
+    """Gives the key in `agent.trades`: the symbol, followed in hedge mode by its side."""
+    return key_of(state.aliases.get(symbol, symbol), position_side)
+
+
+def resolved(state: DeskState, fact: F) -> F:
+    """Gives the fact with each alias in it replaced by its instrument's symbol."""
+    aliases = state.aliases
+    if not aliases or type(fact) is Instrument:
+        return fact
+    if type(fact) is Agent:
+        symbols = [aliases.get(symbol, symbol) for symbol in fact.__dict__["symbols"]]
+        return fact.model_copy(update={"symbols": symbols})
+    symbol = aliases.get(fact.__dict__.get("symbol") or "")
+    return fact if symbol is None else fact.model_copy(update={"symbol": symbol})
+
+
+@lru_cache(maxsize=4096)
+def _implied(symbol: str) -> Contract:
+    terms = spelled_terms(symbol)
+    return Contract(
+        base=terms.base,
+        quote=terms.quote,
+        currency=terms.currency,
+        multiplier=Decimal(terms.multiplier or 1),
+        inverse=terms.inverse,
+        sized=terms.multiplier is not None,
+        spot=not terms.derivative,
+    )
+
+
+def stated_contract(fact: Instrument) -> Contract:
+    """Gives the contract that the fact states. What it leaves out, the symbol says."""
+    implied = _implied(fact.symbol)
+    inverse = implied.inverse if fact.inverse is None else fact.inverse
+    multiplier = fact.multiplier or implied.multiplier
+    named = normal_asset(fact.currency) if fact.currency else None
+    if inverse:
+        # Exchanges call the base asset an inverse contract's currency, and no price is in it.
+        quote, currency = named if named and named != implied.base else implied.quote, implied.base
+    else:
+        quote = named or implied.quote
+        currency = implied.currency if implied.sized and not named else quote
+    return replace(
+        implied,
+        quote=quote,
+        currency=currency,
+        multiplier=multiplier,
+        inverse=inverse,
+        lot=fact.lot,
+        sized=implied.sized or fact.multiplier is not None or fact.inverse is not None,
+        spot=implied.spot and not inverse and multiplier == 1,
+    )
+
+
+def on_instrument(step: FoldStep, fact: Instrument) -> None:
+    """A later fact for the same symbol replaces its terms and its aliases."""
+    state = step.state
+    if fact.symbol in state.contracts:
+        state.aliases = {alias: to for alias, to in state.aliases.items() if to != fact.symbol}
+    state.contracts[fact.symbol] = stated_contract(fact)
+    state.aliases.update((alias, fact.symbol) for alias in fact.aliases if alias != fact.symbol)
+
+
+def instrument_to_send(state: DeskState, symbol: str) -> str:
+    """Spells the fact that a contract of unknown size needs, and what to put in it."""
+    contract = contract_of(state, symbol)
+    fact: dict[str, object] = {"kind": "instrument", "symbol": symbol, "multiplier": "N"}
+    if contract.inverse:
+        fact["inverse"] = True
+    if contract.quote == UNKNOWN_QUOTE:
+        fact["currency"] = "USD"
+    meaning = (
+        f"the {contract.quote} that one contract is worth"
+        if contract.inverse
+        else "what one contract gains when its price rises by 1"
+    )
+    return f"{json.dumps(fact, ensure_ascii=False)}, where N is {meaning}"
