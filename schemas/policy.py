@@ -38,6 +38,8 @@ class MarketPolicy(Record):
     short_span: Bars = 3
     middle_span: Bars = 12
     long_span: Bars = 48
+    jump_deviations: Weight = 12.0
+    jump_pct: Percent = Decimal(5)
 
 
 class LedgerPolicy(Record):

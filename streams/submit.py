@@ -13,7 +13,7 @@ from ..schemas.clock import now
 from ..schemas.errors import BadFact, BadInput
 from ..schemas.limits import FUTURE_S
 from ..schemas.market import Heartbeat, Tick
-from ..schemas.rejections import Rejected
+from ..schemas.rejections import Notice, Rejected
 from ..schemas.times import SECOND
 from .desk import Desk
 from .facts import decoded
@@ -36,6 +36,10 @@ class Receipt:
     @property
     def rejections(self) -> list[Rejected]:
         return [event for event in self.events if type(event) is Rejected]
+
+    @property
+    def notices(self) -> list[Notice]:
+        return [event for event in self.events if type(event) is Notice]
 
     @property
     def appended(self) -> int:

@@ -13,7 +13,7 @@ from ..agents.records import AgentRecord
 from ..decisions.neighbours import VetoMemory
 from ..ledger.records import TradeRecord
 from ..market.indicators import Smoothing
-from ..market.records import Market
+from ..market.records import Market, siblings_of
 from ..paper.records import PaperTrader
 from .state import DeskState
 
@@ -127,6 +127,9 @@ class FoldStep:
         if market is None:
             traders = {name: PaperTrader() for name in self.state.on_every_symbol}
             market = self.state.markets[symbol] = Market(symbol, traders=traders)
+            markets = self.state.markets
+            for name in filter(markets.__contains__, (symbol, *siblings_of(symbol))):
+                markets[name].siblings = list(filter(markets.__contains__, siblings_of(name)))
         return market
 
     def touch(self, agent: AgentRecord) -> None:

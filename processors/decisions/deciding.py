@@ -13,7 +13,7 @@ from ..core.step import FoldStep
 from ..core.wording import one_line
 from ..ledger import accounting, booking
 from ..ledger.records import Origin
-from ..market.ticks import price_of, regime_of
+from ..market.prices import price_of, regime_of
 from ..paper.records import Plan
 from . import reviews
 from .conclusions import emit_decision

@@ -14,7 +14,7 @@ from ..core.state import DeskState
 from ..core.step import Booked, Closed, FoldStep, Restated
 from ..core.thresholds import reaches
 from ..decisions.records import SignalRecord
-from ..market.ticks import price_of
+from ..market.prices import price_of
 from . import accounting
 from .instruments import contract_of
 from .records import MAX_LISTED_FILLS, Origin, TradeRecord

@@ -4,10 +4,12 @@ Sums are written as loops: the built-in `sum` rounds differently from Python 3.1
 """
 
 from dataclasses import dataclass
-from math import sqrt
+from math import inf, sqrt
 
 from ...schemas.policy import MarketPolicy
 from .records import MAX_BARS, Indicators
+
+_VOLUME_JUMP = 25
 
 
 def warmup_bars(policy: MarketPolicy) -> int:
@@ -27,6 +29,7 @@ class Smoothing:
     long: float
     volume: float
     warmup_bars: int
+    calm: float  # a move by up to this factor is never a jump
 
     @classmethod
     def of(cls, policy: MarketPolicy) -> "Smoothing":
@@ -39,18 +42,32 @@ class Smoothing:
             long=2 / (policy.long_span + 1),
             volume=2 / (policy.average + 1),
             warmup_bars=warmup_bars(policy),
+            calm=1 + float(policy.jump_pct) / 100,
         )
 
 
-def add_bar(bars: Indicators, weights: Smoothing, close: float, high: float, volume: float) -> None:
+def add_bar(
+    bars: Indicators,
+    weights: Smoothing,
+    close: float,
+    high: float,
+    volume: float,
+    most: float = inf,
+) -> None:
+    """The volatility takes a return of at most `most`, and the mean a bounded volume."""
     seen = bars.bars
     if seen:
         rsi, middle, long = weights.rsi, weights.middle, weights.long
         if seen < weights.warmup_bars:  # plain means at first, so that no average starts from zero
             rsi, middle, long = max(rsi, 1 / seen), max(middle, 1 / seen), max(long, 1 / seen)
+            if seen == 1 and volume:
+                bars.mean_volume = min(bars.mean_volume, _VOLUME_JUMP * volume)
         change = close - bars.close
         ratio = change / bars.close
-        square = ratio * ratio
+        square = ratio * ratio if -most < ratio < most else most * most
+        counted = volume
+        if volume > _VOLUME_JUMP * bars.mean_volume > 0.0:  # It counts in full if it lasts.
+            counted = min(volume, _VOLUME_JUMP * max(bars.mean_volume, bars.volume))
         bars.ema_fast += weights.fast * (close - bars.ema_fast)
         bars.ema_slow += weights.slow * (close - bars.ema_slow)
         bars.macd_signal += weights.signal * (bars.ema_fast - bars.ema_slow - bars.macd_signal)
@@ -58,7 +75,7 @@ def add_bar(bars: Indicators, weights: Smoothing, close: float, high: float, vol
         bars.loss += rsi * ((-change if change < 0.0 else 0.0) - bars.loss)
         bars.variance_short += middle * (square - bars.variance_short)
         bars.variance_long += long * (square - bars.variance_long)
-        bars.mean_volume += weights.volume * (volume - bars.mean_volume)
+        bars.mean_volume += weights.volume * (counted - bars.mean_volume)
     else:
         bars.ema_fast = bars.ema_slow = close
         bars.mean_volume = volume

@@ -2,6 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from ...schemas.market import Tick
 from ..agents.records import PriceWatch
@@ -33,6 +34,24 @@ class Indicators:
 
 
 @dataclass(slots=True)
+class Bar:
+    close: float
+    high: float
+    volume: float
+    id: str  # of its last tick
+    time: int
+
+
+@dataclass(slots=True)
+class Jump:
+    """Holds the latest bars while they lie over `bound` times away from those `before`."""
+
+    before: Indicators
+    bound: float
+    bars: list[Bar] = field(default_factory=list)
+
+
+@dataclass(slots=True)
 class Series:
     """Follows the ticks of one symbol, venue and interval."""
 
@@ -44,6 +63,9 @@ class Series:
     indicators: Indicators = field(default_factory=Indicators)
     sample_high: float = 0.0  # of the raw ticks in the unfinished sample
     sample_volume: float = 0.0
+    jump: Jump | None = None
+    sound_price: float | None = None  # the price before `last`, while that one is in doubt
+    warned: dict[str, int] = field(default_factory=dict)  # the latest outliers, to counts of bars
 
 
 @dataclass(slots=True)
@@ -56,6 +78,7 @@ class Market:
     priced_by: str = ""
     series: dict[str, Series] = field(default_factory=dict)
     lead: str = ""  # the key of the series that gives the regime and the paper agents' turns
+    siblings: list[str] = field(default_factory=list)  # those of `siblings_of` that the desk has
 
     lows: deque[tuple[int, float]] = field(default_factory=deque)  # states.tense_s
     highs: deque[tuple[int, float]] = field(default_factory=deque)
@@ -69,3 +92,16 @@ class Market:
     calls: dict[str, Call] = field(default_factory=dict)
     windows: dict[str, list[DumpWindow]] = field(default_factory=dict)
     creator: str | None = None
+
+
+@lru_cache(maxsize=4096)
+def siblings_of(symbol: str) -> tuple[str, ...]:
+    """Gives the symbols whose prices can stand in for this one's, the best first.
+
+    A spot pair and its linear and inverse perpetuals move together. A dated future or an option
+    does not, and neither does a pair with another quote currency.
+    """
+    pair = symbol.partition(":")[0]
+    base, _, quote = pair.partition("/")
+    family = dict.fromkeys((pair, f"{pair}:{quote}", f"{pair}:{base}"))
+    return tuple(name for name in family if name != symbol) if quote and symbol in family else ()

@@ -4,17 +4,16 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
-from ...schemas.limits import FUTURE_S
 from ...schemas.market import Tick
 from ...schemas.times import SECOND
 from ..core.state import DeskState
 from ..core.step import FoldStep, PolicyChanged
-from . import indicators
+from . import outliers
+from .outliers import WILD
+from .prices import has_lapsed
 from .records import MAX_TIED_TICKS, Indicators, Market, Series
 
 Novelty = Literal["new", "duplicate", "conflict", "late"]
-
-_STALE_BARS = 3
 
 
 @dataclass(slots=True)
@@ -69,16 +68,22 @@ def extend_series(step: FoldStep, market: Market, series: Series, tick: Tick) ->
         series.tied.clear()
     series.last, series.time = tick, time
 
-    bars, smoothing = series.indicators, step.smoothing
+    before, low = last.price, tick.low
+    if series.sound_price is not None or not before / WILD <= price <= before * WILD:
+        outliers.note_wild(step, series, before)
     if high is None or high < price:
         high = price
+    elif high > price * WILD:
+        outliers.note_wick(step, series, high)
+    if low is not None and low * WILD < price:
+        outliers.note_wick(step, series, low)
     if tick.interval_s is not None:
-        indicators.add_bar(bars, smoothing, price, high, tick.volume or 0.0)
+        outliers.add_bar(step, series, tick, high, tick.volume or 0.0)
     elif not _sample(step, series, last, high):
         return False
-    if bars.bars < smoothing.warmup_bars:
+    if series.indicators.bars < step.smoothing.warmup_bars:
         return False
-    if series.key != market.lead and _has_lapsed(step, market.series[market.lead], time):
+    if series.key != market.lead and _is_out(step, market.series[market.lead], time):
         market.lead = series.key
     return series.key == market.lead
 
@@ -88,9 +93,7 @@ def _sample(step: FoldStep, series: Series, last: Tick, high: float) -> bool:
     tick, length = series.last, step.state.policy.market.sample_s * SECOND
     finished = series.time // length != last.time // length
     if finished:
-        indicators.add_bar(
-            series.indicators, step.smoothing, last.price, series.sample_high, series.sample_volume
-        )
+        outliers.add_bar(step, series, last, series.sample_high, series.sample_volume)
         series.sample_high = series.sample_volume = 0.0
     if high > series.sample_high:
         series.sample_high = high
@@ -98,10 +101,8 @@ def _sample(step: FoldStep, series: Series, last: Tick, high: float) -> bool:
     return finished
 
 
-def _has_lapsed(step: FoldStep, lead: Series, now: int) -> bool:
-    interval_s = lead.last.interval_s or step.state.policy.market.sample_s
-    cold = lead.indicators.bars < step.smoothing.warmup_bars
-    return cold or now - lead.time > _STALE_BARS * interval_s * SECOND
+def _is_out(step: FoldStep, lead: Series, now: int) -> bool:
+    return lead.indicators.bars < step.smoothing.warmup_bars or has_lapsed(step.state, lead, now)
 
 
 def path_of(market: Market, series: Series) -> PricePath:
@@ -122,30 +123,9 @@ def path_of(market: Market, series: Series) -> PricePath:
     return PricePath(first, high, low, close)
 
 
-def price_of(state: DeskState, symbol: str) -> float | None:
-    market = state.markets.get(symbol)
-    return market.price if market else None
-
-
-def warm_series(state: DeskState, symbol: str) -> Series | None:
-    market = state.markets.get(symbol)
-    series = market.series.get(market.lead) if market else None
-    if series is None or series.indicators.bars < indicators.warmup_bars(state.policy.market):
-        return None
-    return series
-
-
-def regime_of(state: DeskState, symbol: str, as_of: int | None = None) -> list[float]:
-    """Gives the symbol's regime. It has none before it has warmed up, nor for a past time."""
-    series = warm_series(state, symbol)
-    if series is None or (as_of is not None and series.time > as_of + FUTURE_S * SECOND):
-        return []
-    return indicators.regime(series.indicators, state.policy.market)
-
-
 def on_policy(step: FoldStep, change: PolicyChanged) -> None:
     """Averages over other spans mean something else, so every series warms up again."""
     if step.state.policy.market != change.before.market:
         for market in step.state.markets.values():
             for series in market.series.values():
-                series.indicators = Indicators()
+                series.indicators, series.jump, series.warned = Indicators(), None, {}

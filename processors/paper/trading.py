@@ -59,7 +59,7 @@ def on_bar(step: FoldStep, market: Market, bars: Indicators) -> None:
             trade.exits.bars_left -= 1
             if trade.exits.bars_left <= 0 and idle:
                 proposal = Proposal(OPPOSITE[trade.side], "time limit")
-                _signal(step, market, agent, proposal, "exit", bars.close)
+                _signal(step, market, agent, proposal, "exit", market.price or bars.close)
 
 
 def _take_turn(step: FoldStep, market: Market, agent: AgentRecord, bars: Indicators) -> None:

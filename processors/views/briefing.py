@@ -11,7 +11,7 @@ from ..core.state import DeskState
 from ..core.wording import defused, moment
 from ..knowledge.chunks import chunk_of, chunks_of
 from ..market import indicators
-from ..market.ticks import warm_series
+from ..market.prices import priced_market, warm_series
 
 _HEADLINES = 8
 _VALUES = 20
@@ -68,8 +68,8 @@ def _shown(chunk: Knowledge) -> dict[str, Any]:
 
 
 def _quote(state: DeskState, symbol: str) -> dict[str, Any]:
-    market = state.markets.get(symbol)
-    if market is None or market.price is None:
+    market = priced_market(state, symbol)
+    if market is None:
         return {}
     tick = market.series[market.priced_by].last
     quote = {"price": tick.price, "bid": tick.bid, "ask": tick.ask, "time": moment(tick.time)}

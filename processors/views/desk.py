@@ -13,7 +13,7 @@ from ..core.state import DeskState
 from ..core.wording import money, number
 from ..knowledge.chunks import chunks_of
 from ..ledger.accounting import average_price, open_pnl, value_of
-from ..market.ticks import price_of, regime_of
+from ..market.prices import price_of, regime_of
 from ..social.reputation import label_of, score_of
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from hotstove.processors.market import indicators
-from hotstove.processors.market.ticks import regime_of
+from hotstove.processors.market.prices import regime_of
 from support.desk import BTC, MINUTE, SECOND, Desk
 
 

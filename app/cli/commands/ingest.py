@@ -31,6 +31,7 @@ from ..options import AsJson, settings_of
 from ..terminal import note, print_json, say, stages, warn
 
 _REJECTIONS_SHOWN = 5
+_NOTICES_SHOWN = 5
 
 
 def run(
@@ -69,7 +70,7 @@ def run(
         for warning in warnings:
             warn(warning)
         if pipeline is not None and not dry_run:
-            counts.update(_submit(pipeline, desk, staged, report))
+            counts.update(_submit(pipeline, desk, staged, report, warnings))
         new = len(staged)
         counts["duplicates"] += staged.duplicates
     if as_json:
@@ -99,19 +100,28 @@ def _against_desk(staged: Staged, pipeline: Pipeline | None, desk: str) -> list[
         return history_warnings(staged, view.state)
 
 
-def _submit(pipeline: Pipeline, desk: str, staged: Staged, report: OnProgress) -> Counter[str]:
+def _submit(
+    pipeline: Pipeline, desk: str, staged: Staged, report: OnProgress, warnings: list[str]
+) -> Counter[str]:
+    """Prints the first rejections and notices, and adds those notices to the warnings."""
     if not pipeline.log.worker_running():
         pipeline.apply_policy_settings(desk)
-    counts = Counter[str]()
+    counts, notices = Counter[str](), 0
     for receipt in submit_history(pipeline, desk, staged, report):
         rejections = receipt.rejections
         for rejection in rejections[: max(_REJECTIONS_SHOWN - counts["rejected"], 0)]:
             warn(f"a {rejection.fact_kind or 'fact'} was rejected: {rejection.message}")
+        for notice in receipt.notices:
+            if (notices := notices + 1) <= _NOTICES_SHOWN:
+                warn(notice.message)
+                warnings.append(notice.message)
         counts.update(
             appended=receipt.appended, duplicates=receipt.duplicates, rejected=len(rejections)
         )
     if counts["rejected"] > _REJECTIONS_SHOWN:
         note("`hotstove tail --kind rejected --from-start` shows every rejection.")
+    if notices > _NOTICES_SHOWN:
+        note(f"`hotstove tail --kind notice --from-start` shows all {notices:,} notices.")
     try:
         pipeline.fill_read_models(desk)
     except HotstoveError as error:

@@ -1,0 +1,55 @@
+"""A symbol is priced by its own ticks, or else by those of its spot pair or its perpetuals."""
+
+from ...schemas.limits import FUTURE_S
+from ...schemas.times import SECOND
+from ..core.state import DeskState
+from . import indicators
+from .records import Market, Series, siblings_of
+
+_STALE_BARS = 3
+
+
+def has_lapsed(state: DeskState, series: Series, now: int) -> bool:
+    interval_s = series.last.interval_s or state.policy.market.sample_s
+    return now - series.time > _STALE_BARS * interval_s * SECOND
+
+
+def priced_market(state: DeskState, symbol: str) -> Market | None:
+    """Gives the market whose last tick prices the symbol: its own, while that keeps up."""
+    markets = state.markets
+    own = best = markets.get(symbol)
+    if own is not None and own.price is None:
+        best = None
+    for name in siblings_of(symbol) if own is None else own.siblings:
+        other = markets.get(name)
+        if other is None or other.price is None:
+            continue
+        if best is None or has_lapsed(state, best.series[best.priced_by], other.priced_at):
+            best = other
+    return best
+
+
+def price_of(state: DeskState, symbol: str) -> float | None:
+    market = priced_market(state, symbol)
+    return market.price if market else None
+
+
+def warm_series(state: DeskState, symbol: str) -> Series | None:
+    """Gives the series that the symbol's regime comes from, chosen as its price is."""
+    best, needed = None, indicators.warmup_bars(state.policy.market)
+    for name in (symbol, *siblings_of(symbol)):
+        market = state.markets.get(name)
+        series = market.series.get(market.lead) if market else None
+        if series is None or series.indicators.bars < needed:
+            continue
+        if best is None or has_lapsed(state, best, series.time):
+            best = series
+    return best
+
+
+def regime_of(state: DeskState, symbol: str, as_of: int | None = None) -> list[float]:
+    """Gives the symbol's regime. It has none before it has warmed up, nor for a past time."""
+    series = warm_series(state, symbol)
+    if series is None or (as_of is not None and series.time > as_of + FUTURE_S * SECOND):
+        return []
+    return indicators.regime(series.indicators, state.policy.market)
