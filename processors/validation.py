@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import Any, Literal
 
 from ..schemas.agents import Agent
-from ..schemas.amounts import rounded
 from ..schemas.base import Fact
 from ..schemas.decisions import Override, Verdict
 from ..schemas.errors import BadInput
+from ..schemas.instruments import Instrument, Split
 from ..schemas.market import Tick
 from ..schemas.policy import PolicyChange
 from ..schemas.social import Claim, Launch
@@ -15,8 +15,9 @@ from ..schemas.times import SECOND
 from ..schemas.trading import Fill, Funding, OrderFailed, Position, Signal
 from .core import signals
 from .core.state import MAX_AGENTS, MAX_MARKETS, MAX_SIGNALS, DeskState
-from .ledger import booking
-from .ledger.instruments import contract_of, instrument_to_send, resolved
+from .core.wording import number
+from .ledger import accounting, booking, confirmations, holdings, payments, positions, splits
+from .ledger.instruments import contract_of, instrument_to_send, resolved, stated_contract
 from .market.records import MAX_SERIES
 from .market.ticks import series_of
 from .social.claims import CHECKED
@@ -65,22 +66,66 @@ def _names_signal(state: DeskState, fact: Verdict | Override | OrderFailed) -> s
 
 
 def _fill(state: DeskState, fact: Fill) -> str | None:
-    quantity = booking.net_of_fees(state, fact).quantity
-    if quantity <= 0:
+    if confirmations.is_counted(state, fact):
+        return None
+    posting = booking.posting_of(state, fact, "")
+    if posting.net.quantity <= 0:
         return "its fee takes the whole quantity; check fee and fee_asset"
-    return None if rounded(quantity * fact.price) else "it is worth less than 1e-18"
+    if posting.entering and holdings.exits_hedge(fact.side, posting.position_side):
+        return (
+            f"it closes {number(posting.entering)} more than {fact.agent} holds "
+            f"{posting.position_side} in {fact.symbol}; report the entry, or state the position"
+        )
+    if fact.price:
+        worth = accounting.value_of(posting.contract, posting.net.quantity, fact.price)
+        return None if worth else "it is worth less than 1e-18"
+    if posting.contract.inverse:
+        return "an inverse contract has no value at a price of 0; give the price of its liquidation"
+    if posting.entering:
+        return "a price of 0 writes off what is held, and opens nothing; check price and quantity"
+    return None
+
+
+def _instrument(state: DeskState, fact: Instrument) -> str | None:
+    if fact.symbol in state.aliases:
+        return f"{fact.symbol} is an alias of {state.aliases[fact.symbol]}; describe that symbol"
+    for alias in fact.aliases:
+        owner = state.aliases.get(alias, fact.symbol)
+        if owner != fact.symbol:
+            return f"{alias} is an alias of {owner} already; send that instrument again without it"
+    if not set(state.aliases.values()).isdisjoint(set(fact.aliases) - {fact.symbol}):
+        return "one of its aliases has aliases of its own; name them all in one instrument"
+    if len(state.contracts) + len(state.aliases) + len(fact.aliases) >= MAX_MARKETS:
+        return f"a desk may have {MAX_MARKETS:,} instruments and aliases; use another desk"
+    contract = stated_contract(fact)
+    if contract.inverse and contract.base == fact.symbol:
+        return (
+            "an inverse contract's P&L is in its base asset, which this symbol does not name; "
+            f"describe it as BASE/QUOTE:BASE, with {fact.symbol} among the aliases"
+        )
+    return None
+
+
+def _split(state: DeskState, fact: Split) -> str | None:
+    if not splits.stays_in_range(state, fact):
+        return "its ratio takes a price or a holding out of range; a 4-for-1 split has the ratio 4"
+    return None
 
 
 def _position(state: DeskState, fact: Position) -> str | None:
-    if fact.quantity and booking.stated_price(state, fact) is None:
+    if fact.quantity < 0 and fact.position_side == "long":
+        return "a long position cannot be negative; check position_side"
+    if fact.quantity and positions.stated_price(state, fact) is None:
         return f"{fact.symbol} has no price yet; give average_price"
     return None
 
 
 def _funding(state: DeskState, fact: Funding) -> str | None:
-    agent = state.agents.get(fact.agent)
-    if agent is None or fact.symbol not in agent.trades:
+    trades = payments.funded_trades(state, fact)
+    if not trades:
         return f"{fact.agent} has no open trade in {fact.symbol}; report its fill first"
+    if len(trades) > 1:
+        return f"{fact.agent} is both long and short in {fact.symbol}; give position_side"
     return None
 
 
@@ -111,6 +156,8 @@ _CHECKS: dict[type, Callable[[DeskState, Any], str | None]] = {
     Fill: _fill,
     Position: _position,
     Funding: _funding,
+    Instrument: _instrument,
+    Split: _split,
     Launch: _launch,
     Claim: _claim,
 }

@@ -2,20 +2,21 @@
 
 from collections.abc import Callable
 
+from ..schemas.accounts import Income
 from ..schemas.agents import Agent, Turn
 from ..schemas.decisions import Decision, Override, Verdict
-from ..schemas.instruments import Instrument
+from ..schemas.instruments import Instrument, Split
 from ..schemas.knowledge import Observation
 from ..schemas.market import Tick
 from ..schemas.policy import PolicyChange
 from ..schemas.social import Claim, Launch
 from ..schemas.trading import Fill, Funding, OrderFailed, PaperFill, PaperSignal, Position, Signal
 from .agents import agent_states, instincts, memory, watches
-from .core.step import Booked, Closed, FoldStep, PolicyChanged, Reactions, Restated
+from .core.step import Booked, Closed, Confirmed, FoldStep, PolicyChanged, Reactions, Restated
 from .decisions import conclusions, deciding, reviews, spend
 from .decisions.gates import size
 from .knowledge import chunks, learning
-from .ledger import booking, instruments
+from .ledger import booking, confirmations, currencies, instruments, payments, positions, splits
 from .market import ticks
 from .market.records import Series
 from .paper import roster, shadows, trading
@@ -49,6 +50,15 @@ def on_tick(step: FoldStep, tick: Tick, series: Series) -> None:
         trading.on_bar(step, market, series.indicators)
 
 
+def _on_fill(step: FoldStep, fill: Fill) -> None:
+    if confirmations.is_counted(step.state, fill):
+        confirmations.on_counted(step, fill)
+    else:
+        currencies.on_fill(step, fill)
+        deciding.judge_fill(step, fill)
+        booking.on_fill(step, fill)
+
+
 def _on_policy(step: FoldStep, change: PolicyChange) -> None:
     before = step.state.policy
     step.set_policy(before.changed({**change.set, **step.pinned}))
@@ -62,10 +72,12 @@ REACTIONS: Reactions = {
     Signal: [memory.on_signal, deciding.on_signal],
     Verdict: [reviews.on_verdict, memory.on_verdict, learning.on_verdict, spend.on_verdict],
     Override: [conclusions.on_override],
-    Fill: [deciding.judge_fill, booking.on_fill],
-    Instrument: [instruments.on_instrument],
-    Position: [booking.on_position],
-    Funding: [booking.on_funding],
+    Fill: [_on_fill],
+    Instrument: [instruments.on_instrument, currencies.on_instrument],
+    Split: [splits.on_split],
+    Position: [positions.on_position],
+    Funding: [payments.on_funding],
+    Income: [payments.on_income],
     OrderFailed: [memory.on_order_failed, trading.on_order_failed],
     Launch: [dumps.on_launch],
     Claim: [claims.on_claim, calls.on_claim],
@@ -87,6 +99,7 @@ REACTIONS: Reactions = {
         calls.on_booked,
         dumps.on_booked,
     ],
+    Confirmed: [evidence.on_confirmed, claims.on_confirmed, calls.on_confirmed, dumps.on_confirmed],
     Restated: [agent_states.on_restated, evidence.on_restated, claims.on_restated],
     Closed: [
         instincts.on_closed,

@@ -6,7 +6,7 @@ from decimal import Decimal
 from itertools import chain
 
 from ...processors.core.state import DeskState
-from ...processors.ledger.booking import net_of_fees
+from ...processors.ledger.fees import net_of_fees
 from ...schemas.amounts import ZERO, plain
 from ...schemas.policy import PolicyChange
 from ...schemas.times import to_iso

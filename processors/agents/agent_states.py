@@ -8,8 +8,7 @@ from ..core.state import DeskState
 from ..core.step import Booked, Closed, FoldStep, PolicyChanged, Restated
 from ..core.thresholds import reaches
 from ..core.timers import set_timer
-from ..ledger.booking import credit
-from ..ledger.instruments import contract_of
+from ..ledger.holdings import credit
 from .records import AgentRecord, OutcomeSummary
 
 # Why a state holds, and until when it surely does, if time alone can end it.
@@ -130,7 +129,7 @@ def on_timer(step: FoldStep, name: str) -> None:
 
 
 def on_booked(step: FoldStep, booked: Booked) -> None:
-    agent, currency = booked.agent, contract_of(step.state, booked.fill.symbol).currency
+    agent, currency = booked.agent, booked.currency
     place = len(agent.busy)
     while place and agent.busy[place - 1][0] > step.at:  # a late fill
         place -= 1

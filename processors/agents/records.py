@@ -1,12 +1,12 @@
 """These records hold what the fold remembers of an agent."""
 
-from collections import deque
+from collections import OrderedDict, deque
 from dataclasses import dataclass, field
 from decimal import Decimal
 
 from ...schemas.agents import StateName
 from ...schemas.amounts import ZERO
-from ..ledger.records import TradeRecord, key_of
+from ..ledger.records import TradeRecord, Transaction, key_of
 from ..social.records import Award, RecordedFill
 
 TAPE_LINES = 20
@@ -81,6 +81,11 @@ class AgentRecord:
     trades: dict[str, TradeRecord] = field(default_factory=dict)  # by `holding_key`
     realized: dict[str, Decimal] = field(default_factory=dict)  # its first currency is its home
     unpriced_fees: dict[str, Decimal] = field(default_factory=dict)
+    unpriced_pnl: dict[str, Decimal] = field(default_factory=dict)  # of coins that changed pairs
+    dust: dict[str, TradeRecord] = field(default_factory=dict)  # keyed as `trades` is
+    lots: dict[str, Decimal] = field(default_factory=dict)  # as inferred from its fills
+    pairs: dict[str, list[str]] = field(default_factory=dict)  # by coin: the spot pairs it has held
+    transactions: OrderedDict[str, Transaction] = field(default_factory=OrderedDict)
     day: int = 0
     day_realized: dict[str, Decimal] = field(default_factory=dict)
     outcomes: int = 0

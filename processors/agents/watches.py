@@ -68,7 +68,7 @@ def _add_watch(by_agent: dict[str, deque[PriceWatch]], agent: str, watch: PriceW
 
 def on_closed(step: FoldStep, closed: Closed) -> None:
     outcome, policy = closed.outcome, step.state.policy.states
-    if outcome.side == "buy" and not outcome.shadow:
+    if outcome.side == "buy" and outcome.exit_price and not outcome.shadow:
         trigger = at_least(moved(outcome.exit_price, policy.regret_pct))
         watch = PriceWatch(trigger, step.at, step.at + policy.regret_s * SECOND, outcome.id)
         _add_watch(step.market(outcome.symbol).closed_longs, outcome.agent, watch)
@@ -96,7 +96,7 @@ def note_regrets(step: FoldStep, market: Market, price: float) -> None:
 
 def on_booked(step: FoldStep, booked: Booked) -> None:
     fill = booked.fill
-    if fill.side == "sell" and booked.held > 0:
+    if fill.side == "sell" and booked.held > 0 and fill.price:
         until = step.at + step.state.policy.memory.sale_watch_s * SECOND
         watch = PriceWatch(float(fill.price), step.at, until, booked.id)
         _add_watch(step.market(fill.symbol).sales, fill.agent, watch)

@@ -31,11 +31,21 @@ class Booked:
     agent: AgentRecord
     held: Decimal
     realized: Decimal
-    entered: Decimal  # the value of the part that opened or added to a position
+    currency: str  # of `realized`
+    entered: Decimal  # the notional of the part that opened or added to a position
+    trades: list[TradeRecord]  # those that it moved, of which one that it entered is the last
+    moved: dict[str, Decimal]  # by symbol, how a self-reported fill changed the holdings
 
     @property
     def self_reported(self) -> bool:
         return type(self.fill) is Fill and self.fill.self_reported
+
+
+@dataclass(slots=True)
+class Confirmed:
+    """A feed has confirmed a self-reported fill. `booked` has that one's id and effect."""
+
+    booked: Booked
 
 
 @dataclass(slots=True)

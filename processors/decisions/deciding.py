@@ -3,15 +3,18 @@
 from decimal import Decimal
 from functools import lru_cache
 
-from ...schemas.amounts import ZERO, exact, rounded
+from ...schemas.amounts import ZERO, exact
 from ...schemas.decisions import GateResult
 from ...schemas.limits import FUTURE_S
 from ...schemas.times import SECOND
 from ...schemas.trading import Fill, PaperSignal, Signal
 from ..core import signals
 from ..core.step import FoldStep
+from ..core.thresholds import reaches
 from ..core.wording import one_line
-from ..ledger import accounting, booking
+from ..ledger import accounting, booking, holdings
+from ..ledger.holdings import exits_hedge, reducible
+from ..ledger.instruments import contract_of
 from ..ledger.records import Origin
 from ..market.prices import price_of, regime_of
 from ..paper.records import Plan
@@ -59,7 +62,7 @@ def _record(
     step: FoldStep, asked: Signal | PaperSignal, signal_id: str, regime: list[float]
 ) -> SignalRecord:
     instincts = signals.tagged_instincts(step.state, asked.text)
-    return SignalRecord(
+    signal = SignalRecord(
         id=signal_id,
         time=asked.time,
         agent=asked.agent,
@@ -70,6 +73,9 @@ def _record(
         intent=asked.intent,
         origin=Origin(signal_id, regime, one_line(asked.text), instincts),
     )
+    if type(asked) is Signal:
+        signal.position_side, signal.origin.tags = asked.position_side, asked.tags or []
+    return signal
 
 
 def decide(
@@ -103,15 +109,28 @@ def _parts(step: FoldStep, signal: SignalRecord) -> tuple[Decimal | None, Decima
 
     None is a part whose size was not given.
     """
-    trade = step.agent(signal.agent).trades.get(signal.symbol)
-    if trade is None or trade.side == signal.side:
-        return (signal.size, ZERO) if signal.intent in ("exit", "stop") else (ZERO, signal.size)
-    price = exact(signal.price) if signal.price else accounting.average_price(trade)
-    whole = rounded(trade.quantity * price)
-    if signal.size is None:
-        return whole, ZERO
-    beyond = price and booking.split(step.state, trade, signal.side, signal.size / price)[1]
-    return (whole, signal.size - whole) if beyond else (signal.size, ZERO)
+    state, size, symbol = step.state, signal.size, signal.symbol
+    agent, cannot_flip = step.agent(signal.agent), exits_hedge(signal.side, signal.position_side)
+    held = reducible(state, agent, symbol, signal.side, signal.position_side, paper=signal.paper)
+    as_declared = (size, ZERO) if cannot_flip or signal.intent in ("exit", "stop") else (ZERO, size)
+    if not held:
+        return as_declared
+    first, own = held[0], held[0].symbol == symbol
+    contract = first.contract if own else contract_of(state, symbol)
+    price = exact(signal.price) if signal.price else own and accounting.average_price(first)
+    if not price:  # nothing tells what the holding is worth in this pair
+        return as_declared if first.dust else (size, ZERO)
+    whole = accounting.notional_of(contract, sum((each.quantity for each in held), ZERO), price)
+    if first.dust:  # its sale is an exit, but it makes no flip of an entry
+        return (size, ZERO) if size is not None and size <= whole else as_declared
+    if size is None:
+        open_quantity = sum((each.quantity for each in held if not each.dust), ZERO)
+        return accounting.notional_of(contract, open_quantity, price), ZERO
+    beyond = holdings.split(state, held, accounting.quantity_for(contract, size, price)).beyond
+    # A size is reckoned from a moving price, so it may miss by more than a fine lot.
+    if beyond and not cannot_flip and reaches(beyond, first.peak, state.policy.ledger.dust_pct):
+        return whole, size - whole
+    return size, ZERO
 
 
 def _run_gates(step: FoldStep, question: GateQuestion) -> str | None:
@@ -137,9 +156,8 @@ def _abstention(gate: str, detail: str) -> GateResult:
 def judge_fill(step: FoldStep, fill: Fill) -> None:
     """An entry fill that carries out no known signal gets what the gates would have said."""
     state, agent = step.state, step.agent(fill.agent)
-    quantity = booking.net_of_fees(state, fill).quantity
-    entering = booking.split(state, agent.trades.get(fill.symbol), fill.side, quantity)[1]
-    if not entering or signals.for_fill(state, fill, step.cause):
+    posting = booking.posting_of(state, fill, step.cause)
+    if not posting.entering or posting.signal:
         return
     signal = SignalRecord(
         id=step.cause,
@@ -147,11 +165,12 @@ def judge_fill(step: FoldStep, fill: Fill) -> None:
         agent=fill.agent,
         symbol=fill.symbol,
         side=fill.side,
-        size=rounded(entering * fill.price),
+        size=posting.entered,
         price=float(fill.price),
         intent="entry",
         origin=Origin(step.cause, regime_of(state, fill.symbol, as_of=step.at)),
         advisory=True,
+        position_side=fill.position_side,
         entry=True,
     )
     question = GateQuestion(signal, agent, signal.size)

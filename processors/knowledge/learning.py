@@ -10,7 +10,7 @@ from ..agents.records import AgentRecord
 from ..core.step import Closed, FoldStep, PolicyChanged
 from ..core.wording import money, number, one_line
 from ..decisions.records import Lesson
-from ..ledger.booking import credit
+from ..ledger.holdings import credit
 from ..ledger.records import Origin
 from .chunks import chunk_of, new_chunk, write
 

@@ -7,7 +7,7 @@ from ...schemas.amounts import ZERO, rounded
 from ...schemas.trading import Outcome
 from .records import Contract, TradeRecord
 
-_LISTED_FEE_ASSETS = 100
+_LISTED_ASSETS = 100
 # An inverse contract's cost is a rounded reciprocal, so further digits of its price are noise.
 _INVERSE_PRICE = Context(prec=12)
 
@@ -59,11 +59,11 @@ def add(trade: TradeRecord, quantity: Decimal, price: Decimal, fee: Decimal) -> 
     trade.peak = max(trade.peak, trade.quantity)
 
 
-def reduce(trade: TradeRecord, quantity: Decimal, price: Decimal, fee: Decimal) -> Decimal:
-    """Takes some or all of the quantity off, and gives the P&L that this realizes."""
+def reduce(trade: TradeRecord, quantity: Decimal, price: Decimal | None, fee: Decimal) -> Decimal:
+    """Takes a quantity off, with no price at its cost, and gives the P&L that this realizes."""
     cost = rounded(trade.cost * quantity / trade.quantity)
     entry_fees = rounded(trade.entry_fees * quantity / trade.quantity)
-    value = value_of(trade.contract, quantity, price)
+    value = cost if price is None else value_of(trade.contract, quantity, price)
     realized = _gain(trade, cost, value) - entry_fees - fee
     trade.quantity -= quantity
     trade.cost -= cost
@@ -109,7 +109,7 @@ def outcome_of(trade: TradeRecord, agent: str, closed_at: int, *, shadow: bool) 
         exit_price=_price(trade.contract, trade.closed_quantity, trade.closed_value),
         fees=trade.fees,
         funding=trade.funding,
-        unpriced_fees=dict(islice(trade.unpriced_fees.items(), _LISTED_FEE_ASSETS)),
+        unpriced_fees=dict(islice(trade.unpriced_fees.items(), _LISTED_ASSETS)),
         opened_at=trade.opened_at,
         closed_at=closed_at,
         regime=origin.regime,
@@ -117,4 +117,8 @@ def outcome_of(trade: TradeRecord, agent: str, closed_at: int, *, shadow: bool) 
         rationale=origin.rationale,
         fills=trade.fills,
         position_side=trade.position_side,
+        tags=origin.tags or None,
+        exit_reason=trade.exit_reason,
+        estimated=trade.estimated or None,
+        unpriced_pnl=dict(islice(trade.unpriced_pnl.items(), _LISTED_ASSETS)) or None,
     )

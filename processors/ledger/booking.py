@@ -1,188 +1,218 @@
-"""Fills, positions and funding move the ledger, and a round trip ends in an outcome."""
+"""A fill reduces the holdings that it meets, and what lies beyond flat opens or adds to a trade."""
 
+from dataclasses import dataclass
 from decimal import Decimal
-from typing import NamedTuple
 
-from ...schemas.amounts import ZERO, exact, rounded
-from ...schemas.fields import Side
-from ...schemas.symbols import base_of, normal_asset, quote_of
-from ...schemas.times import DAY
-from ...schemas.trading import Fill, Funding, PaperFill, Position
+from ...schemas.amounts import ZERO, rounded
+from ...schemas.fields import PositionSide
+from ...schemas.limits import TAGS
+from ...schemas.rejections import Notice
+from ...schemas.trading import Fill, PaperFill
 from ..agents.records import AgentRecord
 from ..core import signals
 from ..core.state import DeskState
-from ..core.step import Booked, Closed, FoldStep, Restated
-from ..core.thresholds import reaches
+from ..core.step import Booked, FoldStep
+from ..core.wording import number
 from ..decisions.records import SignalRecord
-from ..market.prices import price_of
-from . import accounting
+from . import accounting, confirmations, dust, holdings, rates
+from .fees import NetFill, net_of_fees
+from .holdings import credit
 from .instruments import contract_of
-from .records import MAX_LISTED_FILLS, Origin, TradeRecord
+from .records import MAX_LISTED_FILLS, Contract, TradeRecord, key_of
 
 
-class NetFill(NamedTuple):
-    """Holds a fill's quantity after any fee in the base asset, and its fee in the quote one."""
+@dataclass(slots=True)
+class Posting:
+    """Says what a fill would do to the books."""
 
-    quantity: Decimal
-    fee: Decimal
-    unpriced: tuple[str, Decimal] | None = None
+    fill: Fill | PaperFill
+    signal: SignalRecord | None
+    position_side: PositionSide | None
+    contract: Contract
+    net: NetFill
+    reducing: list[tuple[TradeRecord, Decimal]]
+    entering: Decimal
 
-
-def net_of_fees(state: DeskState, fill: Fill | PaperFill) -> NetFill:
-    quote = quote_of(fill.symbol)
-    asset = normal_asset(fill.fee_asset or quote if type(fill) is Fill else quote)
-    if not fill.fee or asset == normal_asset(quote):
-        return NetFill(fill.quantity, fill.fee)
-    if asset == normal_asset(base_of(fill.symbol)):
-        quantity = fill.quantity - fill.fee if fill.side == "buy" else fill.quantity + fill.fee
-        return NetFill(quantity, rounded(fill.fee * fill.price))
-    # A desk that trades perpetuals may know the asset's price only from its perpetual.
-    if price := price_of(state, f"{asset}/{quote}") or price_of(state, f"{asset}/{quote}:{quote}"):
-        return NetFill(fill.quantity, rounded(fill.fee * exact(price)))
-    if price := price_of(state, f"{quote}/{asset}"):
-        return NetFill(fill.quantity, rounded(fill.fee / exact(price)))
-    return NetFill(fill.quantity, ZERO, (asset, fill.fee))
+    @property
+    def entered(self) -> Decimal:
+        """Gives the notional of the part that opens or adds to a trade."""
+        return accounting.notional_of(self.contract, self.entering, self.fill.price)
 
 
-def split(
-    state: DeskState, trade: TradeRecord | None, side: Side, quantity: Decimal
-) -> tuple[Decimal, Decimal]:
-    """Splits a quantity into the part that reduces the trade, and that beyond flat less dust."""
-    if trade is None or trade.side == side:
-        return ZERO, quantity
-    reducing = min(quantity, trade.quantity)
-    beyond = quantity - reducing
-    return reducing, ZERO if _is_dust(state, trade, beyond) else beyond
-
-
-def _is_dust(state: DeskState, trade: TradeRecord, quantity: Decimal) -> bool:
-    return not quantity or not reaches(quantity, trade.peak, state.policy.ledger.dust_pct)
+def posting_of(state: DeskState, fill: Fill | PaperFill, fill_id: str) -> Posting:
+    """Works out a fill's effect, and changes nothing."""
+    signal, agent = signals.for_fill(state, fill, fill_id), state.agents.get(fill.agent)
+    real = fill if type(fill) is Fill else None
+    position_side = real.position_side if real else None
+    if position_side is None and signal is not None:
+        position_side = signal.position_side
+    trade = agent.trades.get(key_of(fill.symbol, position_side)) if agent else None
+    contract = trade.contract if trade else contract_of(state, fill.symbol)
+    net = net_of_fees(state, fill, contract)
+    held = agent and holdings.reducible(
+        state, agent, fill.symbol, fill.side, position_side, paper=real is None
+    )
+    parts = holdings.split(state, held or [], net.quantity, closes=bool(real and real.closes))
+    return Posting(fill, signal, position_side, contract, net, *parts)
 
 
 def on_fill(step: FoldStep, fill: Fill | PaperFill) -> None:
-    agent = step.agent(fill.agent)
-    fill_id = fill.id or step.cause
-    signal = signals.for_fill(step.state, fill, fill_id)
-    held = agent.holding(fill.symbol)
-    trade = agent.trades.get(fill.symbol)
-    net, contract = net_of_fees(step.state, fill), contract_of(step.state, fill.symbol)
-    reducing, entering = split(step.state, trade, fill.side, net.quantity)
-    entry_share = entering / (reducing + entering)
-    entry_fee = rounded(net.fee * entry_share)
+    agent, fill_id = step.agent(fill.agent), fill.id or step.cause
+    posting = posting_of(step.state, fill, fill_id)
+    net, entering = posting.net, posting.entering
+    before = {fill.symbol: agent.holding(fill.symbol)}
+    held, whole = before[fill.symbol], entering
+    for trade, quantity in posting.reducing:
+        whole += quantity
+        if trade.symbol != fill.symbol and not trade.dust:
+            before[trade.symbol] = trade.signed_quantity
+            held += trade.signed_quantity
 
-    realized, ended = ZERO, None
-    if trade is not None and reducing:
-        realized = accounting.reduce(trade, reducing, fill.price, net.fee - entry_fee)
-        _note(step, trade, fill, signal, net, 1 - entry_share)
-        if _is_dust(step.state, trade, trade.quantity):
-            realized += accounting.write_off(trade)
-            ended, trade = _remove(step, agent, fill.symbol), None
+    currency = (posting.reducing[0][0] if posting.reducing else posting).contract.currency
+    realized, fee_left, traded = ZERO, net.fee, []
+    for trade, quantity in posting.reducing:
+        last = not entering and trade is posting.reducing[-1][0]
+        fee = fee_left if last else rounded(net.fee * quantity / whole)
+        fee_left -= fee
+        gain = _reduce(step, agent, posting, trade, quantity, fee)
+        if trade.dust:
+            if not trade.quantity:
+                del agent.dust[trade.key]
+        else:
+            _note(step, agent, posting, trade, quantity / whole)
+            gain += _end_if_flat(step, agent, posting, trade)
+            traded.append(trade)
+        if trade.contract.currency == currency:
+            realized += gain
+    ended = [trade for trade in traded if trade.key not in agent.trades]
     if entering:
-        origin = signals.origin_of(signal)
-        opened = TradeRecord(fill_id, fill.side, step.at, origin, fill.symbol, contract)
-        trade = trade or _open(step, agent, fill.symbol, opened)
-        accounting.add(trade, entering, fill.price, entry_fee)
-        _note(step, trade, fill, signal, net, entry_share)
+        trade = _trade_to_enter(step, agent, posting, fill_id)
+        accounting.add(trade, entering, fill.price, fee_left)
+        _note(step, agent, posting, trade, entering / whole)
+        traded.append(trade)
     if net.unpriced:
         credit(agent.unpriced_fees, *net.unpriced)
-    if signal is not None:
-        signal.filled = True
-    _realize(step, agent, fill.symbol, realized)
+    if posting.signal is not None:
+        posting.signal.filled = True
 
-    entered = accounting.notional_of(contract, entering, fill.price)
-    step.dispatch(Booked(fill_id, fill, agent, held, realized, entered))
-    if ended is not None:
-        outcome = accounting.outcome_of(ended, agent.name, step.at, shadow=False)
-        agent.outcomes += 1
-        agent.wins += outcome.pnl > 0
-        step.emit(outcome)
-        step.dispatch(Closed(outcome, ended, agent))
+    entered = posting.entered if entering else ZERO
+    booked = Booked(fill_id, fill, agent, held, realized, currency, entered, traded, {})
+    if type(fill) is Fill:
+        rates.note_price(step, fill)
+        if fill.self_reported:
+            booked.moved = {symbol: agent.holding(symbol) - was for symbol, was in before.items()}
+        confirmations.remember(fill, booked)
+    step.dispatch(booked)
+    for trade in ended:
+        holdings.report(step, agent, trade)
+
+
+def _reduce(
+    step: FoldStep,
+    agent: AgentRecord,
+    posting: Posting,
+    trade: TradeRecord,
+    quantity: Decimal,
+    fee: Decimal,
+) -> Decimal:
+    price, paid_in, kept_in = posting.fill.price, posting.contract.currency, trade.contract.currency
+    if trade.symbol == posting.fill.symbol or not (price or fee):
+        realized = accounting.reduce(trade, quantity, price, fee)
+    elif rate := rates.rate(step.state, agent.name, paid_in, kept_in):
+        realized = accounting.reduce(trade, quantity, price * rate, rounded(fee * rate))
+    else:
+        realized = _reduce_unpriced(step, agent, posting, trade, quantity, fee)
+    holdings.realize(step, agent, trade, realized)
+    return realized
+
+
+def _reduce_unpriced(
+    step: FoldStep,
+    agent: AgentRecord,
+    posting: Posting,
+    trade: TradeRecord,
+    quantity: Decimal,
+    fee: Decimal,
+) -> Decimal:
+    """The part leaves at its cost. What was paid and what was received are kept side by side."""
+    paid_in, kept_in, cost = posting.contract.currency, trade.contract.currency, trade.cost
+    realized = accounting.reduce(trade, quantity, None, ZERO)
+    sign = 1 if trade.side == "buy" else -1
+    value = accounting.value_of(posting.contract, quantity, posting.fill.price)
+    for sums in (trade.unpriced_pnl, agent.unpriced_pnl):
+        credit(sums, kept_in, sign * (trade.cost - cost))
+        credit(sums, paid_in, sign * value - fee)
+    message = (
+        f"{number(quantity)} {trade.contract.base} came in for {kept_in} and left for {paid_in}, "
+        f"and no tick or fill gives their rate, so the result is under unpriced_pnl; send ticks "
+        f"of {kept_in}/{paid_in}"
+    )
+    step.emit(Notice(code="unpriced_pnl", agent=agent.name, symbol=trade.symbol, message=message))
+    return realized
+
+
+def _end_if_flat(
+    step: FoldStep, agent: AgentRecord, posting: Posting, trade: TradeRecord
+) -> Decimal:
+    fill, signal = posting.fill, posting.signal
+    if type(fill) is Fill and fill.reason:
+        trade.exit_reason = fill.reason
+    elif signal is not None and signal.intent == "stop":
+        trade.exit_reason = "stop_loss"
+    if dust.leaves_dust(step.state, agent, trade):
+        stays = True
+    elif type(fill) is Fill and fill.closes:
+        stays = trade.contract.spot  # a closed contract leaves nothing behind
+        if not dust.is_small(trade, trade.quantity):
+            message = (
+                f"a fill closed the trade with {number(trade.quantity)} of {number(trade.peak)} "
+                f"{trade.symbol} left, which counts at its cost; report any fill that is missing"
+            )
+            step.emit(
+                Notice(
+                    code="large_remainder", agent=agent.name, symbol=trade.symbol, message=message
+                )
+            )
+    else:
+        return ZERO
+    if stays and trade.quantity:
+        dust.keep(agent, trade)
+    return holdings.end_trade(step, agent, trade)
+
+
+def _trade_to_enter(
+    step: FoldStep, agent: AgentRecord, posting: Posting, fill_id: str
+) -> TradeRecord:
+    fill = posting.fill
+    if trade := agent.trades.get(key_of(fill.symbol, posting.position_side)):
+        return trade
+    trade = TradeRecord(
+        id=f"trade-{fill_id}",
+        side=fill.side,
+        opened_at=step.at,
+        origin=signals.origin_of(posting.signal),
+        symbol=fill.symbol,
+        contract=posting.contract,
+        position_side=posting.position_side,
+    )
+    return holdings.open_trade(step, agent, trade)
 
 
 def _note(
-    step: FoldStep,
-    trade: TradeRecord,
-    fill: Fill | PaperFill,
-    signal: SignalRecord | None,
-    net: NetFill,
-    share: Decimal,
+    step: FoldStep, agent: AgentRecord, posting: Posting, trade: TradeRecord, share: Decimal
 ) -> None:
     """Keeps with a trade what one of its fills brings besides money."""
+    fill, signal, unpriced = posting.fill, posting.signal, posting.net.unpriced
     if len(trade.fills) < MAX_LISTED_FILLS:
         trade.fills.append(fill.id or step.cause)
-    trade.self_reported |= type(fill) is Fill and fill.self_reported
-    if net.unpriced:
-        credit(trade.unpriced_fees, net.unpriced[0], rounded(net.unpriced[1] * share))
+    if unpriced:
+        credit(trade.unpriced_fees, unpriced[0], rounded(unpriced[1] * share))
     # The entry's verdict may have come after its fill.
     for source in (signals.find(step.state, trade.origin.signal), signal):
         if source is not None:
             signals.activate(trade.origin, source.origin.instincts)
-
-
-def on_position(step: FoldStep, position: Position) -> None:
-    agent, symbol = step.agent(position.agent), position.symbol
-    held = agent.holding(symbol)
-    price = stated_price(step.state, position)
-    side: Side = "buy" if position.quantity > 0 else "sell"
-    realized = ZERO
-    if held and held * position.quantity <= 0:
-        realized = accounting.write_off(_remove(step, agent, symbol))
-    if price is not None and position.quantity:
-        trade = agent.trades.get(symbol)
-        if trade is None:
-            # Nobody knows the market that an opening balance was bought in: it has no regime.
-            contract = contract_of(step.state, symbol)
-            trade = TradeRecord(step.cause, side, step.at, Origin(), symbol, contract)
-            _open(step, agent, symbol, trade)
-        trade.quantity = abs(position.quantity)
-        trade.cost = accounting.value_of(trade.contract, trade.quantity, price)
-        # A stated holding is no dust. Against a mistaken peak, the next sale would write it off.
-        if trade.quantity > trade.peak or _is_dust(step.state, trade, trade.quantity):
-            trade.peak = trade.quantity
-    _realize(step, agent, symbol, realized)
-    step.dispatch(Restated(agent, symbol, held, position.self_reported))
-
-
-def stated_price(state: DeskState, position: Position) -> Decimal | None:
-    """Gives a stated position's price: its own, else the ledger's, else the last tick's."""
-    if position.average_price is not None:
-        return position.average_price
-    agent = state.agents.get(position.agent)
-    if agent and agent.holding(position.symbol) * position.quantity > 0:
-        trade = agent.trades[position.symbol]
-        return accounting.average_price(trade)
-    price = price_of(state, position.symbol)
-    return None if price is None else exact(price)
-
-
-def on_funding(step: FoldStep, funding: Funding) -> None:
-    agent = step.agent(funding.agent)
-    trade = agent.trades[funding.symbol]
-    trade.funding += funding.amount
-    trade.pnl += funding.amount
-    _realize(step, agent, funding.symbol, funding.amount)
-
-
-def _open(step: FoldStep, agent: AgentRecord, symbol: str, trade: TradeRecord) -> TradeRecord:
-    trade.id = f"trade-{trade.id}"
-    agent.trades[symbol] = trade
-    step.market(symbol).holders[agent.name] = None
-    return trade
-
-
-def _remove(step: FoldStep, agent: AgentRecord, symbol: str) -> TradeRecord:
-    del step.market(symbol).holders[agent.name]
-    return agent.trades.pop(symbol)
-
-
-def _realize(step: FoldStep, agent: AgentRecord, symbol: str, amount: Decimal) -> None:
-    currency, day = contract_of(step.state, symbol).currency, step.at // DAY
-    credit(agent.realized, currency, amount)
-    if day > agent.day:
-        agent.day, agent.day_realized = day, {}
-    if day == agent.day:
-        credit(agent.day_realized, currency, amount)
-
-
-def credit(sums: dict[str, Decimal], currency: str, amount: Decimal) -> None:
-    sums[currency] = sums.get(currency, ZERO) + amount
+    if type(fill) is Fill:
+        trade.unconfirmed_fills += fill.self_reported
+        agent.lots[trade.symbol] = dust.lot_of(fill.quantity, agent.lots.get(trade.symbol))
+        if tags := (signal.origin.tags if signal else []) + (fill.tags or []):
+            trade.origin.tags = list(dict.fromkeys(trade.origin.tags + tags))[:TAGS]

@@ -84,7 +84,10 @@ def on_instrument(step: FoldStep, fact: Instrument) -> None:
     state = step.state
     if fact.symbol in state.contracts:
         state.aliases = {alias: to for alias, to in state.aliases.items() if to != fact.symbol}
-    state.contracts[fact.symbol] = stated_contract(fact)
+    contract, known = stated_contract(fact), contract_of(state, fact.symbol)
+    if contract.currency == UNKNOWN_QUOTE:  # its fees may have named one
+        contract = replace(contract, quote=known.quote, currency=known.quote)
+    state.contracts[fact.symbol] = contract
     state.aliases.update((alias, fact.symbol) for alias in fact.aliases if alias != fact.symbol)
 
 

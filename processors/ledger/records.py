@@ -7,6 +7,7 @@ from ...schemas.amounts import ZERO
 from ...schemas.fields import PositionSide, Side
 
 MAX_LISTED_FILLS = 100
+MAX_TRANSACTIONS = 10_000  # for each agent
 
 
 def key_of(symbol: str, position_side: PositionSide | None) -> str:
@@ -49,6 +50,7 @@ class Origin:
     verdict: str | None = None  # its action, or `error` if it failed
     confidence: float = 0.0
     digests: list[str] = field(default_factory=list)  # keys of the digests in the verdict's brief
+    tags: list[str] = field(default_factory=list)  # replaced, never changed: copies share it
 
 
 @dataclass(slots=True)
@@ -78,7 +80,13 @@ class TradeRecord:
     unpriced_fees: dict[str, Decimal] = field(default_factory=dict)
     fills: list[str] = field(default_factory=list)  # MAX_LISTED_FILLS
     followed: dict[str, str] = field(default_factory=dict)  # call ids to their callers
-    self_reported: bool = False  # one of its fills was
+    unconfirmed_fills: int = 0
+    unpriced_pnl: dict[str, Decimal] = field(default_factory=dict)
+    unnamed_today: tuple[int, Decimal] = (0, ZERO)  # a day, and its P&L then in no named currency
+    stated_lot: Decimal | None = None  # as inferred from a `position` fact or a split
+    exit_reason: str | None = None
+    estimated: bool = False
+    dust: bool = False  # it is what ended trades have left, and has no outcome
     exits: Exits | None = None
 
     @property
@@ -89,3 +97,23 @@ class TradeRecord:
     @property
     def signed_quantity(self) -> Decimal:
         return self.quantity if self.side == "buy" else -self.quantity
+
+
+@dataclass(slots=True)
+class Report:
+    """Holds a self-reported fill that a feed may yet confirm, and what its booking did."""
+
+    id: str
+    figures: tuple[Decimal, Decimal, Decimal, str]  # quantity, price, fee and the fee's asset
+    held: Decimal
+    entered: Decimal
+    moved: dict[str, Decimal]
+    trades: dict[str, str]  # ids to holding keys
+
+
+@dataclass(slots=True)
+class Transaction:
+    """Holds what the books know of an agent's fills with one symbol, side and `tx`."""
+
+    confirmed: bool = False
+    reports: list[Report] = field(default_factory=list)  # MAX_LISTED_FILLS

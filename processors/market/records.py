@@ -2,6 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass, field
+from decimal import Decimal
 from functools import lru_cache
 
 from ...schemas.market import Tick
@@ -84,6 +85,8 @@ class Market:
     highs: deque[tuple[int, float]] = field(default_factory=deque)
     tense_until: int = -1
 
+    # The time and price of the latest self-reported fill, and under no name of a confirmed one.
+    fill_prices: dict[str, tuple[int, Decimal]] = field(default_factory=dict)
     holders: dict[str, None] = field(default_factory=dict)
     traders: dict[str, PaperTrader] = field(default_factory=dict)
     shadows: dict[str, Shadow] = field(default_factory=dict)  # one for each agent and side

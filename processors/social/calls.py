@@ -5,7 +5,7 @@ from itertools import chain
 from ...schemas.amounts import exact
 from ...schemas.social import Claim
 from ...schemas.times import SECOND
-from ..core.step import Booked, Closed, FoldStep
+from ..core.step import Booked, Closed, Confirmed, FoldStep
 from ..core.thresholds import at_least, moved, reaches
 from ..core.timers import set_timer
 from ..core.wording import number, one_line
@@ -63,8 +63,13 @@ def on_booked(step: FoldStep, booked: Booked) -> None:
     window = step.state.policy.reputation.follow_s * SECOND
     for caller, call in step.market(fill.symbol).calls.items():
         follows = caller != fill.agent and call.at <= step.at <= call.at + window
-        if follows and fill.agent not in call.paid_followers:
-            booked.agent.trades[fill.symbol].followed[call.id] = caller
+        if follows and fill.agent not in call.paid_followers and booked.trades:
+            booked.trades[-1].followed[call.id] = caller
+
+
+def on_confirmed(step: FoldStep, confirmed: Confirmed) -> None:
+    if not counts(step.state, self_reported=True):
+        on_booked(step, confirmed.booked)
 
 
 def on_closed(step: FoldStep, closed: Closed) -> None:
@@ -73,7 +78,7 @@ def on_closed(step: FoldStep, closed: Closed) -> None:
         return
     if not reaches(outcome.pnl, outcome.cost, state.policy.reputation.follower_pct):
         return
-    if not counts(state, closed.trade.self_reported):
+    if not counts(state, closed.trade.unconfirmed_fills > 0):
         return
     for call_id, caller in closed.trade.followed.items():
         call = step.market(outcome.symbol).calls.get(caller)

@@ -4,7 +4,7 @@ from ...schemas.limits import FUTURE_S
 from ...schemas.social import Claim, FactCheck
 from ...schemas.times import SECOND
 from ..agents.records import AgentRecord
-from ..core.step import Booked, FoldStep, Restated
+from ..core.step import Booked, Confirmed, FoldStep, Restated
 from ..core.timers import cancel_timer, set_timer
 from ..core.wording import number, one_line
 from .evidence import Evidence, refers_to, weigh
@@ -42,6 +42,10 @@ def on_claim(step: FoldStep, claim: Claim) -> None:
 
 def on_booked(step: FoldStep, booked: Booked) -> None:
     _check_again(step, booked.agent, booked.fill.symbol)
+
+
+def on_confirmed(step: FoldStep, confirmed: Confirmed) -> None:
+    on_booked(step, confirmed.booked)
 
 
 def on_restated(step: FoldStep, restated: Restated) -> None:

@@ -3,7 +3,7 @@
 from ...schemas.amounts import ZERO
 from ...schemas.social import Launch, ReputationRule
 from ...schemas.times import SECOND
-from ..core.step import Booked, FoldStep
+from ..core.step import Booked, Confirmed, FoldStep
 from ..core.thresholds import reaches
 from ..core.timers import set_timer
 from ..core.wording import number
@@ -52,6 +52,11 @@ def on_booked(step: FoldStep, booked: Booked) -> None:
             first = window.other_buy is None or step.at < window.other_buy[0]
             if first and author != fill.agent and window.start <= step.at <= window.until:
                 window.other_buy = (step.at, booked.id)
+
+
+def on_confirmed(step: FoldStep, confirmed: Confirmed) -> None:
+    if not counts(step.state, self_reported=True):
+        on_booked(step, confirmed.booked)
 
 
 def _on_sale(step: FoldStep, market: Market, booked: Booked) -> None:

@@ -10,10 +10,10 @@ from ...schemas.symbols import base_of
 from ...schemas.times import SECOND
 from ..agents.records import AgentRecord
 from ..core.state import DeskState
-from ..core.step import Booked, FoldStep, Restated
+from ..core.step import Booked, Confirmed, FoldStep, Restated
 from ..core.thresholds import reaches
 from ..core.wording import TRADED, moment, number
-from ..ledger.booking import credit
+from ..ledger.holdings import credit
 from ..ledger.records import MAX_LISTED_FILLS
 from .records import MAX_RECORDED_FILLS, ClaimRecord, RecordedFill
 
@@ -48,8 +48,24 @@ def on_booked(step: FoldStep, booked: Booked) -> None:
     oldest = step.state.clock - (policy.claims.window_s + policy.reputation.window_s) * SECOND
     while fills and (fills[0].at < oldest or len(fills) > MAX_RECORDED_FILLS):
         fills.popleft()
-    if booked.self_reported:
-        credit(agent.unconfirmed, fill.symbol, agent.holding(fill.symbol) - booked.held)
+    for symbol, change in booked.moved.items():
+        credit(agent.unconfirmed, symbol, change)
+
+
+def on_confirmed(step: FoldStep, confirmed: Confirmed) -> None:
+    booked = confirmed.booked
+    agent, symbol = booked.agent, booked.fill.symbol
+    for moved, change in booked.moved.items():
+        if moved in agent.unconfirmed:  # else a confirmed position has been stated since
+            agent.unconfirmed[moved] -= change
+    later: list[RecordedFill] = []
+    for fill in reversed(agent.fills.get(symbol, ())):
+        if fill.id == booked.id:
+            fill.self_reported = False
+            for each in later:
+                each.held_confirmed += booked.moved[symbol]
+            break
+        later.append(fill)
 
 
 def on_restated(step: FoldStep, restated: Restated) -> None:

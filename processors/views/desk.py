@@ -57,6 +57,7 @@ def agent_view(
             },
             "realized_pnl": _amounts(agent.realized),
             "unpriced_fees": _amounts(agent.unpriced_fees),
+            **({"unpriced_pnl": _amounts(agent.unpriced_pnl)} if agent.unpriced_pnl else {}),
             "outcomes": agent.outcomes,
             "wins": agent.wins,
             "instincts": {name: _instinct(state, agent, name) for name in state.policy.instincts},

@@ -37,6 +37,30 @@ def without(answers, *keys):
     return {key: without(value, *keys) for key, value in answers.items() if key not in keys}
 
 
+def close_the_bots_short(expected):
+    """A `position` fact ends `bot`'s short. That is now an outcome, which loses the entry's fee."""
+    bot, trade = expected["state"]["agents"]["bot"], "trade-fill-251ce2f899e2b04e"
+    bot["outcomes"], bot["scorecard"]["streak"] = 2, -1
+    bot["scars"].insert(0, {"kind": "worst_loss", "outcome": trade, "pnl": "-0.2"})
+    counts = {row["kind"]: row for row in expected["counts"]}
+    counts["outcome"]["events"] += 1
+    counts["knowledge"]["events"] += 2
+    expected["results"][0]["pnl"] = "49.45"
+
+    # Its lesson enters the brief, ages the others, and displaces the last for two shorter lines.
+    brief = expected["brief"]
+    lines, chunks = brief["text"].split("\n"), brief["chunks"]
+    lines[4] = lines[4].replace("1 of 1 trades", "1 of 2 trades")
+    lines[16:17] = ["- [ai_learning] pumper has won 1 of 1 trades.", "- [digest] digest"]
+    lines.insert(9, "- [trade_outcome] bot's short on SIMGOLD/USD lost 0.2 USD (-0.01%).")
+    brief["text"] = "\n".join(lines)
+    scores = {3: 55.5, 4: 34.838889, 9: 20.56} | dict.fromkeys(range(10, 16), 19.32)
+    for place, score in scores.items():
+        chunks[place]["score"] = score
+    chunks[16:] = [{"key": "record:pumper", "score": 16.811111}, {"key": "lesson", "score": 15.0}]
+    chunks.insert(9, {"key": trade, "score": 22.0})
+
+
 @pytest.fixture(scope="module")
 def upgraded(tmp_path_factory):
     """Format 1 after the documented step, and the answers that its own version gave."""
@@ -51,6 +75,7 @@ def test_format_1_keeps_its_facts_and_its_answers(upgraded):
     assert found["replay"]["verified"]
     assert found["replay"]["facts"] == expected["replay"]["facts"]
     expected = without(expected, "replay", "digest")
+    close_the_bots_short(expected)
     assert within(found, expected) == expected
 
 

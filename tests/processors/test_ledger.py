@@ -79,7 +79,7 @@ def test_a_draw_is_no_win_and_currencies_are_never_summed():
     assert (agent["outcomes"], agent["wins"]) == (3, 2)
 
 
-def test_a_position_fact_opens_and_corrects_and_makes_no_outcome():
+def test_a_position_fact_opens_corrects_and_closes():
     desk = Desk()
 
     def state(quantity, **fields):
@@ -91,7 +91,7 @@ def test_a_position_fact_opens_and_corrects_and_makes_no_outcome():
     desk.tick(90)
     assert state(-1) == ("-1", "90")
     assert state(0) is None
-    assert desk.all("outcome") == []
+    assert [(each.pnl, each.estimated) for each in desk.all("outcome")] == [(-30, True), (0, True)]
     state(2, average_price=100)
     assert [outcome.pnl for outcome in only(desk.sell(2, 105), "outcome")] == [10]
 

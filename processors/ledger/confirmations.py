@@ -1,0 +1,102 @@
+"""A fill that its agent reports and a feed confirms counts once, as confirmed."""
+
+from decimal import Decimal
+
+from ...schemas.rejections import Notice
+from ...schemas.symbols import normal_asset
+from ...schemas.trading import Fill
+from ..core import signals
+from ..core.state import DeskState
+from ..core.step import Booked, Confirmed, FoldStep
+from . import rates
+from .instruments import contract_of
+from .records import MAX_LISTED_FILLS, MAX_TRANSACTIONS, Report, Transaction
+
+
+def _key(fill: Fill) -> str:
+    tx = fill.tx or ""
+    # Hexadecimal hashes come in either case, and Solana's signatures tell cases apart.
+    return f"{fill.side} {fill.symbol} {tx.lower() if tx[:2] in ('0x', '0X') else tx}"
+
+
+def _transaction(state: DeskState, fill: Fill) -> Transaction | None:
+    agent = state.agents.get(fill.agent) if fill.tx else None
+    return agent.transactions.get(_key(fill)) if agent else None
+
+
+def _figures(fill: Fill) -> tuple[Decimal, Decimal, Decimal, str]:
+    return fill.quantity, fill.price, fill.fee, normal_asset(fill.fee_asset or "")
+
+
+def _matching(state: DeskState, transaction: Transaction, fill: Fill) -> Report | None:
+    *amounts, asset = _figures(fill)
+    usual = {"", contract_of(state, fill.symbol).currency}
+    for report in transaction.reports:
+        *reported, paid_in = report.figures
+        if reported == amounts and (not fill.fee or paid_in == asset or {paid_in, asset} == usual):
+            return report
+    return None
+
+
+def is_counted(state: DeskState, fill: Fill) -> bool:
+    """Tells whether the books hold this fill already, by the other party's word."""
+    transaction = _transaction(state, fill)
+    if transaction is None:
+        return False
+    return transaction.confirmed if fill.self_reported else bool(transaction.reports)
+
+
+def contradicted(state: DeskState, fill: Fill) -> list[str]:
+    """Lists the self-reported fills that this confirmed one would replace with other figures."""
+    transaction = None if fill.self_reported else _transaction(state, fill)
+    if transaction is None or _matching(state, transaction, fill):
+        return []
+    return [report.id for report in transaction.reports]
+
+
+def remember(fill: Fill, booked: Booked) -> None:
+    if not fill.tx:
+        return
+    transactions = booked.agent.transactions
+    transaction = transactions.setdefault(_key(fill), Transaction())
+    if not fill.self_reported:
+        transaction.confirmed = True
+    elif len(transaction.reports) < MAX_LISTED_FILLS:
+        trades = {trade.id: trade.key for trade in booked.trades}
+        report = Report(
+            booked.id, _figures(fill), booked.held, booked.entered, booked.moved, trades
+        )
+        transaction.reports.append(report)
+    if len(transactions) > MAX_TRANSACTIONS:
+        transactions.popitem(last=False)
+
+
+def on_counted(step: FoldStep, fill: Fill) -> None:
+    """Takes the second word on a fill, which moves no money."""
+    agent = step.agent(fill.agent)
+    transaction = agent.transactions[_key(fill)]
+    if signal := signals.for_fill(step.state, fill, step.cause):
+        signal.filled = True
+    if fill.self_reported:
+        return
+    transaction.confirmed = True
+    report = _matching(step.state, transaction, fill)
+    if report is None:
+        message = (
+            f"fill {step.cause} confirms its transaction with other figures than the books hold; "
+            f"void the self-reported fill {transaction.reports[0].id} to book this one"
+        )
+        step.emit(
+            Notice(code="fill_differs", agent=agent.name, symbol=fill.symbol, message=message)
+        )
+        return
+    transaction.reports.remove(report)
+    rates.note_price(step, fill)
+    held = (agent.trades.get(key) for key in dict.fromkeys(report.trades.values()))
+    trades = [trade for trade in held if trade is not None and trade.id in report.trades]
+    for trade in trades:
+        trade.unconfirmed_fills -= 1
+    booked = Booked(
+        report.id, fill, agent, report.held, Decimal(0), "", report.entered, trades, report.moved
+    )
+    step.dispatch(Confirmed(booked))
