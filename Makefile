@@ -6,7 +6,7 @@ export UV
 # Tests start the command hundreds of times, and each start would compile it again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install install-dev demo lint test test-llm test-freqtrade chaos bench
+.PHONY: install install-dev demo lint test test-llm test-freqtrade test-nautilus chaos bench
 
 .tools/bin/uv:
 	$(PYTHON) -m venv .tools
@@ -37,6 +37,9 @@ test-llm: install-dev
 
 test-freqtrade: install-dev
 	bash tests/freqtrade/run
+
+test-nautilus: install-dev
+	bash tests/nautilus/run -rP
 
 chaos: install-dev
 	$(BIN)/python tests/chaos/run.py $(ARGS)
