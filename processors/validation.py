@@ -17,6 +17,7 @@ from .core import signals
 from .core.state import MAX_AGENTS, MAX_MARKETS, MAX_SIGNALS, DeskState
 from .core.wording import number
 from .ledger import accounting, booking, confirmations, holdings, payments, positions, splits
+from .ledger.fees import net_of_fees
 from .ledger.instruments import contract_of, instrument_to_send, resolved, stated_contract
 from .market.records import MAX_SERIES
 from .market.ticks import series_of
@@ -66,23 +67,26 @@ def _names_signal(state: DeskState, fact: Verdict | Override | OrderFailed) -> s
 
 
 def _fill(state: DeskState, fact: Fill) -> str | None:
-    if confirmations.is_counted(state, fact):
+    if fact.tx and confirmations.is_counted(state, fact):
         return None
-    posting = booking.posting_of(state, fact, "")
-    if posting.net.quantity <= 0:
+    _, position_side, contract = booking.terms_of(state, fact, fact.id or "")
+    quantity = net_of_fees(state, fact, contract).quantity
+    if quantity <= 0:
         return "its fee takes the whole quantity; check fee and fee_asset"
-    if posting.entering and holdings.exits_hedge(fact.side, posting.position_side):
-        return (
-            f"it closes {number(posting.entering)} more than {fact.agent} holds "
-            f"{posting.position_side} in {fact.symbol}; report the entry, or state the position"
-        )
-    if fact.price:
-        worth = accounting.value_of(posting.contract, posting.net.quantity, fact.price)
-        return None if worth else "it is worth less than 1e-18"
-    if posting.contract.inverse:
+    if not fact.price and contract.inverse:
         return "an inverse contract has no value at a price of 0; give the price of its liquidation"
-    if posting.entering:
+    if fact.price and not accounting.value_of(contract, quantity, fact.price):
+        return "it is worth less than 1e-18"
+    if fact.price and not holdings.exits_hedge(fact.side, position_side):
+        return None
+    beyond = booking.posting_of(state, fact, fact.id or "").entering
+    if beyond and not fact.price:
         return "a price of 0 writes off what is held, and opens nothing; check price and quantity"
+    if beyond:
+        return (
+            f"it closes {number(beyond)} more than {fact.agent} holds {position_side} in "
+            f"{fact.symbol}; report the entry, or state the position"
+        )
     return None
 
 

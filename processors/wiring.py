@@ -51,12 +51,14 @@ def on_tick(step: FoldStep, tick: Tick, series: Series) -> None:
 
 
 def _on_fill(step: FoldStep, fill: Fill) -> None:
-    if confirmations.is_counted(step.state, fill):
+    if fill.tx and confirmations.is_counted(step.state, fill):
         confirmations.on_counted(step, fill)
     else:
         currencies.on_fill(step, fill)
-        deciding.judge_fill(step, fill)
-        booking.on_fill(step, fill)
+        posting = booking.posting_of(step.state, fill, step.cause)
+        if posting.entering and posting.signal is None:
+            posting.signal = deciding.judge_fill(step, fill, posting.entered)
+        booking.book(step, posting)
 
 
 def _on_policy(step: FoldStep, change: PolicyChange) -> None:
@@ -85,7 +87,7 @@ REACTIONS: Reactions = {
     Observation: [chunks.on_observation, spend.on_observation],
     # Derived events.
     PaperSignal: [memory.on_signal],
-    PaperFill: [booking.on_fill],
+    PaperFill: [booking.on_paper_fill],
     Decision: [trading.on_decision, shadows.on_decision, memory.on_decision],
     # Events that stay inside the fold.
     Booked: [

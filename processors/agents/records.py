@@ -117,12 +117,14 @@ class AgentRecord:
 
     def trades_in(self, symbol: str) -> list[TradeRecord]:
         """Lists its open trades in a symbol, which in hedge mode may be one on each side."""
-        keys = (symbol, key_of(symbol, "long"), key_of(symbol, "short")) if self.trades else ()
+        keys = (symbol, key_of(symbol, "long"), key_of(symbol, "short"))
         return [self.trades[key] for key in keys if key in self.trades]
 
     def holding(self, symbol: str) -> Decimal:
         """Gives the net position, in which a short is negative."""
         held = ZERO
+        if not self.trades:
+            return held
         for trade in self.trades_in(symbol):
             held += trade.signed_quantity
         return held

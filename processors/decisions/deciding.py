@@ -12,7 +12,7 @@ from ..core import signals
 from ..core.step import FoldStep
 from ..core.thresholds import reaches
 from ..core.wording import one_line
-from ..ledger import accounting, booking, holdings
+from ..ledger import accounting, holdings
 from ..ledger.holdings import exits_hedge, reducible
 from ..ledger.instruments import contract_of
 from ..ledger.records import Origin
@@ -153,19 +153,16 @@ def _abstention(gate: str, detail: str) -> GateResult:
     return GateResult(gate=gate, result="abstained", detail=detail)
 
 
-def judge_fill(step: FoldStep, fill: Fill) -> None:
+def judge_fill(step: FoldStep, fill: Fill, entered: Decimal) -> SignalRecord:
     """An entry fill that carries out no known signal gets what the gates would have said."""
     state, agent = step.state, step.agent(fill.agent)
-    posting = booking.posting_of(state, fill, step.cause)
-    if not posting.entering or posting.signal:
-        return
     signal = SignalRecord(
         id=step.cause,
         time=fill.time,
         agent=fill.agent,
         symbol=fill.symbol,
         side=fill.side,
-        size=posting.entered,
+        size=entered,
         price=float(fill.price),
         intent="entry",
         origin=Origin(step.cause, regime_of(state, fill.symbol, as_of=step.at)),
@@ -181,3 +178,4 @@ def judge_fill(step: FoldStep, fill: Fill) -> None:
         refusal = _run_gates(step, question)
     signals.remember(state, signal)
     emit_decision(step, signal, question.size, question.gates, question.neighbours, refusal)
+    return signal

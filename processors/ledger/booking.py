@@ -39,27 +39,39 @@ class Posting:
         return accounting.notional_of(self.contract, self.entering, self.fill.price)
 
 
-def posting_of(state: DeskState, fill: Fill | PaperFill, fill_id: str) -> Posting:
-    """Works out a fill's effect, and changes nothing."""
+def terms_of(
+    state: DeskState, fill: Fill | PaperFill, fill_id: str
+) -> tuple[SignalRecord | None, PositionSide | None, Contract]:
+    """Finds a fill's signal, its side in hedge mode, and its contract: an open trade's stays."""
     signal, agent = signals.for_fill(state, fill, fill_id), state.agents.get(fill.agent)
-    real = fill if type(fill) is Fill else None
-    position_side = real.position_side if real else None
+    position_side = fill.position_side if type(fill) is Fill else None
     if position_side is None and signal is not None:
         position_side = signal.position_side
     trade = agent.trades.get(key_of(fill.symbol, position_side)) if agent else None
-    contract = trade.contract if trade else contract_of(state, fill.symbol)
+    return signal, position_side, trade.contract if trade else contract_of(state, fill.symbol)
+
+
+def posting_of(state: DeskState, fill: Fill | PaperFill, fill_id: str) -> Posting:
+    """Works out a fill's effect, and changes nothing."""
+    signal, position_side, contract = terms_of(state, fill, fill_id)
+    agent, real = state.agents.get(fill.agent), fill if type(fill) is Fill else None
     net = net_of_fees(state, fill, contract)
-    held = agent and holdings.reducible(
-        state, agent, fill.symbol, fill.side, position_side, paper=real is None
-    )
-    parts = holdings.split(state, held or [], net.quantity, closes=bool(real and real.closes))
+    if agent is None or not (agent.trades or agent.dust):
+        return Posting(fill, signal, position_side, contract, net, [], net.quantity)
+    held = holdings.reducible(state, agent, fill.symbol, fill.side, position_side, paper=not real)
+    if not fill.price:  # dust may be of earlier terms, under which it has no value at 0
+        held = [each for each in held if not each.contract.inverse]
+    parts = holdings.split(state, held, net.quantity, closes=bool(real and real.closes))
     return Posting(fill, signal, position_side, contract, net, *parts)
 
 
-def on_fill(step: FoldStep, fill: Fill | PaperFill) -> None:
+def on_paper_fill(step: FoldStep, fill: PaperFill) -> None:
+    book(step, posting_of(step.state, fill, fill.id))
+
+
+def book(step: FoldStep, posting: Posting) -> None:
+    fill, net, entering = posting.fill, posting.net, posting.entering
     agent, fill_id = step.agent(fill.agent), fill.id or step.cause
-    posting = posting_of(step.state, fill, fill_id)
-    net, entering = posting.net, posting.entering
     before = {fill.symbol: agent.holding(fill.symbol)}
     held, whole = before[fill.symbol], entering
     for trade, quantity in posting.reducing:
@@ -101,7 +113,8 @@ def on_fill(step: FoldStep, fill: Fill | PaperFill) -> None:
         rates.note_price(step, fill)
         if fill.self_reported:
             booked.moved = {symbol: agent.holding(symbol) - was for symbol, was in before.items()}
-        confirmations.remember(fill, booked)
+        if fill.tx:
+            confirmations.remember(fill, booked)
     step.dispatch(booked)
     for trade in ended:
         holdings.report(step, agent, trade)

@@ -55,8 +55,6 @@ def contradicted(state: DeskState, fill: Fill) -> list[str]:
 
 
 def remember(fill: Fill, booked: Booked) -> None:
-    if not fill.tx:
-        return
     transactions = booked.agent.transactions
     transaction = transactions.setdefault(_key(fill), Transaction())
     if not fill.self_reported:

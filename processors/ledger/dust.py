@@ -1,12 +1,13 @@
 """Dust is a remainder too small to trade. It ends its round trip, and waits at cost to be sold."""
 
+from dataclasses import replace
 from decimal import Decimal
 
 from ..agents.records import AgentRecord
 from ..core.state import DeskState
 from ..core.thresholds import reaches
 from .instruments import contract_of
-from .records import Origin, TradeRecord
+from .records import Contract, Origin, TradeRecord
 
 _SMALL_PCT = Decimal(5)
 
@@ -44,10 +45,14 @@ def leaves_dust(state: DeskState, agent: AgentRecord, trade: TradeRecord) -> boo
     return bool(lots) and left < min(lots) and is_small(trade, left)
 
 
+def _terms(trade: TradeRecord) -> Contract:
+    return replace(trade.contract, lot=None)
+
+
 def keep(agent: AgentRecord, trade: TradeRecord) -> None:
     """Adds what is left of a trade to the agent's dust, so that its sale opens no short."""
     dust = agent.dust.get(trade.key)
-    if dust is None or dust.side != trade.side:
+    if dust is None or (dust.side, _terms(dust)) != (trade.side, _terms(trade)):
         dust = agent.dust[trade.key] = TradeRecord(
             *("", trade.side, trade.opened_at, Origin(), trade.symbol, trade.contract),
             position_side=trade.position_side,

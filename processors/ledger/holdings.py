@@ -60,7 +60,13 @@ def reducible(
     if position_side is None and not paper:
         keys += other_pairs(state, agent, symbol)
     books = (agent.trades,) if paper or not agent.dust else (agent.trades, agent.dust)
-    return [held for book in books for key in keys if (held := book.get(key)) and held.side != side]
+    found = []
+    for book in books:
+        for key in keys:
+            held = book.get(key)
+            if held and held.side != side and (held.symbol == symbol or held.contract.spot):
+                found.append(held)
+    return found
 
 
 def split(
@@ -95,7 +101,7 @@ def open_trade(step: FoldStep, agent: AgentRecord, trade: TradeRecord) -> TradeR
 def end_trade(step: FoldStep, agent: AgentRecord, trade: TradeRecord) -> Decimal:
     """Takes a trade off the books, and gives the P&L of the fees that its dust still bore."""
     del agent.trades[trade.key]
-    if not agent.trades_in(trade.symbol):
+    if not agent.trades or not agent.trades_in(trade.symbol):
         del step.market(trade.symbol).holders[agent.name]
     if not trade.quantity:
         return ZERO
