@@ -137,6 +137,11 @@ def _outcome(outcome: Outcome) -> Iterator[str]:
     )
     for asset, fee in outcome.unpriced_fees.items():
         yield f"not counted, for want of a price: a fee of {money(fee, asset, sign='')}"
+    if outcome.unpriced_pnl:
+        amounts = (money(amount, asset) for asset, amount in outcome.unpriced_pnl.items())
+        yield f"not counted, for want of a rate: {', '.join(amounts)}"
+    if outcome.estimated:
+        yield "estimated: a position fact closed some or all of it at the last price"
 
 
 def _claim_head(story: ClaimExplanation) -> Iterator[str]:

@@ -43,10 +43,17 @@ def claimed():
     return history.add("heartbeat").add("claim", id="fresh", agent="critic", claim="sold", **BTC)
 
 
+def inexact():
+    wif = {"agent": "bot", "price": 2}
+    history = History().add("fill", id="in", symbol="WIF/SOL", side="buy", quantity=9, **wif)
+    history.add("fill", symbol="WIF/USDC", side="sell", quantity=5, **wif)
+    return history.add("position", agent="bot", symbol="WIF/SOL", quantity=0)
+
+
 @pytest.fixture(scope="module")
 def audit(tmp_path_factory):
     with closing(ClickHouse(tmp_path_factory.mktemp("clickhouse"))) as sink:
-        for build in (vetoed, advised, claimed, dip_buyer):
+        for build in (vetoed, advised, claimed, inexact, dip_buyer):
             desk, facts = build.__name__, list(enumerate(build().facts))
             fold = Fold(desk)
             derived = [event for position, fact in facts for event in fold.apply(fact, position)]
@@ -70,6 +77,12 @@ def test_an_allowed_signal_leads_to_its_fills_outcome_and_instincts(audit):
     assert [fill["id"] for fill in document["fills"]] == ["loss-0-in", "loss-0-out"]
     assert (document["outcome"]["pnl"], document["verdict"]) == ("-10", None)
     assert [(i["name"], i["score"]) for i in document["instincts"]] == [("profit_lock", "0.55")]
+
+
+def test_an_outcome_says_what_is_estimated_and_what_is_unpriced(audit):
+    text = explanation_text(explain(audit, "inexact", "in"))
+    assert "for want of a rate: -10.00 SOL, +10.00 USDC" in text
+    assert "estimated: a position fact" in text
 
 
 def test_an_override_supersedes_the_refusal_and_both_are_shown(audit):

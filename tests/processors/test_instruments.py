@@ -249,6 +249,20 @@ def test_after_a_split_the_desk_goes_on_as_if_prices_had_always_been_so(interval
     assert figures(split) == pytest.approx(figures(never))
 
 
+def test_a_split_restates_a_bar_that_is_still_in_doubt():
+    def regime(before):
+        desk = Desk()
+        for bar in range(75):
+            if bar == 70:
+                desk.given("split", symbol=BTC, ratio=before)
+            price = 1000 if bar == 69 else round(100 + sin(bar), 2)
+            desk.bar(price * (before if bar < 70 else 1))
+        return regime_of(desk.fold.state, BTC), len(desk.all("notice"))
+
+    (split, notices), (never, usual) = regime(4), regime(1)
+    assert (split, notices) == (pytest.approx(never), usual)
+
+
 def test_a_split_that_leaves_nothing_is_rejected():
     desk = Desk()
     desk.buy("0.001", 100)
