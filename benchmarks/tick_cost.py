@@ -36,6 +36,11 @@ class Desk:
             self.fill(agent, symbol, "sell", 1)
             self.apply([Claim(**self.stamp(), agent=f"a{agent}", claim="call", symbol=symbol)])
 
+    def with_second_symbol(self) -> "Desk":
+        for agent in range(len(self.fold.state.agents)):
+            self.fill(agent, "OTHER/USD", "buy", 1)
+        return self
+
     def stamp(self) -> dict:
         return {"time": self.now, "received": self.now, "id": f"f{next(self.positions)}"}
 
@@ -72,6 +77,8 @@ def main() -> None:
         "1,000 agents": Desk(1000, 0),
         f"10 agents, {trades:,} past trades": Desk(10, trades),
         "1,000 agents, 100 of them holders": Desk(1000, 0, holders=100),
+        "1,000 holders": Desk(1000, 0, holders=1000),
+        "1,000 holders of two symbols": Desk(1000, 0, holders=1000).with_second_symbol(),
     }
     rounds = [[desk.tick_us(ticks) for desk in desks.values()] for _ in range(ROUNDS)]
     best = [min(costs) for costs in zip(*rounds, strict=True)]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ..schemas.accounts import Income
+from ..schemas.accounts import Income, Transfer
 from ..schemas.agents import Agent, Turn
 from ..schemas.decisions import Decision, Override, Verdict
 from ..schemas.instruments import Instrument, Split
@@ -16,9 +16,19 @@ from .core.step import Booked, Closed, Confirmed, FoldStep, PolicyChanged, React
 from .decisions import conclusions, deciding, reviews, spend
 from .decisions.gates import size
 from .knowledge import chunks, learning
-from .ledger import booking, confirmations, currencies, instruments, payments, positions, splits
-from .market import ticks
-from .market.records import Series
+from .ledger import (
+    account,
+    booking,
+    confirmations,
+    currencies,
+    instruments,
+    payments,
+    plans,
+    positions,
+    splits,
+)
+from .market import prices, ticks
+from .market.records import Market, Series
 from .paper import roster, shadows, trading
 from .social import calls, claims, dumps, evidence, reputation
 
@@ -28,14 +38,20 @@ def on_tick(step: FoldStep, tick: Tick, series: Series) -> None:
     market = step.state.markets[series.symbol]
     bar_ended = ticks.extend_series(step, market, series, tick)
     if series.time >= market.priced_at:  # else another series has given a later price
-        path = ticks.path_of(market, series) if market.traders or market.shadows else None
-        price = tick.price
+        is_followed = (
+            market.traders or market.shadows or market.holders or market.bands or market.siblings
+        )
+        path = ticks.path_of(market, series) if is_followed else None
+        price, is_first = tick.price, market.price is None
         market.price, market.priced_at, market.priced_by = price, series.time, series.key
         watches.note_moves(step, market, price)
         if path:
             trading.on_price(step, market, path)
-            if market.shadows:
-                shadows.on_price(step, market, path)
+            if series.sound_price is None:
+                for served in prices.served_by(step.state, market):
+                    _on_mark(step, served, path)
+        if is_first:
+            account.on_first_price(step, market)
         if market.closed_longs:
             watches.note_regrets(step, market, price)
         if market.sales:
@@ -48,6 +64,13 @@ def on_tick(step: FoldStep, tick: Tick, series: Series) -> None:
         if market.shadows:
             shadows.on_bar(market)
         trading.on_bar(step, market, series.indicators)
+
+
+def _on_mark(step: FoldStep, market: Market, path: ticks.PricePath) -> None:
+    if market.shadows:
+        shadows.on_price(step, market, path)
+    plans.on_price(market, path)
+    account.on_price(step, market, path.close)
 
 
 def _on_fill(step: FoldStep, fill: Fill) -> None:
@@ -69,17 +92,18 @@ def _on_policy(step: FoldStep, change: PolicyChange) -> None:
 
 REACTIONS: Reactions = {
     # Facts, but for ticks, which the fold gives straight to `on_tick`.
-    Agent: [roster.on_agent],
+    Agent: [roster.on_agent, account.on_agent],
     PolicyChange: [_on_policy],
     Signal: [memory.on_signal, deciding.on_signal],
     Verdict: [reviews.on_verdict, memory.on_verdict, learning.on_verdict, spend.on_verdict],
     Override: [conclusions.on_override],
-    Fill: [_on_fill],
-    Instrument: [instruments.on_instrument, currencies.on_instrument],
-    Split: [splits.on_split],
-    Position: [positions.on_position],
-    Funding: [payments.on_funding],
-    Income: [payments.on_income],
+    Fill: [account.before_booking, _on_fill, account.after_booking],
+    Instrument: [instruments.on_instrument, currencies.on_instrument, account.on_terms],
+    Split: [account.on_terms, splits.on_split, account.on_terms],
+    Position: [account.before_booking, positions.on_position],
+    Funding: [account.before_booking, payments.on_funding, account.after_booking],
+    Income: [account.before_booking, payments.on_income, account.after_booking],
+    Transfer: [account.on_transfer],
     OrderFailed: [memory.on_order_failed, trading.on_order_failed],
     Launch: [dumps.on_launch],
     Claim: [claims.on_claim, calls.on_claim],
@@ -91,6 +115,7 @@ REACTIONS: Reactions = {
     Decision: [trading.on_decision, shadows.on_decision, memory.on_decision],
     # Events that stay inside the fold.
     Booked: [
+        account.on_booked,
         size.on_booked,
         shadows.on_booked,
         agent_states.on_booked,
@@ -102,7 +127,12 @@ REACTIONS: Reactions = {
         dumps.on_booked,
     ],
     Confirmed: [evidence.on_confirmed, claims.on_confirmed, calls.on_confirmed, dumps.on_confirmed],
-    Restated: [agent_states.on_restated, evidence.on_restated, claims.on_restated],
+    Restated: [
+        account.on_restated,
+        agent_states.on_restated,
+        evidence.on_restated,
+        claims.on_restated,
+    ],
     Closed: [
         instincts.on_closed,
         agent_states.on_closed,
@@ -120,6 +150,7 @@ TIMERS: dict[str, Callable[..., None]] = {
     "check": claims.on_deadline,
     "chunk": chunks.expire,
     "claim": claims.on_forgotten,
+    "day": account.on_midnight,
     "points": reputation.on_expiry,
     "review": reviews.on_timeout,
     "state": agent_states.on_timer,

@@ -62,6 +62,7 @@ class ShadowPolicy(Record):
     take_profit_pct: Percent = Decimal(3)
     stop_loss_pct: Portion = Decimal(2)
     max_hold_s: Seconds = 86_400
+    max_plan_s: Seconds = 30 * 86_400
 
 
 class KeysPolicy(Record):

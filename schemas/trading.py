@@ -200,5 +200,5 @@ class Outcome(Derived):
     worst_excursion_pct: float | None = None
     leverage: float | None = None
     confidence: float | None = None
-    plan: Literal["signal", "policy", "strategy"] | None = None
+    plan: Literal["signal", "mixed", "policy", "strategy"] | None = None
     unpriced_pnl: dict[str, Amount] | None = None

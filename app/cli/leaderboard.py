@@ -1,12 +1,14 @@
 """A desk's agents as a table, from the object that `hotstove state --json` prints."""
 
+from datetime import timedelta
 from decimal import Context, Decimal
 from typing import Any
 
-from ...analysis.wording import monies, one_line
+from ...analysis.wording import monies, number, one_line
 from .terminal import print_table, say
 
 _TEN_DIGITS = Context(prec=10)
+_UNKNOWN = "unknown"
 
 
 def print_leaderboard(state: dict[str, Any]) -> None:
@@ -40,16 +42,55 @@ def print_leaderboard(state: dict[str, Any]) -> None:
     )
 
 
+def print_accounts(state: dict[str, Any]) -> None:
+    accounts = {name: agent["account"] for name, agent in state["agents"].items()}
+    rows = [
+        [
+            name,
+            account["currency"] or "",
+            *(_amount(account[key], "") for key in ("equity", "exposure")),
+            *(_amount(account[key], "+") for key in ("unrealized_pnl", "day_pnl")),
+            _UNKNOWN if account["drawdown_pct"] is None else f"{account['drawdown_pct']:.2f}%",
+        ]
+        for name, account in accounts.items()
+    ]
+    headers = ["Account", "Currency", "Equity", "Exposure", "Open P&L", "Day P&L", "Drawdown"]
+    say()
+    print_table(headers, rows, right=headers[2:])
+    for name, account in accounts.items():
+        if unpriced := account["unpriced"]:
+            pair = f"{unpriced[0]}/{account['currency']}"
+            say(f"{name}: no tick prices {', '.join(unpriced)}; send one, such as of {pair}.")
+
+
 def print_positions(state: dict[str, Any]) -> None:
     rows = [
-        [name, symbol, _short(held["quantity"]), _short(held["average_price"])]
+        [
+            name,
+            symbol,
+            *(_short(held[key]) for key in ("quantity", "average_price", "mark")),
+            f"{held['mark_source']}, {timedelta(seconds=int(held['mark_age_s']))} ago",
+            f"{_amount(held['unrealized_pnl'], '+')} {held['currency']}",
+        ]
         for name, agent in state["agents"].items()
         for symbol, held in agent["positions"].items()
     ]
     if rows:
         say()
-        headers = ["Agent", "Open position", "Quantity", "Average price"]
+        headers = [
+            "Agent",
+            "Open position",
+            "Quantity",
+            "Average price",
+            "Mark",
+            "From",
+            "Open P&L",
+        ]
         print_table(headers, rows, right=headers[2:])
+
+
+def _amount(amount: str | None, sign: str) -> str:
+    return _UNKNOWN if amount is None else number(Decimal(amount), sign)
 
 
 def _short(amount: str) -> str:

@@ -32,6 +32,7 @@ from ...streams.repository import DeskRepository
 from ...streams.submit import Receipt, Vet, submit
 from ...streams.worker import Worker
 from ..settings import Settings
+from . import account_tables
 from .calls import Result
 from .errors import NotFound
 from .heavy_reads import time_travel
@@ -68,6 +69,7 @@ class Pipeline:
         self.worker = Worker(self.desks)
         self._report = report
         self.audit = AuditModel(settings, log, settings.clickhouse_url, report)
+        self.audit.desks = self.desks
         self.knowledge = KnowledgeModel(settings, log, settings.qdrant_url, report)
         self.read_models: tuple[ReadModel[Any], ...] = (self.audit, self.knowledge)
         self._past = Ownership(settings.data, named_for_log(settings, "past"), self.desks)
@@ -140,6 +142,8 @@ class Pipeline:
         self.catch_up(desk)
         stored = self.audit.catch_up(desk)
         self.knowledge.catch_up(desk)
+        if self.settings.clickhouse_url:
+            self.audit.refresh_accounts()
         # A small write does not pay for a long history, even if it brings the first veto.
         self.audit.catch_up_unvetoed(desk, most_facts=10 * stored)
 
@@ -171,6 +175,13 @@ class Pipeline:
         self.catch_up(desk)
         self.audit.catch_up(desk)
         return self.audit
+
+    def ready_for(self, sql: str) -> AuditModel:
+        """Returns the audit trail of all desks, with fresh accounts if the statement names them."""
+        audit = self.audited()
+        if account_tables.NAMES_THEM.search(sql):
+            audit.refresh_accounts()
+        return audit
 
     def brief(
         self,

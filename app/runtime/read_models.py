@@ -19,7 +19,9 @@ from ...schemas.knowledge import Knowledge
 from ...streams.log import Log, Topic
 from ...streams.progress import wait_folded
 from ...streams.reader import Batch, Reader, last_seq
+from ...streams.repository import DeskRepository
 from ..settings import Settings
+from . import account_tables
 from .calls import Callee, Request
 from .cancellation import holding, raise_if_cancelled
 from .fact_checksums import FactChecksums
@@ -194,6 +196,7 @@ class AuditModel(ReadModel["ClickHouse"]):
     name = "clickhouse"
     topics = ("facts", "derived")
 
+    desks: DeskRepository
     _unvetoed: UnvetoedFolds
     _records_when_unvetoed = -TAIL_FACTS
 
@@ -203,6 +206,18 @@ class AuditModel(ReadModel["ClickHouse"]):
 
     def catch_up_unvetoed(self, desk: str | None, most_facts: int) -> None:
         self.ownership.call(AuditModel._catch_up_unvetoed, desk, most_facts // STEP_FACTS + 1)
+
+    def refresh_accounts(self) -> None:
+        self.ownership.call(AuditModel._refresh_accounts)
+
+    def accounts_step(self) -> None:
+        """Keeps a server's accounts fresh, since others may query it without asking us."""
+        if isinstance(self._location, str) and self.ownership.claim():
+            self._refresh_accounts()
+
+    def _refresh_accounts(self) -> None:
+        with holding(self._filling):
+            account_tables.refresh(self._opened(), self.desks)
 
     def unvetoed_step(self) -> bool:
         """Does for the runs without the veto what `fill_step` does for the log."""

@@ -24,6 +24,7 @@ class _Reads(Service):
         for model in pipeline.read_models:
             self._start_repeating(model.name, model.fill_step)
         self._start_repeating("the run without the veto", pipeline.audit.unvetoed_step)
+        self._start_repeating("accounts", pipeline.audit.accounts_step)
 
     def serve(self, parent: Connection) -> None:
         """Tells the parent how far the stores are filled, until it lets go or a duty fails."""

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from ...schemas.agents import StateName
 from ...schemas.amounts import ZERO
-from ..ledger.records import TradeRecord, Transaction, key_of
+from ..ledger.records import AccountRecord, TradeRecord, Transaction, key_of
 from ..social.records import Award, RecordedFill
 
 TAPE_LINES = 20
@@ -86,6 +86,7 @@ class AgentRecord:
     lots: dict[str, Decimal] = field(default_factory=dict)  # as inferred from its fills
     pairs: dict[str, list[str]] = field(default_factory=dict)  # by coin: the spot pairs it has held
     transactions: OrderedDict[str, Transaction] = field(default_factory=OrderedDict)
+    account: AccountRecord = field(default_factory=AccountRecord)
     day: int = 0
     day_realized: dict[str, Decimal] = field(default_factory=dict)
     outcomes: int = 0

@@ -42,6 +42,8 @@ class DeskState:
     markets: dict[str, Market] = field(default_factory=dict)
     contracts: dict[str, Contract] = field(default_factory=dict)  # MAX_MARKETS
     aliases: dict[str, str] = field(default_factory=dict)  # to symbols; MAX_MARKETS
+    pairs: dict[str, dict[str, list[str]]] = field(default_factory=dict)  # priced, by both assets
+    converting: dict[str, None] = field(default_factory=dict)  # agents with a foreign asset
     signals: OrderedDict[str, SignalRecord] = field(default_factory=OrderedDict)
     reviews: dict[str, PendingReview] = field(default_factory=dict)  # advisor.timeout_s
     lessons: deque[Lesson] = field(default_factory=deque)  # veto.memory

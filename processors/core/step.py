@@ -11,7 +11,7 @@ from ...schemas.times import SECOND
 from ...schemas.trading import Fill, Outcome, PaperFill
 from ..agents.records import AgentRecord
 from ..decisions.neighbours import VetoMemory
-from ..ledger.records import TradeRecord
+from ..ledger.records import AccountFigures, TradeRecord
 from ..market.indicators import Smoothing
 from ..market.records import Market, siblings_of
 from ..paper.records import PaperTrader
@@ -65,6 +65,14 @@ class Closed:
     outcome: Outcome
     trade: TradeRecord
     agent: AgentRecord
+
+
+@dataclass(slots=True)
+class Revalued:
+    """An account was valued: after a booking, at midnight, or as a price took it to its `floor`."""
+
+    agent: AgentRecord
+    figures: AccountFigures
 
 
 @dataclass(slots=True)

@@ -15,12 +15,13 @@ from ..core.wording import one_line
 from ..ledger import accounting, holdings
 from ..ledger.holdings import exits_hedge, reducible
 from ..ledger.instruments import contract_of
-from ..ledger.records import Origin
+from ..ledger.records import Origin, StatedPlan
 from ..market.prices import price_of, regime_of
 from ..paper.records import Plan
 from . import reviews
 from .conclusions import emit_decision
 from .gates import conditions, keys, size, veto
+from .gates.plan import wrong_plan
 from .gates.question import GateQuestion, abstain
 from .records import SignalRecord
 
@@ -75,6 +76,15 @@ def _record(
     )
     if type(asked) is Signal:
         signal.position_side, signal.origin.tags = asked.position_side, asked.tags or []
+        stated = (
+            asked.stop_loss,
+            asked.take_profit,
+            asked.max_hold_s,
+            asked.leverage,
+            asked.confidence,
+        )
+        if any(part is not None for part in stated):
+            signal.origin.plan = StatedPlan(*stated)
     return signal
 
 
@@ -135,6 +145,9 @@ def _parts(step: FoldStep, signal: SignalRecord) -> tuple[Decimal | None, Decima
 
 def _run_gates(step: FoldStep, question: GateQuestion) -> str | None:
     """Gives the name of the gate that refused, if one did."""
+    if wrong := wrong_plan(question.signal):
+        question.gates.append(wrong)
+        return wrong.gate
     for section, gate in _GATES.items():
         enabled = getattr(step.state.policy, section).enabled
         result, detail, values = gate(step, question) if enabled else abstain("switched off")

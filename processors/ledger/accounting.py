@@ -5,7 +5,7 @@ from itertools import islice
 
 from ...schemas.amounts import ZERO, rounded
 from ...schemas.trading import Outcome
-from .records import Contract, TradeRecord
+from .records import Contract, StatedPlan, TradeRecord
 
 _LISTED_ASSETS = 100
 # An inverse contract's cost is a rounded reciprocal, so further digits of its price are noise.
@@ -37,6 +37,10 @@ def notional(trade: TradeRecord, price: Decimal) -> Decimal:
 def open_pnl(trade: TradeRecord, price: Decimal) -> Decimal:
     """Gives the open part's gain in the settlement currency, before its `entry_fees`."""
     return _gain(trade, trade.cost, value_of(trade.contract, trade.quantity, price))
+
+
+def gain_between(trade: TradeRecord, quantity: Decimal, entry: Decimal, exit: Decimal) -> Decimal:
+    return _gain(trade, *(value_of(trade.contract, quantity, price) for price in (entry, exit)))
 
 
 def _gain(trade: TradeRecord, cost: Decimal, value: Decimal) -> Decimal:
@@ -88,10 +92,22 @@ def average_price(trade: TradeRecord) -> Decimal:
     return rounded(_price(trade.contract, trade.quantity, trade.cost))
 
 
+def _excursions(trade: TradeRecord, entry: float, exit: float) -> tuple[float | None, float | None]:
+    """Gives the furthest moves for and against the trade, in percent of its entry price."""
+    if not entry or (trade.price_range is None and trade.exits is None):
+        return None, None
+    way = 100 if trade.side == "buy" else -100
+    moves = [way * (price - entry) / entry for price in (exit, *(trade.price_range or ()))]
+    return max(0.0, *moves), min(0.0, *moves)
+
+
 def outcome_of(trade: TradeRecord, agent: str, closed_at: int, *, shadow: bool) -> Outcome:
     cost = trade.closed_cost + trade.cost
     quantity = trade.closed_quantity + trade.quantity
-    origin = trade.origin
+    origin, plan = trade.origin, trade.origin.plan or StatedPlan()
+    entry_price = _price(trade.contract, quantity, cost)
+    exit_price = _price(trade.contract, trade.closed_quantity, trade.closed_value)
+    best, worst = _excursions(trade, float(entry_price), float(exit_price))
     return Outcome(
         id=trade.id,
         agent=agent,
@@ -105,8 +121,8 @@ def outcome_of(trade: TradeRecord, agent: str, closed_at: int, *, shadow: bool) 
         return_pct=float(trade.pnl * 100 / cost) if cost else 0.0,
         cost=cost,
         quantity=quantity,
-        entry_price=_price(trade.contract, quantity, cost),
-        exit_price=_price(trade.contract, trade.closed_quantity, trade.closed_value),
+        entry_price=entry_price,
+        exit_price=exit_price,
         fees=trade.fees,
         funding=trade.funding,
         unpriced_fees=dict(islice(trade.unpriced_fees.items(), _LISTED_ASSETS)),
@@ -119,6 +135,12 @@ def outcome_of(trade: TradeRecord, agent: str, closed_at: int, *, shadow: bool) 
         position_side=trade.position_side,
         tags=origin.tags or None,
         exit_reason=trade.exit_reason,
+        risked=trade.risked or None,
+        best_excursion_pct=best,
+        worst_excursion_pct=worst,
+        leverage=plan.leverage,
+        confidence=plan.confidence,
+        plan=trade.exits.plan if shadow and trade.exits else None,
         estimated=trade.estimated or None,
         unpriced_pnl=dict(islice(trade.unpriced_pnl.items(), _LISTED_ASSETS)) or None,
     )

@@ -14,7 +14,7 @@ from ..core.state import DeskState
 from ..core.step import Booked, FoldStep
 from ..core.wording import number
 from ..decisions.records import SignalRecord
-from . import accounting, confirmations, dust, holdings, rates
+from . import accounting, confirmations, dust, holdings, plans, rates
 from .fees import NetFill, net_of_fees
 from .holdings import credit
 from .instruments import contract_of
@@ -99,6 +99,7 @@ def book(step: FoldStep, posting: Posting) -> None:
     ended = [trade for trade in traded if trade.key not in agent.trades]
     if entering:
         trade = _trade_to_enter(step, agent, posting, fill_id)
+        plans.on_entry(step, trade, fill, posting.signal, entering)
         accounting.add(trade, entering, fill.price, fee_left)
         _note(step, agent, posting, trade, entering / whole)
         traded.append(trade)

@@ -11,7 +11,7 @@ from ...schemas.times import DAY
 from ..agents.records import AgentRecord
 from ..core.state import DeskState
 from ..core.step import Closed, FoldStep
-from . import accounting, dust
+from . import accounting, dust, plans
 from .instruments import contract_of
 from .records import Contract, TradeRecord, key_of
 
@@ -94,6 +94,7 @@ def open_trade(step: FoldStep, agent: AgentRecord, trade: TradeRecord) -> TradeR
         pairs = agent.pairs.setdefault(trade.contract.base, [])
         if trade.symbol not in pairs:
             pairs.append(trade.symbol)
+    plans.follow(step, agent.name, trade)
     realize(step, agent, trade, ZERO)
     return trade
 
@@ -101,6 +102,7 @@ def open_trade(step: FoldStep, agent: AgentRecord, trade: TradeRecord) -> TradeR
 def end_trade(step: FoldStep, agent: AgentRecord, trade: TradeRecord) -> Decimal:
     """Takes a trade off the books, and gives the P&L of the fees that its dust still bore."""
     del agent.trades[trade.key]
+    plans.unfollow(step, agent.name, trade)
     if not agent.trades or not agent.trades_in(trade.symbol):
         del step.market(trade.symbol).holders[agent.name]
     if not trade.quantity:

@@ -95,6 +95,8 @@ def _exit_price(state: DeskState, position: Position, trade: TradeRecord) -> Dec
 
 
 def _restate(trade: TradeRecord, quantity: Decimal, price: Decimal | None) -> None:
+    if quantity > trade.quantity:
+        trade.risked = None
     if price is None:
         trade.cost = rounded(trade.cost * quantity / trade.quantity)
     else:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from decimal import Decimal
+from typing import Literal
 
 from ...schemas.amounts import ZERO
 from ...schemas.fields import PositionSide, Side
@@ -36,6 +37,18 @@ class Exits:
     target: float
     bars_left: int | None
     deadline: int | None
+    plan: Literal["signal", "mixed", "policy", "strategy"] = "strategy"  # whose they are
+
+
+@dataclass(slots=True, frozen=True)
+class StatedPlan:
+    """Holds what a bot has said of its plan for a trade."""
+
+    stop_loss: float | None = None
+    take_profit: float | None = None
+    max_hold_s: int | None = None
+    leverage: float | None = None
+    confidence: float | None = None
 
 
 @dataclass(slots=True)
@@ -51,6 +64,7 @@ class Origin:
     confidence: float = 0.0
     digests: list[str] = field(default_factory=list)  # keys of the digests in the verdict's brief
     tags: list[str] = field(default_factory=list)  # replaced, never changed: copies share it
+    plan: StatedPlan | None = None
 
 
 @dataclass(slots=True)
@@ -88,6 +102,9 @@ class TradeRecord:
     estimated: bool = False
     dust: bool = False  # it is what ended trades have left, and has no outcome
     exits: Exits | None = None
+    risked: Decimal | None = ZERO  # unknown once an entry has had no stop
+    last_fill: tuple[int, Decimal] | None = None  # its time and price
+    price_range: tuple[float, float] | None = None  # of the ticks that it saw, once it has ended
 
     @property
     def key(self) -> str:
@@ -117,3 +134,46 @@ class Transaction:
 
     confirmed: bool = False
     reports: list[Report] = field(default_factory=list)  # MAX_LISTED_FILLS
+
+
+@dataclass(slots=True)
+class SoleHolding:
+    """An account had this `equity` at this `price`, and gains `slope` as the price rises by 1."""
+
+    symbol: str
+    equity: Decimal
+    price: Decimal
+    slope: Decimal
+
+
+@dataclass(slots=True)
+class AccountRecord:
+    """Holds what an account's figures need beyond the ledger. Sums are in its currency."""
+
+    currency: str | None = None  # as stated
+    first_traded: str | None = None
+    first_paid: str | None = None  # the asset of a transfer or income before any trade
+    transfers: dict[str, Decimal] = field(default_factory=dict)
+    unvalued: dict[str, Decimal] = field(default_factory=dict)  # transfers that wait for a price
+    peak: Decimal | None = None  # with none, the next valuation takes `share_of_peak`
+    share_of_peak: Decimal = Decimal(1)
+    day_start: Decimal | None = None
+    is_active: bool = False  # something has moved it since the day's start
+    before: Decimal | None = None  # the equity before a booking that is not today's
+    floor: Decimal | None = None  # a tick that takes the equity this low dispatches `Revalued`
+    watched: list[str] = field(default_factory=list)  # the markets that hold its bands
+    sole: SoleHolding | None = None
+
+
+@dataclass(slots=True, frozen=True)
+class AccountFigures:
+    """A figure is None if it needs an asset in `unpriced`. Holdings in `unmarked` have no tick."""
+
+    currency: str | None
+    equity: Decimal | None
+    unrealized_pnl: Decimal | None
+    exposure: Decimal | None
+    day_pnl: Decimal | None
+    drawdown_pct: float | None
+    unpriced: list[str]
+    unmarked: list[str]

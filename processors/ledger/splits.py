@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator
+from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
 
@@ -12,7 +13,7 @@ from ..core.state import DeskState
 from ..core.step import FoldStep
 from ..market.records import Indicators, Market, Series
 from . import dust
-from .records import TradeRecord
+from .records import Origin, TradeRecord
 
 _SMALLEST, _LARGEST = Decimal("1e-18"), Decimal("1e18")
 
@@ -73,10 +74,20 @@ def on_split(step: FoldStep, split: Split) -> None:
     for signal in (*state.signals.values(), *(each.signal for each in state.reviews.values())):
         if signal.symbol == symbol and signal.price is not None:
             signal.price = ratio.price(signal.price)
+            _split_plan(signal.origin, ratio)
     _split_market(market, ratio)
 
 
+def _split_plan(origin: Origin, ratio: _Ratio) -> None:
+    if (plan := origin.plan) is not None:
+        stop, target = (at and ratio.price(at) for at in (plan.stop_loss, plan.take_profit))
+        origin.plan = replace(plan, stop_loss=stop, take_profit=target)
+
+
 def _split_trade(trade: TradeRecord, ratio: _Ratio) -> None:
+    _split_plan(trade.origin, ratio)
+    if trade.last_fill is not None:
+        trade.last_fill = trade.last_fill[0], ratio.amount(trade.last_fill[1])
     trade.quantity = ratio.quantity(trade.quantity)
     trade.peak = ratio.quantity(trade.peak)
     trade.closed_quantity = ratio.quantity(trade.closed_quantity)
@@ -101,6 +112,9 @@ def _split_market(market: Market, ratio: _Ratio) -> None:
     for windows in market.windows.values():
         for window in windows:
             window.peak, window.sold = ratio.quantity(window.peak), ratio.quantity(window.sold)
+    for seen in (*market.wicks.values(), *market.closes.values()):
+        if seen.high:
+            seen.low, seen.high = ratio.price(seen.low), ratio.price(seen.high)
     for series in market.series.values():
         _split_series(series, ratio)
 
@@ -113,6 +127,11 @@ def _split_series(series: Series, ratio: _Ratio) -> None:
     series.sample_high = ratio.price(series.sample_high)
     series.sample_volume = ratio.volume(series.sample_volume)
     series.sound_price = series.sound_price and ratio.price(series.sound_price)
+    series.sound_price = series.sound_price and ratio.price(series.sound_price)
+    if series.jump is not None:
+        _split_indicators(series.jump.before, ratio)
+        for bar in series.jump.bars:
+            bar.close, bar.high = ratio.price(bar.close), ratio.price(bar.high)
     _split_indicators(series.indicators, ratio)
     if series.jump is not None:
         _split_indicators(series.jump.before, ratio)

@@ -34,6 +34,20 @@ def price_of(state: DeskState, symbol: str) -> float | None:
     return market.price if market else None
 
 
+def is_doubted(state: DeskState, symbol: str) -> bool:
+    """Tells whether the symbol's price is a wild one, which no later tick has borne out."""
+    market = priced_market(state, symbol)
+    return market is not None and market.series[market.priced_by].sound_price is not None
+
+
+def served_by(state: DeskState, market: Market) -> list[Market]:
+    """Lists the markets that take their price from this one's ticks."""
+    if not market.siblings:
+        return [market]
+    names = (market.symbol, *market.siblings)
+    return [state.markets[name] for name in names if priced_market(state, name) is market]
+
+
 def warm_series(state: DeskState, symbol: str) -> Series | None:
     """Gives the series that the symbol's regime comes from, chosen as its price is."""
     best, needed = None, indicators.warmup_bars(state.policy.market)

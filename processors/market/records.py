@@ -13,6 +13,10 @@ from ..social.records import Call, DumpWindow
 MAX_SERIES = 64  # for each symbol
 MAX_TIED_TICKS = 10_000
 MAX_BARS = 1001
+BEYOND_PRICES = 1e30
+# A band holds the prices strictly between its ends.
+ANY_PRICE = (0.0, BEYOND_PRICES)
+NO_PRICE = (0.0, 0.0)
 
 
 @dataclass(slots=True)
@@ -70,6 +74,14 @@ class Series:
 
 
 @dataclass(slots=True)
+class Range:
+    """Holds the lowest and highest price since some moment. With none, `high` is zero."""
+
+    low: float = BEYOND_PRICES
+    high: float = 0.0
+
+
+@dataclass(slots=True)
 class Market:
     """Dictionaries are keyed by agent, but for `series` and `shadows`."""
 
@@ -95,6 +107,12 @@ class Market:
     calls: dict[str, Call] = field(default_factory=dict)
     windows: dict[str, list[DumpWindow]] = field(default_factory=dict)
     creator: str | None = None
+
+    entering: dict[str, int] = field(default_factory=dict)  # trades that have seen no whole bar
+    wicks: dict[str, Range] = field(default_factory=dict)  # of the other trades and shadows
+    closes: dict[str, Range] = field(default_factory=dict)  # of trades, and of sole holdings
+    bands: dict[str, tuple[float, float]] = field(default_factory=dict)  # of accounts
+    band: tuple[float, float] = ANY_PRICE  # it lies within all of `bands`
 
 
 @lru_cache(maxsize=4096)

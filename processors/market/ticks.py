@@ -24,6 +24,8 @@ class PricePath:
     high: float
     low: float
     close: float
+    start: int
+    end: int
 
 
 @lru_cache(maxsize=1024)
@@ -108,19 +110,18 @@ def _is_out(step: FoldStep, lead: Series, now: int) -> bool:
 def path_of(market: Market, series: Series) -> PricePath:
     """Gives the path from the symbol's price to that of the series' last tick."""
     tick = series.last
-    close = tick.price
+    close, end = tick.price, series.time
+    start = end - (tick.interval_s or 0) * SECOND
     # A bar that began before another series' last tick holds prices that are already past.
-    if market.priced_by != series.key and (
-        series.time - (tick.interval_s or 0) * SECOND < market.priced_at
-    ):
-        return PricePath(close, close, close, close)
+    if market.priced_by != series.key and start < market.priced_at:
+        return PricePath(close, close, close, close, end, end)
     first, bar_high, bar_low = tick.open or close, tick.high, tick.low
     high, low = (first, close) if first > close else (close, first)
     if bar_high is not None and bar_high > high:
         high = bar_high
     if bar_low is not None and bar_low < low:
         low = bar_low
-    return PricePath(first, high, low, close)
+    return PricePath(first, high, low, close, start, end)
 
 
 def on_policy(step: FoldStep, change: PolicyChanged) -> None:

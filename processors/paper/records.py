@@ -35,6 +35,6 @@ class Shadow:
     agent: str
     side: Side
     size: Decimal
-    plan: Plan
+    plan: Plan | None  # of a paper agent
     origin: Origin
     trade: TradeRecord | None = None

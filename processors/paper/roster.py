@@ -9,7 +9,7 @@ from .records import PaperTrader
 def on_agent(step: FoldStep, fact: Agent) -> None:
     """A later fact for the same name replaces the settings, and keeps the agent's past."""
     agent, state = step.agent(fact.agent), step.state
-    agent.goal, agent.cash, agent.size = fact.goal, fact.cash, fact.size
+    agent.goal, agent.size = fact.goal, fact.size
     agent.tilt, agent.regret = fact.tilt, fact.regret
     agent.strategy, agent.symbols = fact.strategy, list(fact.symbols)
     agent.strategy_version = fact.strategy and (

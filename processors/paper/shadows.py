@@ -7,26 +7,31 @@ from ...schemas.decisions import Decision
 from ...schemas.trading import Fill, PaperFill
 from ..core import signals
 from ..core.step import Booked, Closed, FoldStep
+from ..decisions.gates.plan import wrong_plan
 from ..decisions.gates.size import usual_size
-from ..ledger import accounting
+from ..ledger import accounting, plans
 from ..ledger.instruments import contract_of
-from ..ledger.records import TradeRecord
+from ..ledger.records import Exits, TradeRecord
+from ..market.prices import price_of
 from ..market.records import Market
 from ..market.ticks import PricePath
-from .exits import OPPOSITE, exits_for, fee_on, slipped, touched
-from .records import Plan, Shadow
+from .exits import OPPOSITE, exits_for, fee_on, shadow_exits, slipped, touched
+from .records import Shadow
 from .trading import default_size
 
 _SIZE_WITHOUT_CASH = Decimal(1000)
+_EXIT_REASONS = {"stop": "stop_loss", "exit": "take_profit"}
 
 
 def on_decision(step: FoldStep, decision: Decision) -> None:
-    signal, policy = step.state.signals[decision.signal], step.state.policy.shadow
+    signal = step.state.signals[decision.signal]
     if decision.refused_by is None:
         if decision.reason == "override" and _drop(step, decision, signal.id):
             signal.shadowed = False
         return
     if not signal.entry or signal.advisory or signal.filled or signal.price is None:
+        return
+    if wrong_plan(signal):
         return
     market, agent = step.market(signal.symbol), step.agent(signal.agent)
     key = f"{signal.side} {signal.agent}"
@@ -35,16 +40,13 @@ def on_decision(step: FoldStep, decision: Decision) -> None:
     signal.shadowed = True
     quote = contract_of(step.state, signal.symbol).quote
     size = signal.size or usual_size(agent, quote) or default_size(step, agent)
-    plan = signal.plan or Plan(
-        policy.take_profit_pct, policy.stop_loss_pct, None, policy.max_hold_s
-    )
     shadow = Shadow(
-        agent.name, signal.side, size or _SIZE_WITHOUT_CASH, plan, signals.origin_of(signal)
+        agent.name, signal.side, size or _SIZE_WITHOUT_CASH, signal.plan, signals.origin_of(signal)
     )
     market.shadows[key] = shadow
     if not signal.paper:
         # An override comes later than its signal, and the price has moved on since.
-        price = market.price if decision.reason == "override" else None
+        price = price_of(step.state, signal.symbol) if decision.reason == "override" else None
         _enter(step, market, shadow, price or signal.price)
 
 
@@ -57,7 +59,11 @@ def on_booked(step: FoldStep, booked: Booked) -> None:
 
 def _drop(step: FoldStep, why: Decision | Fill | PaperFill, signal_id: str) -> Shadow | None:
     shadows, key = step.market(why.symbol).shadows, f"{why.side} {why.agent}"
-    return shadows.pop(key) if key in shadows and shadows[key].origin.signal == signal_id else None
+    if key not in shadows or shadows[key].origin.signal != signal_id:
+        return None
+    if (trade := shadows[key].trade) is not None:
+        plans.unfollow(step, why.agent, trade)
+    return shadows.pop(key)
 
 
 def _enter(step: FoldStep, market: Market, shadow: Shadow, at_price: float) -> TradeRecord:
@@ -73,7 +79,13 @@ def _enter(step: FoldStep, market: Market, shadow: Shadow, at_price: float) -> T
         market.symbol,
         contract,
     )
-    trade.exits = exits_for(shadow.plan, shadow.side, price, step.at)
+    stated = shadow.origin.plan
+    if shadow.plan is None:
+        trade.exits = shadow_exits(step.state.policy.shadow, stated, shadow.side, price, step.at)
+    else:
+        trade.exits = exits_for(shadow.plan, shadow.side, price, step.at)
+    plans.add_risk(trade, quantity, price, stated.stop_loss if stated else None)
+    plans.follow(step, shadow.agent, trade, at_open=shadow.plan is not None)
     accounting.add(trade, quantity, price, fee_on(policy, contract, quantity, price))
     shadow.trade = trade
     return trade
@@ -81,23 +93,43 @@ def _enter(step: FoldStep, market: Market, shadow: Shadow, at_price: float) -> T
 
 def on_price(step: FoldStep, market: Market, path: PricePath) -> None:
     for key, shadow in list(market.shadows.items()):
-        # A bar that ends as a shadow opens holds prices from before it. Only its close counts.
-        past = shadow.trade is not None and shadow.trade.opened_at == step.at
-        seen = PricePath(*[path.close] * 4) if past else path
+        seen = path if shadow.trade is None else _since_entry(step, shadow.trade, path)
         trade = shadow.trade or _enter(step, market, shadow, path.open)
         exits = trade.exits
         if exits is None or step.at < trade.opened_at:
             continue
         if exits.bars_left is not None and exits.bars_left <= 0:
-            price = path.open
+            trade.exit_reason, price = "max_hold", path.open
         elif reached := touched(exits, trade.side, seen):
-            price = reached[1]
+            trade.exit_reason, price = _EXIT_REASONS[reached[0]], reached[1]
         elif exits.deadline is not None and step.at >= exits.deadline:
-            price = path.close
+            trade.exit_reason, price = "max_hold", path.close
+            _see_out(trade, exits, seen)
         else:
             continue
         del market.shadows[key]
         _close(step, shadow.agent, trade, price)
+
+
+def _since_entry(step: FoldStep, trade: TradeRecord, path: PricePath) -> PricePath:
+    """Leaves out the prices of a bar that may be from before the shadow opened."""
+    close = path.close
+    if trade.opened_at == step.at:
+        return PricePath(close, close, close, close, path.end, path.end)
+    if path.start < trade.opened_at and trade.exits and trade.exits.plan == "signal":
+        entry = float(accounting.average_price(trade))
+        return PricePath(
+            entry, max(entry, close), min(entry, close), close, trade.opened_at, path.end
+        )
+    return path
+
+
+def _see_out(trade: TradeRecord, exits: Exits, seen: PricePath) -> None:
+    """A shadow that runs out of time has seen the whole of its last bar."""
+    if seen.start >= trade.opened_at:
+        trade.price_range = seen.low, seen.high
+    if exits.plan == "signal" and trade.origin.plan and trade.origin.plan.max_hold_s is None:
+        exits.plan = "mixed"  # The limit was ours.
 
 
 def on_bar(market: Market) -> None:
@@ -112,6 +144,7 @@ def _close(step: FoldStep, agent: str, trade: TradeRecord, at_price: float) -> N
     price = slipped(policy, OPPOSITE[trade.side], at_price)
     fee = fee_on(policy, trade.contract, trade.quantity, price)
     accounting.reduce(trade, trade.quantity, price, fee)
+    plans.unfollow(step, agent, trade)
     outcome = accounting.outcome_of(trade, agent, step.at, shadow=True)
     step.emit(outcome)
     step.dispatch(Closed(outcome, trade, step.agent(agent)))

@@ -83,7 +83,11 @@ def default_size(step: FoldStep, agent: AgentRecord) -> Decimal:
 
 
 def _free_cash(agent: AgentRecord, currency: str) -> Decimal:
-    free = agent.cash + agent.realized.get(currency, ZERO)
+    free = (
+        agent.cash
+        + agent.account.transfers.get(currency, ZERO)
+        + agent.realized.get(currency, ZERO)
+    )
     for trade in agent.trades.values():
         if trade.contract.currency == currency:
             free -= trade.cost + trade.entry_fees

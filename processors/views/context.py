@@ -6,10 +6,11 @@ from decimal import Decimal
 from heapq import nlargest
 from typing import Any
 
+from ...schemas.symbols import UNKNOWN_QUOTE
 from ...schemas.times import SECOND, to_iso
 from ..agents.records import AgentRecord
 from ..core.state import DeskState
-from ..core.wording import defused, moment, number, one_line, quoted
+from ..core.wording import defused, moment, money, number, one_line, quoted
 from ..social.claims import statement
 from ..social.reputation import label_of, score_of
 from .briefing import latest_news
@@ -34,6 +35,7 @@ def agent_context(state: DeskState, agent: str, knowledge_brief: str = "") -> di
     policy = state.policy
     sections = {
         "scorecard": view["scorecard"],
+        "account": view["account"],
         "positions": view["positions"],
         "instincts": {
             name: {**instinct, "tendency": policy.instincts[name].tendency}
@@ -127,11 +129,8 @@ def _false_claims(state: DeskState, reader: str) -> list[dict[str, Any]]:
 def prompt_text(context: dict[str, Any]) -> str:
     sections = {
         "Scorecard": _scorecard_lines(context),
-        "Positions": [
-            f"{symbol}: {number(Decimal(held['quantity']))} at "
-            f"{number(Decimal(held['average_price']))}"
-            for symbol, held in context.get("positions", {}).items()
-        ],
+        "Account": _account_lines(context["account"]) if "account" in context else (),
+        "Positions": [_position_line(*held) for held in context.get("positions", {}).items()],
         "Instincts (when one drives a trade, write [INSTINCT:name] in your reason)": [
             f"{name} {instinct['score']} ({instinct['band']}): {one_line(instinct['tendency'])}"
             for name, instinct in context.get("instincts", {}).items()
@@ -174,6 +173,40 @@ def _quoted_lines(text: str) -> Iterable[str]:
     return (quoted(line.removeprefix("- ")) for line in text.split("\n") if line)
 
 
+def _money(amount: str | None, currency: str | None) -> str:
+    return (
+        "unknown" if amount is None else money(Decimal(amount), defused(currency or UNKNOWN_QUOTE))
+    )
+
+
+def _account_lines(account: dict[str, Any]) -> list[str]:
+    titles = {
+        "equity": "Equity",
+        "unrealized_pnl": "Open P&L",
+        "exposure": "Exposure",
+        "day_pnl": "P&L today",
+    }
+    lines = [
+        f"{title}: {_money(account[key], account['currency'])}" for key, title in titles.items()
+    ]
+    drawdown = account["drawdown_pct"]
+    lines.append(f"Drawdown: {'unknown' if drawdown is None else f'{number(drawdown)}%'}")
+    if account["unpriced"]:
+        lines.append(f"No price for: {', '.join(map(quoted, account['unpriced'][:_CARDS]))}")
+    return lines
+
+
+def _position_line(key: str, held: dict[str, Any]) -> str:
+    quantity, price, mark = (
+        number(Decimal(held[n])) for n in ("quantity", "average_price", "mark")
+    )
+    pnl = _money(held["unrealized_pnl"], held["currency"])
+    return (
+        f"{key}: {quantity} at {price}, marked at {mark} ({held['mark_source']}, "
+        f"{held['mark_age_s']:.0f} s old), open P&L {pnl}"
+    )
+
+
 def _scorecard_lines(context: dict[str, Any]) -> list[str]:
     card = context["scorecard"]
     streak = card["streak"]
@@ -185,5 +218,6 @@ def _scorecard_lines(context: dict[str, Any]) -> list[str]:
         lines.append(f"Streak: {abs(streak)} {'won' if streak > 0 else 'lost'} in a row")
     today = f"{number(Decimal(card['realized_today']))} {card['currency'] or ''}".strip()
     lines.append(f"Rank today: {card['rank']} of {card['ranked']}, with {today} realized")
-    heat = "no equity is left" if card["heat"] is None else f"{card['heat']:.0%} of equity"
+    lacking = "unknown" if context.get("account", {}).get("unpriced") else "no equity is left"
+    heat = lacking if card["heat"] is None else f"{card['heat']:.0%} of equity"
     return [*lines, f"Heat: {heat}", f"Reputation: {card['reputation']}"]

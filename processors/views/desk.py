@@ -4,7 +4,7 @@ from bisect import bisect_right
 from decimal import Decimal, localcontext
 from typing import Any
 
-from ...schemas.amounts import EXACT, ZERO, exact, plain
+from ...schemas.amounts import EXACT, ZERO, plain
 from ...schemas.knowledge import Knowledge
 from ...schemas.times import DAY, to_iso
 from ..agents.instincts import band_of, instinct_of
@@ -12,9 +12,11 @@ from ..agents.records import AgentRecord, OutcomeSummary
 from ..core.state import DeskState
 from ..core.wording import money, number
 from ..knowledge.chunks import chunks_of
-from ..ledger.accounting import average_price, open_pnl, value_of
-from ..market.prices import price_of, regime_of
+from ..ledger.account import figures_of
+from ..ledger.records import AccountFigures
+from ..market.prices import regime_of
 from ..social.reputation import label_of, score_of
+from .accounts import account_view, position_view
 
 
 def desk_view(state: DeskState) -> dict[str, Any]:
@@ -44,17 +46,12 @@ def live_chunks(state: DeskState) -> list[Knowledge]:
 def agent_view(
     state: DeskState, agent: AgentRecord, standings: dict[str, list[Decimal]]
 ) -> dict[str, Any]:
-    score = score_of(state, agent)
+    score, figures = score_of(state, agent), figures_of(state, agent)
     with localcontext(EXACT):
         return {
             "strategy": agent.strategy,
-            "positions": {
-                symbol: {
-                    "quantity": plain(trade.signed_quantity),
-                    "average_price": plain(average_price(trade)),
-                }
-                for symbol, trade in agent.trades.items()
-            },
+            "account": account_view(figures),
+            "positions": {key: position_view(state, trade) for key, trade in agent.trades.items()},
             "realized_pnl": _amounts(agent.realized),
             "unpriced_fees": _amounts(agent.unpriced_fees),
             **({"unpriced_pnl": _amounts(agent.unpriced_pnl)} if agent.unpriced_pnl else {}),
@@ -66,7 +63,7 @@ def agent_view(
             "mood": agent.mood,
             "memory": agent.lines[-state.policy.memory.lines :],
             "scars": _scars(agent),
-            "scorecard": _scorecard(state, agent, standings),
+            "scorecard": _scorecard(state, agent, standings, figures),
             "reputation": {
                 "score": score,
                 "label": label_of(state, score),
@@ -133,7 +130,7 @@ def _trade_scar(kind: str, verb: str, result: OutcomeSummary) -> dict[str, Any]:
 
 
 def _home(agent: AgentRecord) -> str | None:
-    """Gives the currency that the agent first traded in. Its cash, rank and heat are in it."""
+    """Gives the currency that the agent first traded in. Its rank is in it."""
     return next(iter(agent.realized), None)
 
 
@@ -155,7 +152,10 @@ def day_standings(state: DeskState) -> dict[str, list[Decimal]]:
 
 
 def _scorecard(
-    state: DeskState, agent: AgentRecord, standings: dict[str, list[Decimal]]
+    state: DeskState,
+    agent: AgentRecord,
+    standings: dict[str, list[Decimal]],
+    figures: AccountFigures,
 ) -> dict[str, Any]:
     currency = _home(agent) or next(iter(standings), None)
     today = _today(state, agent, currency or "")
@@ -167,21 +167,15 @@ def _scorecard(
         "ranked": len(profits),
         "realized_today": plain(today),
         "currency": currency,
-        "heat": _heat(state, agent, currency or ""),
+        "heat": _heat(figures),
         "state": agent.state,
         "reputation": score_of(state, agent),
     }
 
 
-def _heat(state: DeskState, agent: AgentRecord, currency: str) -> float | None:
-    """Gives open exposure as a share of equity, or None once the equity is gone."""
-    exposure, equity = ZERO, agent.cash + agent.realized.get(currency, ZERO)
-    for trade in agent.trades.values():
-        if trade.contract.currency == currency:
-            tick = price_of(state, trade.symbol)
-            price = average_price(trade) if tick is None else exact(tick)
-            exposure += value_of(trade.contract, trade.quantity, price)
-            equity += open_pnl(trade, price) - trade.entry_fees
-    if not exposure:
+def _heat(figures: AccountFigures) -> float | None:
+    """Gives open exposure as a share of equity, or None if the equity is gone or unknown."""
+    exposure, equity = figures.exposure, figures.equity
+    if exposure == 0:
         return 0.0
-    return round(float(exposure / equity), 6) if equity > 0 else None
+    return round(float(exposure / equity), 6) if exposure and equity and equity > 0 else None

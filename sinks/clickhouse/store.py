@@ -23,7 +23,7 @@ from clickhouse_connect.driver.exceptions import (
 from ...schemas.base import Derived, Event, Fact
 from ...schemas.errors import BadInput, HotstoveError, Unavailable
 from ...schemas.market import Tick
-from . import equity, queries, reads, tables
+from . import accounts, equity, queries, reads, tables
 from .answers import Block, Limits
 from .migrate import drop_all, migrate
 
@@ -205,6 +205,15 @@ class ClickHouse:
                 client.insert("stored_unvetoed_events", rows)
             if state is not None:
                 client.insert("stored_unvetoed_states", [(desk, position, state)])
+
+    def accounts_progress(self) -> dict[str, int]:
+        """Returns the position at which each desk's accounts were last stored."""
+        with self._connection() as client:
+            return accounts.progress(client)
+
+    def write_accounts(self, head: dict[str, Any], rows: list[dict[str, Any]]) -> None:
+        with self._connection() as client:
+            accounts.write(client, head, rows)
 
     @contextmanager
     def _connection(self) -> Iterator[Client]:

@@ -42,3 +42,19 @@ SELECT
     count() AS judged, avg(confidence) / 100 AS stated, avg(correct) AS accuracy
 FROM verdict_results WHERE correct IS NOT NULL
 GROUP BY desk, agent, model, confidence_from;
+
+CREATE OR REPLACE VIEW accounts AS
+SELECT * EXCEPT positions FROM stored_accounts FINAL
+WHERE agent != ''
+    AND (desk, position) IN (SELECT desk, max(position) FROM stored_accounts GROUP BY desk);
+
+CREATE OR REPLACE VIEW open_positions AS
+SELECT
+    desk, position, time, agent, p.symbol AS symbol, p.position_side AS position_side,
+    p.quantity AS quantity, p.average_price AS average_price, p.mark AS mark,
+    p.mark_source AS mark_source, p.mark_age_s AS mark_age_s,
+    p.unrealized_pnl AS unrealized_pnl, p.currency AS currency
+FROM (
+    SELECT desk, position, time, agent, positions FROM stored_accounts FINAL
+    WHERE (desk, position) IN (SELECT desk, max(position) FROM stored_accounts GROUP BY desk)
+) ARRAY JOIN positions AS p;

@@ -77,7 +77,7 @@ def test_a_context_leaves_out_empty_sections_and_weak_instincts():
     desk = Desk(instincts__profit_lock__start=0.49)
     desk.given("agent", agent="ann")
     context = agent_context(desk.fold.state, "ann")
-    assert set(context) == {"agent", "time", "clock", "scorecard", "instincts"}
+    assert set(context) == {"agent", "time", "clock", "scorecard", "account", "instincts"}
     assert list(context["instincts"]) == [
         "range_adjustment",
         "accumulation_aggression",

@@ -27,7 +27,8 @@ def entered(**policy):
     desk = seated(**FREE, **policy)
     desk.bar(98.5)
     desk.bar(100, open=100)
-    assert desk.agent()["positions"][BTC] == {"quantity": "10", "average_price": "100"}
+    held = desk.agent()["positions"][BTC]
+    assert (held["quantity"], held["average_price"]) == ("10", "100")
     return desk
 
 

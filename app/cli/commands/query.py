@@ -45,7 +45,7 @@ def run(
     form = Format.json if as_json else Format.csv if as_csv and form is Format.table else form
     with ExitStack() as opened:
         with stages() as report:
-            audit = opened.enter_context(open_pipeline(settings, report)).audited()
+            audit = opened.enter_context(open_pipeline(settings, report)).ready_for(statement)
         # Python's handlers would wait for the embedded engine to finish. It only reads by now.
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         signal.signal(signal.SIGTERM, signal.SIG_DFL)

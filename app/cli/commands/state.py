@@ -7,7 +7,7 @@ import typer
 from ....schemas.times import parse_time
 from ...runtime.pipeline import open_pipeline
 from ..hints import point_to_other_desks
-from ..leaderboard import print_leaderboard, print_positions
+from ..leaderboard import print_accounts, print_leaderboard, print_positions
 from ..options import AsJson, settings_of
 from ..terminal import print_json, say, stages
 
@@ -20,7 +20,7 @@ def run(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show the desk's agents, best first, with their positions, states and reputations."""
+    """Show the desk's agents, best first, with their accounts, positions and reputations."""
     settings = settings_of(context)
     moment = None if at is None else parse_time("--at", at)
     with stages() as report, open_pipeline(settings, report) as pipeline:
@@ -34,5 +34,6 @@ def run(
         return
     say(f"Desk {settings.desk!r} at {state['time']}\n")
     print_leaderboard(state)
+    print_accounts(state)
     print_positions(state)
     say(f"\nDigest: {state['digest']}")

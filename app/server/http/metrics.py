@@ -2,7 +2,9 @@
 
 import collections
 import time
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 
 from prometheus_client import (
     CollectorRegistry,
@@ -12,8 +14,12 @@ from prometheus_client import (
     ProcessCollector,
     generate_latest,
 )
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from ....processors.ledger.account import figures_of
+from ....processors.ledger.records import AccountFigures
 from ....schemas import codec
 from ....schemas.base import Fact
 from ....schemas.decisions import Decision, Verdict
@@ -21,9 +27,53 @@ from ....schemas.errors import Unavailable
 from ....schemas.knowledge import Observation
 from ....schemas.rejections import Rejected
 from ....streams.reader import Batch
+from ...runtime.pipeline import Pipeline
 from ...runtime.service import Service
 
 _BUCKETS_S = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 15, 60)
+_MOST_DESKS = 100
+_MOST_AGENTS = 1000  # of each desk
+_FIGURES = {
+    "equity": "An account's equity",
+    "unrealized_pnl": "The P&L of its open positions",
+    "exposure": "The notional of its open positions",
+    "day_pnl": "Its P&L since the start of the UTC day",
+    "drawdown_pct": "How far its equity lies under its peak",
+}
+
+
+def _accounts(pipeline: Pipeline) -> Iterator[tuple[str, str, AccountFigures]]:
+    names = dict.fromkeys([pipeline.settings.desk, *pipeline.desks.names()])
+    for name in islice(names, _MOST_DESKS):
+        with pipeline.desks.get(name) as desk:
+            agents = islice(desk.state.agents.values(), _MOST_AGENTS)
+            found = [(name, agent.name, figures_of(desk.state, agent)) for agent in agents]
+        yield from found
+
+
+class _Accounts(Collector):
+    """Values the accounts at each scrape. A figure that is unknown has no sample."""
+
+    def __init__(self, service: Service) -> None:
+        self._service = service
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        labels = ["desk", "agent", "currency"]
+        gauges = {
+            name: GaugeMetricFamily(f"hotstove_account_{name}", meaning, labels=labels)
+            for name, meaning in _FIGURES.items()
+        }
+        unpriced = GaugeMetricFamily(
+            "hotstove_account_unpriced", "Its assets that have no price", labels=labels
+        )
+        with suppress(Unavailable):
+            for desk, agent, figures in _accounts(self._service.pipeline):
+                values = [desk, agent, figures.currency or ""]
+                unpriced.add_metric(values, len(figures.unpriced))
+                for name, gauge in gauges.items():
+                    if (figure := getattr(figures, name)) is not None:
+                        gauge.add_metric(values, float(figure))
+        yield from (*gauges.values(), unpriced)
 
 
 class Metrics:
@@ -74,7 +124,8 @@ class Metrics:
         self._lag.clear()
         for stage, lag in lags.items():
             self._lag.labels(stage).set(lag)
-        return generate_latest(self._registry)
+        accounts = generate_latest(_Accounts(self._service)) if lags else b""
+        return generate_latest(self._registry) + accounts
 
     def _count_cost(self, desk: str, fact: Fact) -> None:
         if type(fact) is Verdict:

@@ -53,7 +53,7 @@ async def readiness(pipeline: Pipe) -> dict[str, str]:
 
 @router.get("/metrics", dependencies=_OWNER_ONLY, response_class=PlainTextResponse)
 def metrics(request: Request) -> Response:
-    """Lag, decisions by reason, latency and model cost, for Prometheus."""
+    """Lag, accounts, decisions by reason, latency and model cost, for Prometheus."""
     return Response(request.app.state.metrics.text(), media_type=CONTENT_TYPE_LATEST)
 
 
@@ -80,5 +80,5 @@ async def query(request: Request, pipeline: Pipe) -> Response:
     """Run read-only ClickHouse SQL over all desks."""
     sql = parse_model(await read_body(request), Question).sql
     limits = Limits(pipeline.settings.query_timeout_s, pipeline.settings.query_memory_mib)
-    audit = await read(request, pipeline.audited)
+    audit = await read(request, lambda: pipeline.ready_for(sql))
     return await streamed(request, audit.stream(run_query, sql, limits, json_array))
