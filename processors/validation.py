@@ -9,7 +9,7 @@ from ..schemas.decisions import Override, Verdict
 from ..schemas.errors import BadInput
 from ..schemas.instruments import Instrument, Split
 from ..schemas.market import Tick
-from ..schemas.policy import PolicyChange
+from ..schemas.policy import PolicyChange, is_for_agents
 from ..schemas.social import Claim, Launch
 from ..schemas.times import SECOND
 from ..schemas.trading import Fill, Funding, OrderFailed, Position, Signal
@@ -38,8 +38,10 @@ def _agent(state: DeskState, fact: Agent) -> str | None:
 
 def _policy(state: DeskState, fact: PolicyChange) -> str | None:
     try:
-        state.policy.changed(fact.set)
+        fact.applied_to(state.policy)
     except BadInput:
+        if fact.agent and not all(map(is_for_agents, fact.set)):
+            return "it sets a key of the whole desk for one agent; leave the agent out"
         return "it sets an unknown key or a bad value; `hotstove policy --set` tells which"
     return None
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from ..schemas.accounts import Income, Transfer
 from ..schemas.agents import Agent, Turn
 from ..schemas.decisions import Decision, Override, Verdict
+from ..schemas.halts import Halt, Resume
 from ..schemas.instruments import Instrument, Split
 from ..schemas.knowledge import Observation
 from ..schemas.market import Tick
@@ -12,6 +13,7 @@ from ..schemas.policy import PolicyChange
 from ..schemas.social import Claim, Launch
 from ..schemas.trading import Fill, Funding, OrderFailed, PaperFill, PaperSignal, Position, Signal
 from .agents import agent_states, instincts, memory, watches
+from .core import policies
 from .core.step import Booked, Closed, Confirmed, FoldStep, PolicyChanged, Reactions, Restated
 from .decisions import conclusions, deciding, reviews, spend
 from .decisions.gates import size
@@ -27,6 +29,7 @@ from .ledger import (
     positions,
     splits,
 )
+from .limits import halts
 from .market import prices, ticks
 from .market.records import Market, Series
 from .paper import roster, shadows, trading
@@ -84,16 +87,12 @@ def _on_fill(step: FoldStep, fill: Fill) -> None:
         booking.book(step, posting)
 
 
-def _on_policy(step: FoldStep, change: PolicyChange) -> None:
-    before = step.state.policy
-    step.set_policy(before.changed({**change.set, **step.pinned}))
-    step.dispatch(PolicyChanged(before))
-
-
 REACTIONS: Reactions = {
     # Facts, but for ticks, which the fold gives straight to `on_tick`.
     Agent: [roster.on_agent, account.on_agent],
-    PolicyChange: [_on_policy],
+    PolicyChange: [policies.on_policy],
+    Halt: [halts.on_halt],
+    Resume: [halts.on_resume],
     Signal: [memory.on_signal, deciding.on_signal],
     Verdict: [reviews.on_verdict, memory.on_verdict, learning.on_verdict, spend.on_verdict],
     Override: [conclusions.on_override],

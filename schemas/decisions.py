@@ -38,7 +38,8 @@ class Decision(Derived):
 
     `entry` says that some of the signal would open or add to a position, and `refused_by` names
     the gate that refused. Both `allowed` and `refused_by` are set when only the part that reduces
-    a position may go ahead. An advisory decision has its fill's id as `signal`.
+    a position may go ahead. An advisory decision has its fill's id as `signal`. An order that is
+    `reduce_only` may close what the exchange holds, and must open nothing.
     """
 
     kind = "decision"
@@ -57,6 +58,7 @@ class Decision(Derived):
     summary: str
     gates: list[GateResult]
     neighbours: list[Neighbour]
+    reduce_only: bool | None = None
 
 
 class Override(Fact):

@@ -8,6 +8,7 @@ from .agents import Agent, AgentState, Instinct, Memory, Turn
 from .base import Derived, Event, Fact
 from .corrections import Correction, Void
 from .decisions import Decision, Override, Review, Verdict
+from .halts import Breach, Halt, LimitState, Resume, TradingState
 from .instruments import Instrument, Split
 from .knowledge import Knowledge, Observation
 from .market import Heartbeat, Tick
@@ -42,6 +43,9 @@ MODELS: dict[int, type[Event]] = {
     23: Transfer,
     24: Income,
     25: Void,
+    26: PolicyChange,
+    27: Halt,
+    28: Resume,
     101: PaperSignal,
     102: PaperFill,
     103: Review,
@@ -57,6 +61,10 @@ MODELS: dict[int, type[Event]] = {
     113: Outcome,
     114: Correction,
     115: Notice,
+    116: TradingState,
+    117: LimitState,
+    118: Breach,
+    119: Decision,
 }
 CURRENT_IDS: dict[type[Event], int] = {MODELS[number]: number for number in sorted(MODELS)}
 FACTS: dict[str, type[Fact]] = {m.kind: m for m in CURRENT_IDS if issubclass(m, Fact)}

@@ -1,16 +1,17 @@
 """The policy holds every number in the rules. Its defaults are part of the log format."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from decimal import Decimal
 from difflib import get_close_matches
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, StringConstraints, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, ValidationError
 
 from .amounts import exact
 from .base import Fact, Record
 from .errors import BadInput
-from .fields import Confidence, NotNegative, Share
+from .fields import Confidence, Leverage, Name, NotNegative, Positive, Share
+from .symbols import normal_symbol
 
 Seconds = Annotated[int, Field(ge=0, le=10 * 366 * 86_400)]
 Interval = Annotated[int, Field(ge=1, le=366 * 86_400)]
@@ -25,6 +26,50 @@ Percent = Annotated[NotNegative, Field(le=100_000)]
 Portion = Annotated[NotNegative, Field(le=100)]
 Cost = Annotated[NotNegative, Field(le=50)]
 Unit = Annotated[NotNegative, Field(le=1)]
+Loss = Annotated[Positive, Field(le=100)]
+
+
+def _symbols(listed: str) -> str:
+    names = dict.fromkeys(map(normal_symbol, listed.replace(",", " ").split()))
+    if not names:
+        raise ValueError("it names no symbol; list some, like BTC/USDT,ETH/USDT, or unset it")
+    return ",".join(names)
+
+
+Symbols = Annotated[str, StringConstraints(max_length=20_000), AfterValidator(_symbols)]
+
+
+class Bounds(Record):
+    """These limits can bound one account, or the sum of several. None is off."""
+
+    max_position: NotNegative | None = None
+    max_exposure_pct: Percent | None = None
+    max_leverage: Leverage | None = None
+    max_open_trades: Annotated[int, Field(ge=0, le=100_000)] | None = None
+    daily_loss_pct: Loss | None = None
+    drawdown_pct: Loss | None = None
+    entries_per_hour: Annotated[int, Field(ge=0, le=100_000)] | None = None
+
+
+class LimitsPolicy(Bounds):
+    """Each agent is held to these on its own account."""
+
+    max_order: NotNegative | None = None
+    risk_per_trade_pct: Loss | None = None
+    require_stop: bool = False
+    cooldown_losses: Several | None = None
+    cooldown_s: Interval | None = None
+    symbols: Symbols | None = None
+    stale_s: Seconds | None = None
+    confirmed_only: bool = False
+    reserve_s: Interval = 900
+    slippage_pct: Cost = Decimal(2)
+
+
+class DeskLimitsPolicy(Bounds):
+    """The sum of the desk's accounts is held to these, in `currency` or else in the first's."""
+
+    currency: Name | None = None
 
 
 class MarketPolicy(Record):
@@ -165,6 +210,7 @@ class StatesPolicy(Record):
     recent_s: Seconds = 10_800
     cooked_s: Seconds = 3600
     cooked_loss_pct: Percent = Decimal(10)
+    cooked_account_pct: Loss | None = None
     burnout_s: Seconds = 10_800
     burnout_fills: Several = 30
     tilt_losses: Several = 2
@@ -269,6 +315,8 @@ InstinctName = Annotated[str, StringConstraints(pattern=r"^[a-z0-9_]{1,64}$")]
 
 
 class Policy(Record):
+    limits: LimitsPolicy = LimitsPolicy()
+    desk_limits: DeskLimitsPolicy = DeskLimitsPolicy()
     market: MarketPolicy = MarketPolicy()
     ledger: LedgerPolicy = LedgerPolicy()
     paper: PaperPolicy = PaperPolicy()
@@ -305,9 +353,7 @@ class Policy(Record):
             *path, leaf = key.split(".")
             defines_instinct = len(path) == 2 and path[0] == "instincts"
             if key not in known and not defines_instinct:
-                close = get_close_matches(key[:100], known, n=1)
-                hint = f"did you mean {close[0]}?" if close else "`hotstove policy` lists the keys"
-                raise BadInput(f"{key[:100]!r} is not a policy key; {hint}")
+                raise _unknown(key, known)
             if isinstance(value, bool) and not isinstance(known.get(key), bool):
                 raise BadInput(f"policy key {key[:100]} is no switch; give it a value")
             branch = tree
@@ -321,6 +367,40 @@ class Policy(Record):
             key = ".".join(str(part) for part in first["loc"])
             raise BadInput(f"policy key {key[:100]}: {first['msg']}") from None
 
+    def without(self, keys: Collection[str]) -> "Policy":
+        """Gives this policy with some dotted keys back at their defaults."""
+        if not keys:
+            return self
+        defaults = Policy().flat()
+        for key in keys:
+            if key not in defaults:
+                raise _unknown(key, defaults)
+        return self.changed({key: defaults[key] for key in keys})
+
+
+# These are about the market, or about what all agents share, so no agent can have its own.
+_DESK_ONLY = (
+    "desk_limits.",
+    "market.",
+    "ledger.",
+    "claims.",
+    "reputation.",
+    "knowledge.",
+    "veto.memory",
+    "advisor.daily_cost_usd",
+    "states.tense_",
+)
+
+
+def is_for_agents(key: str) -> bool:
+    return not key.startswith(_DESK_ONLY)
+
+
+def _unknown(key: str, known: Collection[str]) -> BadInput:
+    close = get_close_matches(key[:100], known, n=1)
+    hint = f"did you mean {close[0]}?" if close else "`hotstove policy` lists the keys"
+    return BadInput(f"{key[:100]!r} is not a policy key; {hint}")
+
 
 def _dotted(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in tree.items():
@@ -333,6 +413,8 @@ def _dotted(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, An
 def _scalar(value: Any) -> Any:
     if isinstance(value, Decimal):
         return float(value) if exact(float(value)) == value else str(value)
+    if isinstance(value, list) and all(isinstance(item, str) for item in value):
+        return ",".join(value)
     return value
 
 
@@ -352,8 +434,21 @@ Setting = (
 
 
 class PolicyChange(Fact):
-    """Sets dotted keys of the desk's policy."""
+    """Sets dotted keys of the desk's policy, or of one agent's.
+
+    A key in `unset` goes back to its default, or for an agent to the desk's value.
+    """
 
     kind = "policy"
 
     set: Annotated[dict[str, Setting], BeforeValidator(_settings)]
+    agent: Name | None = None
+    unset: Annotated[list[Name] | None, AfterValidator(lambda keys: keys or None)] = None
+
+    def applied_to(self, policy: Policy) -> Policy:
+        """Gives the desk's policy with this change, and raises BadInput if it cannot be made."""
+        changed = policy.without(self.unset or ()).changed(self.set)
+        for key in (*self.set, *(self.unset or ())) if self.agent else ():
+            if not is_for_agents(key):
+                raise BadInput(f"policy key {key} holds for the whole desk; set it with no agent")
+        return changed

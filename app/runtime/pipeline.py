@@ -5,18 +5,20 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from ...processors.core import signals
 from ...processors.strategies import with_strategy_version
 from ...processors.views.context import agent_context
 from ...processors.views.desk import desk_view
+from ...processors.views.limits import trading_view
 from ...schemas import ids
 from ...schemas.agents import Agent
 from ...schemas.base import Derived, Fact
 from ...schemas.clock import now
 from ...schemas.decisions import Decision, Override
 from ...schemas.errors import BadInput
+from ...schemas.halts import Halt, Resume
 from ...schemas.jsonl import to_fact
 from ...schemas.knowledge import Observation
 from ...schemas.market import Tick
@@ -44,6 +46,8 @@ from .read_models import AuditModel, KnowledgeModel, ReadModel
 if TYPE_CHECKING:
     from ...sinks.qdrant.brief import Brief
     from ...sinks.qdrant.store import KnowledgeStore
+
+Command = TypeVar("Command", bound=Fact)
 
 _BATCH_TICKS = 5000
 _TICKS_PER_OTHER_FACT = 10  # which may be far larger, and takes longer to fold
@@ -93,14 +97,27 @@ class Pipeline:
             if not self.log.worker_running():
                 self.worker.catch_up(self.log.partition_of(desk))
 
-    def change_policy(self, desk: str, changes: Mapping[str, Any]) -> None:
-        """Appends a policy fact with those of the values that differ from the desk's."""
+    def change_policy(
+        self,
+        desk: str,
+        changes: Mapping[str, Any],
+        agent: str | None = None,
+        unset: Sequence[str] = (),
+    ) -> None:
+        """Appends a policy fact with what would change for the desk, or for one agent."""
         with self.desks.get(desk) as view:
-            before, after = view.state.policy.flat(), view.state.policy.changed(changes).flat()
-            if differing := {k: v for k, v in changes.items() if before.get(k, ...) != after[k]}:
-                fact = PolicyChange(time=_present(view), set=differing)
+            state, said = view.state, {"set": changes, "agent": agent, "unset": list(unset)}
+            fact = _dated(view, PolicyChange, said)
+            before, after = state.policy.flat(), fact.applied_to(state.policy).flat()
+            if agent is None:
+                differing = {k: v for k, v in fact.set.items() if before.get(k, ...) != after[k]}
+            else:  # A value that equals the desk's still stays when the desk's changes.
+                own = state.agents[agent].own_policy if agent in state.agents else {}
+                differing = {k: v for k, v in fact.set.items() if own.get(k, ...) != v}
+            if differing or unset:
+                fact = fact if unset else fact.model_copy(update={"set": differing})
                 self._command(desk, fact, ids.numbered_id(fact, view.facts))
-        if differing:
+        if differing or unset:
             self.catch_up(desk)
 
     def apply_policy_settings(self, desk: str) -> None:
@@ -118,10 +135,24 @@ class Pipeline:
                     "`hotstove tail --kind decision` shows the latest ones"
                 )
             said = {"signal": signal, "allow": allow, "by": by, "reason": reason}
-            fact = to_fact({"kind": Override.kind, "time": to_iso(_present(view)), **said})
+            fact = _dated(view, Override, said)
             events = self._command(desk, fact, ids.random_id(fact.kind))
         self.catch_up(desk)
         return next(e for e in events if isinstance(e, Decision) and e.signal == signal)
+
+    def set_halt(
+        self, desk: str, halted: bool, agent: str | None, by: str, reason: str
+    ) -> dict[str, Any]:
+        """Halts or resumes the desk or one agent, and says how things then stand."""
+        with self.desks.get(desk) as view:
+            if agent is not None:  # A halt under a misspelt name would stop nothing.
+                _require_agent(view, agent)
+            said = {"agent": agent, "by": by, "reason": reason}
+            fact = _dated(view, Halt if halted else Resume, said)
+            self._command(desk, fact, ids.random_id(fact.kind))
+        self.catch_up(desk)
+        with self.desks.get(desk) as view:
+            return trading_view(view.state, agent)
 
     def _command(self, desk: str, fact: Fact, id: str) -> list[Derived]:
         receipt = submit(self.desks, desk, [fact.model_copy(update={"id": id})])
@@ -207,10 +238,8 @@ class Pipeline:
     def context(self, desk: str, agent: str, *, may_be_new: bool = False) -> dict[str, Any]:
         """An unknown name is taken for a slip, unless the agent `may_be_new`."""
         with self.desks.get(desk) as view:
-            if not may_be_new and agent not in view.state.agents:
-                raise NotFound(
-                    f"desk {desk!r} has no agent {agent[:140]!r}; `hotstove state` lists them"
-                )
+            if not may_be_new:
+                _require_agent(view, agent)
         knowledge = self.brief(desk, None, agent=agent).text
         with self.desks.get(desk) as view:
             return agent_context(view.state, agent, knowledge)
@@ -218,6 +247,17 @@ class Pipeline:
 
 def state_of(desk: Desk) -> dict[str, Any]:
     return {"desk": desk.name, "digest": desk.digest, **desk_view(desk.state)}
+
+
+def _require_agent(desk: Desk, agent: str) -> None:
+    if agent not in desk.state.agents:
+        raise NotFound(
+            f"desk {desk.name!r} has no agent {agent[:140]!r}; `hotstove state` lists them"
+        )
+
+
+def _dated(desk: Desk, model: type[Command], said: Mapping[str, Any]) -> Command:
+    return cast(Command, to_fact({"kind": model.kind, "time": to_iso(_present(desk)), **said}))
 
 
 def _brief(

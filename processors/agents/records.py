@@ -6,7 +6,9 @@ from decimal import Decimal
 
 from ...schemas.agents import StateName
 from ...schemas.amounts import ZERO
+from ...schemas.policy import Policy, Setting
 from ..ledger.records import AccountRecord, TradeRecord, Transaction, key_of
+from ..limits.records import HaltRecord
 from ..social.records import Award, RecordedFill
 
 TAPE_LINES = 20
@@ -77,6 +79,9 @@ class AgentRecord:
     strategy: str | None = None
     strategy_version: str | None = None
     symbols: list[str] = field(default_factory=list)
+    own_policy: dict[str, Setting] = field(default_factory=dict)  # the keys set for it alone
+    policy: Policy | None = None  # the desk's with those keys; read it through `policy_of`
+    halt: HaltRecord | None = None
 
     trades: dict[str, TradeRecord] = field(default_factory=dict)  # by `holding_key`
     realized: dict[str, Decimal] = field(default_factory=dict)  # its first currency is its home

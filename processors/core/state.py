@@ -18,6 +18,7 @@ from ...schemas.policy import Policy
 from ..agents.records import AgentRecord
 from ..decisions.records import Lesson, PendingReview, SignalRecord
 from ..ledger.records import Contract
+from ..limits.records import HaltRecord
 from ..market.records import Market
 from ..social.records import ClaimRecord
 
@@ -50,6 +51,7 @@ class DeskState:
     claims: dict[str, ClaimRecord] = field(default_factory=dict)  # reputation.callout_s
     chunks: dict[str, dict[str, Knowledge]] = field(default_factory=dict)  # knowledge.max_chunks
     chunk_count: int = 0
+    halt: HaltRecord | None = None
     model_spend: tuple[int, Decimal] = (0, Decimal(0))  # a UTC day, and the dollars spent in it
 
 

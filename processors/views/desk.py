@@ -17,12 +17,14 @@ from ..ledger.records import AccountFigures
 from ..market.prices import regime_of
 from ..social.reputation import label_of, score_of
 from .accounts import account_view, position_view
+from .limits import halt_view
 
 
 def desk_view(state: DeskState) -> dict[str, Any]:
     standings = day_standings(state)
     return {
         "time": to_iso(state.clock) if state.clock else None,
+        "halt": halt_view(state.halt),
         "agents": {
             name: agent_view(state, agent, standings) for name, agent in state.agents.items()
         },
@@ -51,6 +53,7 @@ def agent_view(
         return {
             "strategy": agent.strategy,
             "account": account_view(figures),
+            "halt": halt_view(agent.halt),
             "positions": {key: position_view(state, trade) for key, trade in agent.trades.items()},
             "realized_pnl": _amounts(agent.realized),
             "unpriced_fees": _amounts(agent.unpriced_fees),

@@ -17,6 +17,7 @@ from ...schemas.policy import PolicyChange
 _IRREGULAR = {
     "policy": "policies",
     "order_failed": "orders_failed",
+    "breach": "breaches",
     "launch": "launches",
     "memory": "memories",
     "knowledge": "knowledge",

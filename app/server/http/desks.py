@@ -37,6 +37,29 @@ class OverrideRequest(Record):
     by: Name = "owner"
 
 
+class HaltRequest(Record):
+    """A halt or a resume. With no agent it is for the whole desk."""
+
+    agent: Name | None = None
+    reason: str = "no reason given"
+    by: Name = "owner"
+
+
+class HaltAnswer(Record):
+    """`halted` says whether a halt now stands: for an agent, its own or the desk's."""
+
+    agent: str | None
+    halted: bool
+    message: str
+
+
+_HALTING: dict[str, Any] = {
+    "response_model": HaltAnswer,
+    "dependencies": [Depends(owner_only)],
+    "openapi_extra": openapi.json_body(HaltRequest.model_json_schema()),
+}
+
+
 @router.post("/check", responses=openapi.DECIDED, openapi_extra=openapi.CHECK_BODY | _SECURED)
 async def check(
     request: Request,
@@ -71,6 +94,20 @@ async def override(request: Request, desk: DeskName, pipeline: Pipe) -> Response
         pipeline.override, desk, said.signal, said.allow, said.by, said.reason
     )
     return reply(to_object(decision))
+
+
+@router.post("/halt", **_HALTING)
+async def halt(request: Request, desk: DeskName, pipeline: Pipe) -> Response:
+    """Refuse every entry of the desk, or of one agent, until a resume. Exits still pass."""
+    said = parse_model(await read_body(request) or b"{}", HaltRequest)
+    return reply(await run_sync(pipeline.set_halt, desk, True, said.agent, said.by, said.reason))
+
+
+@router.post("/resume", **_HALTING)
+async def resume(request: Request, desk: DeskName, pipeline: Pipe) -> Response:
+    """Lift the desk's halt, or one agent's. After a drawdown this resets the peak."""
+    said = parse_model(await read_body(request) or b"{}", HaltRequest)
+    return reply(await run_sync(pipeline.set_halt, desk, False, said.agent, said.by, said.reason))
 
 
 @router.get("/state")

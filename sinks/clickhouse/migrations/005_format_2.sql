@@ -3,6 +3,10 @@
 ALTER TABLE stored_agents
     ADD COLUMN IF NOT EXISTS currency Nullable(String);
 
+ALTER TABLE stored_policies
+    ADD COLUMN IF NOT EXISTS agent Nullable(String),
+    ADD COLUMN IF NOT EXISTS unset Array(String);
+
 ALTER TABLE stored_signals
     ADD COLUMN IF NOT EXISTS stop_loss Nullable(Float64),
     ADD COLUMN IF NOT EXISTS take_profit Nullable(Float64),
@@ -85,6 +89,31 @@ CREATE TABLE IF NOT EXISTS stored_voids (
     ids Array(String)
 ) ENGINE = ReplacingMergeTree ORDER BY (desk, id, position);
 
+CREATE TABLE IF NOT EXISTS stored_halts (
+    desk LowCardinality(String),
+    position Int64,
+    time DateTime64(6, 'UTC'),
+    id String,
+    received Nullable(DateTime64(6, 'UTC')),
+    agent Nullable(String),
+    reason String,
+    by String
+) ENGINE = ReplacingMergeTree ORDER BY (desk, id, position);
+
+CREATE TABLE IF NOT EXISTS stored_resumes (
+    desk LowCardinality(String),
+    position Int64,
+    time DateTime64(6, 'UTC'),
+    id String,
+    received Nullable(DateTime64(6, 'UTC')),
+    agent Nullable(String),
+    reason String,
+    by String
+) ENGINE = ReplacingMergeTree ORDER BY (desk, id, position);
+
+ALTER TABLE stored_decisions
+    ADD COLUMN IF NOT EXISTS reduce_only Nullable(Bool);
+
 ALTER TABLE stored_outcomes
     ADD COLUMN IF NOT EXISTS tags Array(String),
     ADD COLUMN IF NOT EXISTS exit_reason Nullable(String),
@@ -118,5 +147,52 @@ CREATE TABLE IF NOT EXISTS stored_notices (
     code String,
     agent Nullable(String),
     symbol Nullable(String),
+    message String
+) ENGINE = ReplacingMergeTree ORDER BY (desk, seq);
+
+CREATE TABLE IF NOT EXISTS stored_trading_states (
+    desk LowCardinality(String),
+    seq Int64,
+    position Int64,
+    fold_version Int64,
+    time DateTime64(6, 'UTC'),
+    cause String,
+    agent Nullable(String),
+    halted Bool,
+    by String,
+    message String
+) ENGINE = ReplacingMergeTree ORDER BY (desk, seq);
+
+CREATE TABLE IF NOT EXISTS stored_limit_states (
+    desk LowCardinality(String),
+    seq Int64,
+    position Int64,
+    fold_version Int64,
+    time DateTime64(6, 'UTC'),
+    cause String,
+    agent Nullable(String),
+    limit String,
+    tripped Bool,
+    value Nullable(Float64),
+    bound Nullable(Float64),
+    until Nullable(DateTime64(6, 'UTC')),
+    message String
+) ENGINE = ReplacingMergeTree ORDER BY (desk, seq);
+
+CREATE TABLE IF NOT EXISTS stored_breaches (
+    desk LowCardinality(String),
+    seq Int64,
+    position Int64,
+    fold_version Int64,
+    time DateTime64(6, 'UTC'),
+    cause String,
+    agent LowCardinality(String),
+    symbol LowCardinality(String),
+    side String,
+    fill String,
+    signal Nullable(String),
+    reason String,
+    size Decimal(76, 18),
+    allowed_size Decimal(76, 18),
     message String
 ) ENGINE = ReplacingMergeTree ORDER BY (desk, seq);

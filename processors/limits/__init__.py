@@ -1,0 +1,1 @@
+"""Limits and halts stop an agent by arithmetic on its account, before any other gate."""
