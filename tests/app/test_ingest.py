@@ -65,3 +65,18 @@ def test_a_real_freqtrade_result_gives_its_own_figures(tmp_path, shared_data):
     (agent,) = cli.json("state")["agents"].values()
     assert (agent["outcomes"], agent["wins"], agent["positions"]) == (197, 118, {})
     assert round(Decimal(agent["realized_pnl"]["USDT"]), 6) == Decimal("244.832322")
+
+
+def test_a_bad_bar_is_warned_of_and_leaves_the_account_alone(tmp_path, kafka, topic_prefix):
+    cli = Cli(tmp_path, kafka=kafka, kafka_prefix=topic_prefix, kafka_partitions=1)
+    closes = [100] * 15 + [1000, 100, 99]
+    bars = "".join(f"2024-03-14 {hour:02}:00,{close}\n" for hour, close in enumerate(closes))
+    files = (
+        write(cli, "BTCUSDT.csv", f"time,close\n{bars}"),
+        write(cli, "ann.csv", f"{FILLS}2024-03-14 02:30,BTC/USDT:USDT,buy,100,100,0\n"),
+    )
+    assert "far from 100" in cli.run("ingest", *files).stderr
+    [row] = cli.json("query", "SELECT equity, day_pnl, drawdown_pct FROM accounts")
+    assert row == {"equity": "9900", "day_pnl": "-100", "drawdown_pct": 1}
+    [agent] = cli.json("state")["agents"].values()
+    assert row.items() <= agent["account"].items()
