@@ -18,7 +18,13 @@ from .core.state import MAX_AGENTS, MAX_MARKETS, MAX_SIGNALS, DeskState
 from .core.wording import number
 from .ledger import accounting, booking, confirmations, holdings, payments, positions, splits
 from .ledger.fees import net_of_fees
-from .ledger.instruments import contract_of, instrument_to_send, resolved, stated_contract
+from .ledger.instruments import (
+    contract_of,
+    instrument_to_send,
+    oversteps,
+    resolved,
+    stated_contract,
+)
 from .market.records import MAX_SERIES
 from .market.ticks import series_of
 from .social.claims import CHECKED
@@ -109,7 +115,9 @@ def _instrument(state: DeskState, fact: Instrument) -> str | None:
             "an inverse contract's P&L is in its base asset, which this symbol does not name; "
             f"describe it as BASE/QUOTE:BASE, with {fact.symbol} among the aliases"
         )
-    return None
+    if fact.agent is not None and len(state.own_contracts) >= MAX_MARKETS:
+        return f"a desk's agents may have {MAX_MARKETS:,} instruments of their own; ask its owner"
+    return None if fact.agent is None else oversteps(state, fact)
 
 
 def _split(state: DeskState, fact: Split) -> str | None:
@@ -174,10 +182,10 @@ def objection(
 ) -> tuple[Literal["senseless", "unknown_instrument"], str] | None:
     """Gives the reason and the message of the fact's rejection, if the desk turns it down."""
     fact = resolved(state, fact)
-    if isinstance(fact, Fill | Position) and not contract_of(state, fact.symbol).sized:
+    if isinstance(fact, Fill | Position) and not contract_of(state, fact.symbol, fact.agent).sized:
         return "unknown_instrument", (
             f"{fact.symbol} is a contract of unknown size, so this is booked once you send "
-            f"{instrument_to_send(state, fact.symbol)}"
+            f"{instrument_to_send(state, fact.symbol, fact.time)}"
         )
     message = _senseless(state, fact)
     return None if message is None else ("senseless", message)

@@ -13,7 +13,8 @@ class Instrument(Fact):
     """One unit of quantity holds `multiplier` of the base asset, or of the quote if `inverse`.
 
     Prices are in `currency`, quantities go in steps of `lot`, and `aliases` are its other symbols.
-    What is left out is as the symbol's spelling says.
+    What is left out is as the symbol's spelling says. With an `agent`, it holds for that agent's
+    books alone, and only while the desk has no instrument of its own for the symbol.
     """
 
     kind = "instrument"
@@ -24,6 +25,7 @@ class Instrument(Fact):
     currency: Name | None = None
     lot: Positive | None = None
     aliases: Annotated[list[Symbol], Field(max_length=limits.TAGS)] = []
+    agent: Name | None = None
 
 
 class Split(Fact):

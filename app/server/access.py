@@ -7,6 +7,7 @@ from typing import Any
 from ...processors.core import signals
 from ...processors.core.state import DeskState
 from ...processors.paper.trading import ID_PREFIX
+from ...schemas.accounts import Income
 from ...schemas.base import Derived, Fact
 from ...schemas.knowledge import Observation
 from ...schemas.social import FactCheck, Reputation
@@ -17,10 +18,11 @@ from ..runtime.pipeline import prepared
 from .tokens import Caller
 
 # An `agent` fact is the owner's: it sets the size to which a poor reputation is cut.
-_AGENT_KINDS = ("signal", "fill", "position", "funding", "launch", "claim", "post", "turn")
+_TRADING_KINDS = ("signal", "fill", "position", "funding", "income", "instrument")
+_AGENT_KINDS = (*_TRADING_KINDS, "launch", "claim", "post", "turn")
 _KINDS = {
     "agent": (*_AGENT_KINDS, "order_failed", "observation"),
-    "feed": ("tick", "fill", "heartbeat", "observation"),
+    "feed": ("tick", "fill", "instrument", "split", "heartbeat", "observation"),
 }
 _MARKET_SOURCES = ("intel_feed", "macro_feed", "orderbook_feed", "whale_feed", "news_feed")
 # The ids of paper trades, verdicts and digests can be foreseen, and so could be taken first.
@@ -58,6 +60,8 @@ def admitted(caller: Caller, given: Any) -> list[Fact]:
     """The facts that a JSON object states, as they enter the log when this caller sends them."""
     if caller.role == "agent" and isinstance(given, Mapping) and given.get("kind") in _AGENT_KINDS:
         given = {"agent": caller.name, **given}
+        if given["kind"] == "instrument" and given["agent"] is None:  # which would be the desk's
+            given["agent"] = caller.name
     facts = to_facts(given)
     if caller.role != "owner":
         facts = [_limited(caller, fact) for fact in facts]
@@ -85,7 +89,7 @@ def _limited(caller: Caller, fact: Fact) -> Fact:
         _require_source(caller, fact)
     if caller.role == "agent":
         require_agent(caller, getattr(fact, "agent", caller.name))
-        if isinstance(fact, Fill | Position):
+        if isinstance(fact, Fill | Position | Income):
             return fact.model_copy(update={"self_reported": True})
     return fact
 

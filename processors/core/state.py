@@ -42,6 +42,7 @@ class DeskState:
     on_every_symbol: dict[str, None] = field(default_factory=dict)  # paper agents on every symbol
     markets: dict[str, Market] = field(default_factory=dict)
     contracts: dict[str, Contract] = field(default_factory=dict)  # MAX_MARKETS
+    own_contracts: dict[str, Contract] = field(default_factory=dict)  # by `own_key`; MAX_MARKETS
     aliases: dict[str, str] = field(default_factory=dict)  # to symbols; MAX_MARKETS
     pairs: dict[str, dict[str, list[str]]] = field(default_factory=dict)  # priced, by both assets
     converting: dict[str, None] = field(default_factory=dict)  # agents with a foreign asset

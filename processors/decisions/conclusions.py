@@ -29,7 +29,7 @@ def emit_decision(
     allowed = refusal is None or partly
     if partly:
         size = signal.reducing
-        quote = contract_of(step.state, signal.symbol).quote
+        quote = contract_of(step.state, signal.symbol, signal.agent).quote
         summary = f"allowed to close {money(size, quote)}, and no further: {last.detail}"
     elif refusal is not None:
         size = ZERO

@@ -126,7 +126,7 @@ def _parts(step: FoldStep, signal: SignalRecord) -> tuple[Decimal | None, Decima
     if not held:
         return as_declared
     first, own = held[0], held[0].symbol == symbol
-    contract = first.contract if own else contract_of(state, symbol)
+    contract = first.contract if own else contract_of(state, symbol, agent.name)
     price = exact(signal.price) if signal.price else own and accounting.average_price(first)
     if not price:  # nothing tells what the holding is worth in this pair
         return as_declared if first.dust else (size, ZERO)
@@ -136,7 +136,8 @@ def _parts(step: FoldStep, signal: SignalRecord) -> tuple[Decimal | None, Decima
     if size is None:
         open_quantity = sum((each.quantity for each in held if not each.dust), ZERO)
         return accounting.notional_of(contract, open_quantity, price), ZERO
-    beyond = holdings.split(state, held, accounting.quantity_for(contract, size, price)).beyond
+    quantity = accounting.quantity_for(contract, size, price)
+    beyond = holdings.split(state, agent, held, quantity).beyond
     # A size is reckoned from a moving price, so it may miss by more than a fine lot.
     if beyond and not cannot_flip and reaches(beyond, first.peak, state.policy.ledger.dust_pct):
         return whole, size - whole

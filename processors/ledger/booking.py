@@ -48,7 +48,11 @@ def terms_of(
     if position_side is None and signal is not None:
         position_side = signal.position_side
     trade = agent.trades.get(key_of(fill.symbol, position_side)) if agent else None
-    return signal, position_side, trade.contract if trade else contract_of(state, fill.symbol)
+    return (
+        signal,
+        position_side,
+        trade.contract if trade else contract_of(state, fill.symbol, fill.agent),
+    )
 
 
 def posting_of(state: DeskState, fill: Fill | PaperFill, fill_id: str) -> Posting:
@@ -61,7 +65,7 @@ def posting_of(state: DeskState, fill: Fill | PaperFill, fill_id: str) -> Postin
     held = holdings.reducible(state, agent, fill.symbol, fill.side, position_side, paper=not real)
     if not fill.price:  # dust may be of earlier terms, under which it has no value at 0
         held = [each for each in held if not each.contract.inverse]
-    parts = holdings.split(state, held, net.quantity, closes=bool(real and real.closes))
+    parts = holdings.split(state, agent, held, net.quantity, closes=bool(real and real.closes))
     return Posting(fill, signal, position_side, contract, net, *parts)
 
 

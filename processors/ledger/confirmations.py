@@ -30,7 +30,7 @@ def _figures(fill: Fill) -> tuple[Decimal, Decimal, Decimal, str]:
 
 def _matching(state: DeskState, transaction: Transaction, fill: Fill) -> Report | None:
     *amounts, asset = _figures(fill)
-    usual = {"", contract_of(state, fill.symbol).currency}
+    usual = {"", contract_of(state, fill.symbol, fill.agent).currency}
     for report in transaction.reports:
         *reported, paid_in = report.figures
         if reported == amounts and (not fill.fee or paid_in == asset or {paid_in, asset} == usual):

@@ -23,11 +23,13 @@ def is_small(trade: TradeRecord, quantity: Decimal) -> bool:
     return not reaches(quantity, trade.peak, _SMALL_PCT)
 
 
-def is_negligible(state: DeskState, trade: TradeRecord, quantity: Decimal) -> bool:
+def is_negligible(
+    state: DeskState, agent: AgentRecord, trade: TradeRecord, quantity: Decimal
+) -> bool:
     """Tells whether a quantity on either side of flat is under a stated lot, or else `dust_pct`."""
     if not quantity:
         return True
-    lot = contract_of(state, trade.symbol).lot
+    lot = contract_of(state, trade.symbol, agent.name).lot
     return (
         quantity < lot if lot else not reaches(quantity, trade.peak, state.policy.ledger.dust_pct)
     )
@@ -36,9 +38,9 @@ def is_negligible(state: DeskState, trade: TradeRecord, quantity: Decimal) -> bo
 def leaves_dust(state: DeskState, agent: AgentRecord, trade: TradeRecord) -> bool:
     """Tells whether what a reducing fill has left of the trade is dust."""
     left = trade.quantity
-    if is_negligible(state, trade, left):
+    if is_negligible(state, agent, trade, left):
         return True
-    if contract_of(state, trade.symbol).lot or not state.policy.ledger.dust_pct:
+    if contract_of(state, trade.symbol, agent.name).lot or not state.policy.ledger.dust_pct:
         return False
     lots = [lot for lot in (agent.lots.get(trade.symbol), trade.stated_lot) if lot]
     # An inferred lot may be far coarser than the real one.

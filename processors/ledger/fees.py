@@ -25,7 +25,7 @@ def net_of_fees(
 ) -> NetFill:
     if not fill.fee or type(fill) is not Fill or fill.fee_asset is None:
         return NetFill(fill.quantity, fill.fee)
-    contract = contract or contract_of(state, fill.symbol)
+    contract = contract or contract_of(state, fill.symbol, fill.agent)
     asset = normal_asset(fill.fee_asset)
     if asset == normal_asset(contract.currency):
         return NetFill(fill.quantity, fill.fee)

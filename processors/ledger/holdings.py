@@ -36,7 +36,7 @@ def _is_coin(contract: Contract) -> bool:
 
 def other_pairs(state: DeskState, agent: AgentRecord, symbol: str) -> list[str]:
     """Lists the other pairs in which the agent has held this symbol's coin."""
-    contract = contract_of(state, symbol)
+    contract = contract_of(state, symbol, agent.name)
     pairs = agent.pairs.get(contract.base)
     if not pairs or pairs == [symbol] or not _is_coin(contract):
         return []
@@ -70,7 +70,12 @@ def reducible(
 
 
 def split(
-    state: DeskState, holdings: list[TradeRecord], quantity: Decimal, *, closes: bool = False
+    state: DeskState,
+    agent: AgentRecord,
+    holdings: list[TradeRecord],
+    quantity: Decimal,
+    *,
+    closes: bool = False,
 ) -> Parts:
     """Spreads a quantity over the holdings that it reduces. Dust beyond flat is dropped."""
     reducing = []
@@ -80,7 +85,7 @@ def split(
             quantity -= part
     if quantity and reducing:
         first = reducing[0][0]
-        if dust.is_negligible(state, first, quantity) or (
+        if dust.is_negligible(state, agent, first, quantity) or (
             closes and dust.is_small(first, quantity)
         ):
             quantity = ZERO

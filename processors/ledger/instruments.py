@@ -12,6 +12,7 @@ from ...schemas.contracts import spelled_terms
 from ...schemas.fields import PositionSide
 from ...schemas.instruments import Instrument
 from ...schemas.symbols import UNKNOWN_QUOTE, normal_asset
+from ...schemas.times import to_iso
 from ..core.state import DeskState
 from ..core.step import FoldStep
 from .records import Contract, key_of
@@ -19,9 +20,24 @@ from .records import Contract, key_of
 F = TypeVar("F", bound=Fact)
 
 
-def contract_of(state: DeskState, symbol: str) -> Contract:
+def contract_of(state: DeskState, symbol: str, agent: str | None = None) -> Contract:
+    """Gives the desk's terms for a symbol, or where it has stated none, the agent's own."""
     symbol = state.aliases.get(symbol, symbol)
-    return state.contracts.get(symbol) or _implied(symbol)
+    shared = state.contracts.get(symbol) or _implied(symbol)
+    if agent is None or shared.stated or not state.own_contracts:
+        return shared
+    return _named_like(shared, state.own_contracts.get(own_key(symbol, agent), shared))
+
+
+def own_key(symbol: str, agent: str) -> str:
+    return f"{symbol}\0{agent}"
+
+
+def _named_like(known: Contract, contract: Contract) -> Contract:
+    """The symbol's fees may have named a currency where its instrument names none."""
+    if contract.currency != UNKNOWN_QUOTE:
+        return contract
+    return replace(contract, quote=known.quote, currency=known.quote)
 
 
 def holding_key(state: DeskState, symbol: str, position_side: PositionSide | None = None) -> str:
@@ -76,25 +92,52 @@ def stated_contract(fact: Instrument) -> Contract:
         lot=fact.lot,
         sized=implied.sized or fact.multiplier is not None or fact.inverse is not None,
         spot=implied.spot and not inverse and multiplier == 1,
+        stated=True,
     )
 
 
 def on_instrument(step: FoldStep, fact: Instrument) -> None:
     """A later fact for the same symbol replaces its terms and its aliases."""
     state = step.state
+    if fact.agent is not None:
+        lot = fact.lot or contract_of(state, fact.symbol, fact.agent).lot
+        state.own_contracts[own_key(fact.symbol, fact.agent)] = replace(
+            stated_contract(fact), lot=lot
+        )
+        return
     if fact.symbol in state.contracts:
         state.aliases = {alias: to for alias, to in state.aliases.items() if to != fact.symbol}
-    contract, known = stated_contract(fact), contract_of(state, fact.symbol)
-    if contract.currency == UNKNOWN_QUOTE:  # its fees may have named one
-        contract = replace(contract, quote=known.quote, currency=known.quote)
-    state.contracts[fact.symbol] = contract
+    state.contracts[fact.symbol] = _named_like(
+        contract_of(state, fact.symbol), stated_contract(fact)
+    )
     state.aliases.update((alias, fact.symbol) for alias in fact.aliases if alias != fact.symbol)
 
 
-def instrument_to_send(state: DeskState, symbol: str) -> str:
+def oversteps(state: DeskState, fact: Instrument) -> str | None:
+    """Says why an agent's own instrument is turned down. It may only fill in what is unknown.
+
+    Else an agent could shrink its losses, and so escape its limits, by stating a small multiplier.
+    """
+    if fact.aliases:
+        return "an agent's own instrument has no aliases, since they hold for the whole desk"
+    known = contract_of(state, fact.symbol, fact.agent)
+    stated = _named_like(known, stated_contract(fact))
+    if not known.sized:
+        return None if stated.sized else f"{fact.symbol} is of unknown size; give its multiplier"
+    known = replace(_named_like(stated, known), lot=known.lot or stated.lot, stated=True)
+    if known == replace(stated, lot=stated.lot or known.lot):
+        return None
+    return (
+        f"{fact.symbol} has other terms already, which an agent cannot change; send this with "
+        "the owner's or a feed's token, and with no `agent`"
+    )
+
+
+def instrument_to_send(state: DeskState, symbol: str, time: int) -> str:
     """Spells the fact that a contract of unknown size needs, and what to put in it."""
     contract = contract_of(state, symbol)
-    fact: dict[str, object] = {"kind": "instrument", "symbol": symbol, "multiplier": "N"}
+    fact: dict[str, object] = {"kind": "instrument", "time": to_iso(time), "symbol": symbol}
+    fact["multiplier"] = "N"
     if contract.inverse:
         fact["inverse"] = True
     if contract.quote == UNKNOWN_QUOTE:

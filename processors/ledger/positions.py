@@ -66,7 +66,7 @@ def on_position(step: FoldStep, position: Position) -> None:
             realized = accounting.reduce(trade, trade.quantity - kept, exit_price, ZERO)
             holdings.realize(step, agent, trade, realized)
             trade.estimated = True
-            if not kept or kept < (contract_of(state, symbol).lot or ZERO):
+            if not kept or kept < (contract_of(state, symbol, agent.name).lot or ZERO):
                 if kept:
                     dust.keep(agent, trade)
                 holdings.end_trade(step, agent, trade)
@@ -76,7 +76,7 @@ def on_position(step: FoldStep, position: Position) -> None:
             # Nobody knows the market that an opening balance was bought in: it has no regime.
             trade = TradeRecord(
                 *(f"trade-{step.cause}", side, step.at, Origin(), symbol),
-                contract=contract_of(state, symbol),
+                contract=contract_of(state, symbol, agent.name),
                 position_side=position.position_side,
             )
             holdings.open_trade(step, agent, trade)

@@ -27,6 +27,7 @@ class Contract:
     lot: Decimal | None = None
     sized: bool = True  # else the multiplier is a placeholder, and no real fill is booked
     spot: bool = True  # the base asset itself changes hands
+    stated: bool = False  # an instrument gave it
 
 
 @dataclass(slots=True)

@@ -38,7 +38,7 @@ def on_decision(step: FoldStep, decision: Decision) -> None:
     if key in market.shadows or signal.shadowed:
         return
     signal.shadowed = True
-    quote = contract_of(step.state, signal.symbol).quote
+    quote = contract_of(step.state, signal.symbol, signal.agent).quote
     size = signal.size or usual_size(agent, quote) or default_size(step, agent)
     shadow = Shadow(
         agent.name, signal.side, size or _SIZE_WITHOUT_CASH, signal.plan, signals.origin_of(signal)
@@ -69,7 +69,7 @@ def _drop(step: FoldStep, why: Decision | Fill | PaperFill, signal_id: str) -> S
 def _enter(step: FoldStep, market: Market, shadow: Shadow, at_price: float) -> TradeRecord:
     policy = step.state.policy.paper
     price = slipped(policy, shadow.side, at_price)
-    contract = contract_of(step.state, market.symbol)
+    contract = contract_of(step.state, market.symbol, shadow.agent)
     quantity = max(rounded(accounting.quantity_for(contract, shadow.size, price)), Decimal("1e-18"))
     trade = TradeRecord(
         f"shadow-{shadow.origin.signal}",

@@ -13,7 +13,8 @@ from .question import Finding, GateQuestion, abstain, judge
 
 
 def size(step: FoldStep, question: GateQuestion) -> Finding:
-    policy, quote = step.state.policy.size, contract_of(step.state, question.signal.symbol).quote
+    policy = step.state.policy.size
+    quote = contract_of(step.state, question.signal.symbol, question.signal.agent).quote
     score = score_of(step.state, question.agent)
     if score >= policy.below_reputation:
         return judge(False, f"reputation {score} sets no cap", reputation=score)
@@ -37,7 +38,8 @@ def on_booked(step: FoldStep, booked: Booked) -> None:
     """Keeps the sizes of the latest entries. The partial fills of one signal are one entry."""
     if not booked.entered:
         return
-    entries = booked.agent.entries.setdefault(contract_of(step.state, booked.fill.symbol).quote, [])
+    quote = contract_of(step.state, booked.fill.symbol, booked.agent.name).quote
+    entries = booked.agent.entries.setdefault(quote, [])
     order, value = booked.fill.signal or booked.id, booked.entered
     if entries and entries[-1][0] == order:
         value += entries.pop()[1]

@@ -41,7 +41,8 @@ CREATE TABLE IF NOT EXISTS stored_instruments (
     inverse Nullable(Bool),
     currency Nullable(String),
     lot Nullable(Decimal(76, 18)),
-    aliases Array(String)
+    aliases Array(String),
+    agent Nullable(String)
 ) ENGINE = ReplacingMergeTree ORDER BY (desk, id, position);
 
 CREATE TABLE IF NOT EXISTS stored_splits (

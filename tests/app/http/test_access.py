@@ -39,6 +39,11 @@ EACH_KIND = {
     "turn": {"agent": "alice", "did": "waited"},
     "observation": NOTE,
     "heartbeat": {},
+    "instrument": {"symbol": "/ESM25", "multiplier": 50},
+    "split": {"symbol": "XYZ", "ratio": 4},
+    "transfer": {"agent": "alice", "asset": "USDT", "amount": 100},
+    "income": {"agent": "alice", "asset": "USDT", "amount": 1},
+    "void": {"ids": ["s"], "reason": "r"},
 }
 
 
@@ -97,9 +102,9 @@ def test_the_kinds_that_each_token_may_send(alice, feed):
     def taken(http):
         return {k for k in FACTS if http.post("/facts", json=fact(k, EACH_KIND[k])).is_success}
 
-    trading = {"signal", "fill", "position", "funding", "order_failed"}
+    trading = {"signal", "fill", "position", "funding", "order_failed", "income", "instrument"}
     assert taken(alice) == trading | {"launch", "claim", "turn"}
-    assert taken(feed) == {"tick", "fill", "observation", "heartbeat"}
+    assert taken(feed) == {"tick", "fill", "instrument", "split", "observation", "heartbeat"}
 
 
 @pytest.mark.parametrize(
@@ -110,6 +115,8 @@ def test_the_kinds_that_each_token_may_send(alice, feed):
         fill(signal="bobs"),
         fill(id="paper-0123456789abcdef"),
         fact("order_failed", {"signal": "bobs", "reason": "r"}),
+        fact("income", {"agent": "bob", "asset": "USDT", "amount": -1}),
+        fact("instrument", {"agent": "bob", "symbol": "/ESM25", "multiplier": 1}),
         fact("post", {"agent": "bob", "text": "I bought 5 BTC"}),
         fact("observation", NOTE | {"source": "wallet", "key": "bob"}),
         fact("observation", NOTE | {"source": "wallet", "key": "alice", "pinned": True}),
@@ -123,6 +130,15 @@ def test_an_agent_acts_only_for_itself(owner, alice, bob, forbidden):
     assert list(ok(owner.get("/state"))["agents"]) == ["bob"]
 
 
+def test_an_agents_instrument_is_its_own(owner, alice, bob):
+    terms = fact("instrument", {"symbol": "/ESM25", "multiplier": 5, "agent": None})
+    ok(alice.post("/facts", json=terms))
+
+    assert ok(alice.post("/facts", json=fill(symbol="/ESM25")))["rejections"] == []
+    (rejection,) = ok(bob.post("/facts", json=fill(agent="bob", symbol="/ESM25")))["rejections"]
+    assert rejection["reason"] == "unknown_instrument"
+
+
 def test_a_feed_cannot_write_our_own_knowledge(feed):
     refused(feed.post("/facts", json=fact("observation", NOTE | {"source": "seed"})), 403)
 
@@ -130,9 +146,11 @@ def test_a_feed_cannot_write_our_own_knowledge(feed):
 def test_only_an_agents_fills_are_self_reported(server, desk, alice, feed):
     ok(alice.post("/facts", json=fill(id="said", self_reported=False)))
     ok(feed.post("/facts", json=fill(id="seen")))
-    sql = f"SELECT id FROM fills WHERE desk = '{desk}' AND self_reported"
+    ok(alice.post("/facts", json=fact("income", {"id": "said too", "asset": "USD", "amount": 1})))
 
-    assert ok(server.http.post("/v1/query", json={"sql": sql})) == [{"id": "said"}]
+    for view, id in (("fills", "said"), ("income", "said too")):
+        sql = f"SELECT id FROM {view} WHERE desk = '{desk}' AND self_reported"
+        assert ok(server.http.post("/v1/query", json={"sql": sql})) == [{"id": id}]
 
 
 def test_an_agent_reads_nothing_private_of_another(owner, alice, bob):
