@@ -5,9 +5,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from .accounts import Income
 from .base import Fact
 from .market import Tick
+from .symbols import normal_symbol
 from .trading import Fill, Position
+
+_SINCE_FORMAT_2 = ("position_side", "closes", "reason", "tags", "stop_loss", "leverage")
 
 
 def is_bar(fact: Fact) -> bool:
@@ -45,8 +49,8 @@ def stamped(facts: Iterable[Fact], received: int) -> Iterator[Fact]:
 def other_spellings(fact: Fact) -> list[Fact]:
     """Lists the other forms in which a fact that is named by its content may be stored.
 
-    Format 1 ended a first occurrence in `-1` if it came by HTTP. And an agent's token marks a
-    fill or a position as self-reported, which changes its content.
+    Format 1 ended a first occurrence in `-1` if it came by HTTP. It read less of a fill in a
+    file, and took AVAXBUSD for AVAXB/USD. And an agent's token marks a fact as self-reported.
     """
     if not (fact.id and fact.id.startswith(f"{fact.kind}-")):
         return []
@@ -54,8 +58,14 @@ def other_spellings(fact: Fact) -> list[Fact]:
     if not fact.id.startswith(first):
         return []
     suffix, forms = fact.id.removeprefix(first), [fact]
-    if isinstance(fact, Fill | Position):
-        forms.append(fact.model_copy(update={"self_reported": not fact.self_reported}))
+    if type(fact) is Fill and any(fact.__dict__[name] is not None for name in _SINCE_FORMAT_2):
+        forms.append(fact.model_copy(update=dict.fromkeys(_SINCE_FORMAT_2)))
+    if isinstance(fact, Fill | Tick) and fact.symbol.endswith(("/BUSD", "/TUSD")):
+        joined = normal_symbol(fact.symbol.replace("/", ""))
+        forms += [form.model_copy(update={"symbol": joined}) for form in forms]
+    if isinstance(fact, Fill | Position | Income):
+        marked = {"self_reported": not fact.self_reported}
+        forms += [form.model_copy(update=marked) for form in forms]
     return [
         form.model_copy(update={"id": content_id(fact.kind, form.content_hash()) + ending})
         for form in forms

@@ -21,6 +21,7 @@ from ..runtime.pipeline import open_pipeline
 from ..settings import Settings
 from . import terminal
 from .history import history_warnings, staging, understood
+from .rehearsal import unknown_contracts
 
 _NICENESS = 10
 _FACTS_PER_STEP = 500
@@ -52,6 +53,9 @@ def file_facts(paths: list[str], options: Options) -> Iterator[Iterator[Fact]]:
             staged = stack.enter_context(staging(paths, options, report))
         for file in staged.files:
             terminal.note(understood(file))
+        # A result that leaves some trades out would pass for the whole.
+        if not staged.is_recording and (unknown := unknown_contracts(staged, DeskState())):
+            raise BadInput("; ".join(unknown))
         for warning in staged.warnings + history_warnings(staged, DeskState()):
             terminal.warn(warning)
         yield watched("Folding", stamped(staged, now()), len(staged))

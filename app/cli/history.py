@@ -2,15 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
-from decimal import Decimal
 from itertools import chain
 
 from ...processors.core.state import DeskState
-from ...processors.ledger.fees import net_of_fees
-from ...schemas.amounts import ZERO, plain
 from ...schemas.policy import PolicyChange
 from ...schemas.times import to_iso
-from ...schemas.trading import Fill, Position
 from ...sources.files.intervals import spelled
 from ...sources.files.options import Options
 from ...sources.files.staging import Staged, stage_files
@@ -18,6 +14,7 @@ from ...sources.files.summary import FileSummary
 from ...streams.submit import Receipt
 from ..runtime.pipeline import Pipeline, prepared
 from ..runtime.progress import OnProgress
+from .rehearsal import uncovered_sales, unknown_contracts
 from .terminal import warn
 
 _SYMBOLS_SHOWN = 4
@@ -77,7 +74,11 @@ def understood(file: FileSummary, with_columns: bool = False) -> str:
 
 def history_warnings(staged: Staged, state: DeskState) -> list[str]:
     """Of a history that is well formed, and that the desk would still get wrong."""
-    return [*_older_than_clock(staged, state), *_sales_without_purchase(staged, state)]
+    return [
+        *_older_than_clock(staged, state),
+        *uncovered_sales(staged, state),
+        *unknown_contracts(staged, state),
+    ]
 
 
 def _older_than_clock(staged: Staged, state: DeskState) -> Iterator[str]:
@@ -88,28 +89,3 @@ def _older_than_clock(staged: Staged, state: DeskState) -> Iterator[str]:
             "trades are judged by the market as the desk last saw it. To learn from a history, "
             "ingest its bars and trades in one command into an empty desk (--desk NAME)"
         )
-
-
-def _sales_without_purchase(staged: Staged, state: DeskState) -> Iterator[str]:
-    """Told once for each agent and symbol."""
-    held: dict[tuple[str, str], Decimal] = {}
-    told = set()
-    dust = state.policy.ledger.dust_pct / 100
-    for file, fact in staged.trades():
-        assert isinstance(fact, Fill | Position)
-        book = (fact.agent, fact.symbol)
-        if isinstance(fact, Position):
-            held[book] = fact.quantity
-            continue
-        agent = state.agents.get(fact.agent)
-        before = held.get(book, agent.holding(fact.symbol) if agent else ZERO)
-        quantity = net_of_fees(state, fact).quantity
-        held[book] = before + quantity if fact.side == "buy" else before - quantity
-        if file.spot and fact.side == "sell" and -held[book] > quantity * dust and book not in told:
-            told.add(book)
-            yield (
-                f"{file.path}: the sale of {plain(fact.quantity)} {fact.symbol} at "
-                f"{to_iso(fact.time)} has no earlier purchase to cover it, so it opens a short. "
-                "If the coins came before this history or by a deposit, add the earlier trades, "
-                "or a position fact that states the opening balance"
-            )

@@ -12,8 +12,9 @@ from ...schemas.fields import Side
 from ...schemas.symbols import UNKNOWN_QUOTE, base_of, normal_asset, normal_symbol, quote_of
 from ...schemas.trading import Fill
 from .columns import note_of
+from .fill_notes import FillNotes
 from .numbers import is_missing
-from .reading import PassOver, Reading
+from .reading import PassOver, Reading, split_by_quote
 from .sheet import Sheet
 from .sides import is_leveraged, side_of
 from .summary import BadLine, shown
@@ -81,8 +82,7 @@ class _FillRows:
         self._types = sheet.candidates("side")
         self._unit, self._quote = sheet.column("quantity_unit"), sheet.column("quote")
         self._symbol_of = self._symbols()
-        self._position_side = sheet.column("position_side")
-        self._position_sides: dict[tuple[str, str], str] = {}
+        self._notes = FillNotes(reading)
         self._orders_say_filled = sheet.has("executed")
         self._fee_signs: Counter[bool] = Counter()
         self._first_negative_fee: int | None = None
@@ -102,6 +102,23 @@ class _FillRows:
         )
         spelled = base != quote and _ASSET.fullmatch(base) and _CURRENCY.fullmatch(quote)
         return f"{base}/{quote}" if spelled else None
+
+    def _pair_of(self, cells: list[str]) -> str:
+        """AVAXBUSD may be AVAX/BUSD or AVAXB/USD, and the units of the row's amounts tell which."""
+        given = self._symbol_of(cells)
+        if given.upper().endswith(("BUSD", "TUSD")):
+            base = self._unit_in(cells, self._quantity) or _cell(cells, self._unit)
+            quotes = [given.upper().removeprefix(base.upper()), _cell(cells, self._quote)]
+            quotes += [self._unit_in(cells, at) for at in (self._price, self._total, self._fee)]
+            quotes.append(_cell(cells, self._fee_asset))
+            given = split_by_quote(given, quotes)
+        return normal_symbol(given)
+
+    def _unit_in(self, cells: list[str], column: int | None) -> str:
+        if column is None:
+            return ""
+        found = _UNIT.search(cells[column])
+        return found[0] if found else self._headed_asset(column)
 
     def _total_column(self) -> int | None:
         """Amount is the total beside Executed, but the ordered quantity in a list of orders."""
@@ -127,11 +144,10 @@ class _FillRows:
 
     def to_fill(self, line: int, time: int, cells: list[str]) -> Fill:
         self._check_is_trade(cells)
-        symbol = normal_symbol(self._symbol_of(cells))
+        symbol = self._pair_of(cells)
         quantity = self._quantity_of(cells, symbol)
         price = self._price_of(cells, symbol)
         side = self._side_of(cells, quantity)
-        self._check_one_way(line, cells, symbol)
         fee, fee_asset = self._fee_of(line, cells, symbol)
         if fee_asset is None and side == "buy" and "spotpairs" in self._reading.sheet.names:
             fee_asset = base_of(symbol)  # Bybit charges in the asset received, and does not say so.
@@ -148,6 +164,7 @@ class _FillRows:
             fee=fee,
             fee_asset=fee_asset,
             tx=_cell(cells, self._tx) or None,
+            **self._notes.of_row(line, cells),
         )
 
     def _check_is_trade(self, cells: list[str]) -> None:
@@ -182,16 +199,6 @@ class _FillRows:
         if unit and quote_of(symbol) not in (unit, UNKNOWN_QUOTE):
             raise ValueError(f"the price is in {shown(unit)}, but the pair is {symbol}; convert it")
         return price
-
-    def _check_one_way(self, line: int, cells: list[str], symbol: str) -> None:
-        side = _cell(cells, self._position_side).lower()
-        book = (_cell(cells, self._agent), symbol)
-        if side in ("long", "short") and self._position_sides.setdefault(book, side) != side:
-            self._reading.summary.warn(
-                "this account may hold a long and a short at once, and one agent nets them; "
-                "add an `agent` column that tells the two apart",
-                line,
-            )
 
     def _headed_asset(self, column: int) -> str:
         note = note_of(self._reading.sheet.header[column])

@@ -10,9 +10,9 @@ from decimal import Context, Decimal, localcontext
 from itertools import pairwise
 from typing import Annotated, Any
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import AliasChoices, BaseModel, Field, ValidationError
 
-from ...schemas import times
+from ...schemas import limits, times
 from ...schemas.amounts import EXACT, PLACES, ZERO, canonical, rounded
 from ...schemas.base import Fact
 from ...schemas.errors import BadInput
@@ -28,6 +28,7 @@ from .text import open_text
 _RESULT_CHARS = 100 * 1024 * 1024
 _PRICE_DIGITS = Context(prec=12)
 _ROUNDING_SHARE = Decimal("0.0001")
+_REASONS = {"roi": "take_profit", "stoploss_on_exchange": "stop_loss"}
 _Amount = Annotated[Decimal, Field(gt=Decimal("1e-18"), lt=10**18)]
 _Money = Annotated[Decimal, Field(gt=-(10**18), lt=10**18)]
 
@@ -37,6 +38,7 @@ class _Order(BaseModel):
     price: _Amount = Field(validation_alias="safe_price")
     is_entry: bool = Field(validation_alias="ft_is_entry")
     filled_ms: int | None = Field(validation_alias="order_filled_timestamp")
+    tag: str | None = Field(None, validation_alias="ft_order_tag")
 
 
 class _Trade(BaseModel):
@@ -52,6 +54,12 @@ class _Trade(BaseModel):
     is_short: bool = False
     funding_fees: _Money | None = None
     orders: list[_Order] = []
+    enter_tag: str | None = Field(None, validation_alias=AliasChoices("enter_tag", "buy_tag"))
+    exit_reason: str | None = Field(
+        None, validation_alias=AliasChoices("exit_reason", "sell_reason")
+    )
+    leverage: float | None = None
+    initial_stop_loss_abs: float | None = None
 
 
 @dataclass
@@ -60,6 +68,8 @@ class _Leg:
     is_entry: bool
     quantity: Decimal
     price: Decimal
+    tag: str | None = None
+    closes: bool | None = None
 
 
 def read_backtest_result(
@@ -127,9 +137,13 @@ def _pair_facts(
         for leg in legs[number]:
             summary.count_row(leg.time, normal_symbol(trade.pair))
     trades.sort(key=lambda entry: (legs[entry[0]][0].time, legs[entry[0]][-1].time))
-    for (before, _), (number, _) in pairwise(trades):
-        if legs[number][0].time < legs[before][-1].time:
+    latest = legs[trades[0][0]][-1]
+    for number, _ in trades[1:]:
+        first, last = legs[number][0], legs[number][-1]
+        if first.time < latest.time:
             summary.warn("it overlaps the pair's trade before it, so both make one outcome", number)
+            latest.closes = last.closes = None  # either would write the other trade off
+        latest = max(last, latest, key=lambda leg: leg.time)
     _delay_exits([leg for number, _ in trades for leg in legs[number]], candle_s)
     for number, trade in trades:
         with _of_trade(number), localcontext(EXACT):
@@ -140,7 +154,7 @@ def _pair_facts(
 def _legs(trade: _Trade) -> list[_Leg]:
     """Gives one entry and one exit, or the filled orders of a position that was adjusted."""
     legs = [
-        _Leg(order.filled_ms * 1000, order.is_entry, order.amount, order.price)
+        _Leg(order.filled_ms * 1000, order.is_entry, order.amount, order.price, order.tag)
         for order in trade.orders
         if order.filled_ms is not None
     ]
@@ -153,6 +167,7 @@ def _legs(trade: _Trade) -> list[_Leg]:
     if not (in_order and legs[0].is_entry and not legs[-1].is_entry):
         raise ValueError("it does not run from an entry to a later exit; export it again")
     _drop_float_noise(legs)
+    legs[0].tag, legs[-1].tag, legs[-1].closes = trade.enter_tag, trade.exit_reason, True
     return legs
 
 
@@ -181,6 +196,17 @@ def _delay_exits(legs: list[_Leg], candle_s: int) -> None:
             leg.time += candle_s * times.SECOND
 
 
+def _notes(trade: _Trade, leg: _Leg, is_first: bool) -> dict[str, Any]:
+    """An order's tag is the entry's tag or the exit's reason, and may be any text."""
+    printable = "".join(char if char.isprintable() else " " for char in leg.tag or "")
+    word = printable.strip()[: limits.NAME_CHARS] or None
+    if not leg.is_entry:
+        return {"closes": leg.closes, "reason": word and _REASONS.get(word, word)}
+    stop = trade.initial_stop_loss_abs or 0  # a stoploss of -100% or more has no price
+    plan = {"leverage": trade.leverage or None, "stop_loss": stop if stop > 0 else None}
+    return {"tags": word and [word], **(plan if is_first else {})}
+
+
 def _trade_facts(
     number: int, trade: _Trade, legs: list[_Leg], agent: str, summary: FileSummary
 ) -> list[Fact]:
@@ -207,6 +233,7 @@ def _trade_facts(
             quantity=leg.quantity,
             price=leg.price,
             fee=fee,
+            **_notes(trade, leg, is_first=leg is legs[0]),
         )
         for leg, buy, fee in zip(legs, buys, fees, strict=True)
     ]

@@ -1,7 +1,7 @@
 """Reads what the rows of every kind of table have: a time, a symbol and numbers."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC
 from decimal import Decimal
 from functools import cached_property
@@ -109,6 +109,7 @@ class Reading:
             if is_missing(given):
                 raise ValueError("the symbol is missing; fill it in or remove the row")
             if quote is not None and cells[quote] and given.isalnum():
+                given = split_by_quote(given, [cells[quote]])
                 return given if "/" in normal_symbol(given) else f"{given}/{cells[quote]}"
             # TradingView writes BINANCE:BTCUSDT, and names the file of its bars without the colon.
             found = _VENUE_FIRST.fullmatch(given)
@@ -185,6 +186,14 @@ class Reading:
             summary.warn("some symbols differ only in letter case, and count as different markets")
         if options.symbol and summary.symbols - {normal_symbol(options.symbol)}:
             summary.warn("--symbol is not used, since the file names its own symbols")
+
+
+def split_by_quote(symbol: str, units: Iterable[str]) -> str:
+    """Splits a joined pair at BUSD or TUSD, if that is the first dollar among these units."""
+    quote = next((unit for unit in map(str.upper, units) if unit in ("BUSD", "TUSD", "USD")), "")
+    base = symbol.upper().removesuffix(quote)
+    is_pair = len(quote) == 4 and symbol.isalnum() and 0 < len(base) < len(symbol)
+    return f"{base}/{quote}" if is_pair else symbol
 
 
 def at_line(line: int, error: ValueError) -> BadInput:

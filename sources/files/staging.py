@@ -17,6 +17,7 @@ from ...schemas.ids import content_id, is_bar
 from .bar_store import BarStore, IsStored, OnRead, Placed
 from .formats import read_facts
 from .inputs import Input, Inputs, readable
+from .instruments import put_instruments_first
 from .options import Options
 from .summary import BadLine, FileSummary
 
@@ -102,8 +103,8 @@ class Staged:
         return [(self.files[file], counts[file]) for file in sorted(counts)]
 
     def trades(self) -> Iterator[tuple[FileSummary, Fact]]:
-        """Gives the fills and positions alone, each with its file."""
-        found = self._select("kind IN ('fill', 'position')")
+        """Gives the facts that change a holding or its terms, each with its file."""
+        found = self._select("kind IN ('fill', 'position', 'split', 'instrument')")
         return ((self.files[file], fact) for _, _, file, fact in found)
 
     def of_kind(self, kind: str) -> Iterator[Fact]:
@@ -173,6 +174,8 @@ def stage_files(
                         _store_facts(store, len(files), summary, rows)
                 files.append(summary)
             _merge(store, bars)
+            starts = (file.first for file in files if file.first is not None)
+            put_instruments_first(store, min(starts, default=0))
         yield Staged(store, bars, files, inputs.passed_over)
 
 

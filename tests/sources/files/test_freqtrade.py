@@ -114,3 +114,27 @@ def test_of_a_zip_only_the_result_is_read(tmp_path):
     with stage_files([tmp_path / "run.zip"]) as staged:
         assert [file.path for file in staged.files] == [f"{tmp_path}/run.zip:run.json"]
         assert (len(staged), staged.warnings) == (2, [])
+
+
+def test_the_fills_carry_the_plan_and_the_reason(folder):
+    plan = {"enter_tag": "dip ", "leverage": 3.0, "initial_stop_loss_abs": 95.5}
+    older = {"buy_tag": "", "sell_reason": "liquidation", "initial_stop_loss_abs": 0.0}
+    trades = (
+        trade("10:00", "11:00", 19.58, **plan, exit_reason="roi"),
+        trade("12:00", "13:00", 19.58, **older),
+    )
+    facts = folder.read(result(*trades), "result.json").facts
+
+    assert [(f.tags, f.leverage, f.stop_loss, f.closes, f.reason) for f in facts] == [
+        (["dip"], 3, 95.5, None, None),
+        (None, None, None, True, "take_profit"),
+        (None, None, None, None, None),
+        (None, None, None, True, "liquidation"),
+    ]
+
+
+def test_trades_that_overlap_do_not_write_each_other_off(folder):
+    spans = ("10:00", "15:00"), ("11:00", "12:00"), ("13:00", "16:00")
+    read = folder.read(result(*(trade(*span, 19.58) for span in spans)), "result.json")
+
+    assert profits(read.facts) == [3 * Decimal("19.58")]

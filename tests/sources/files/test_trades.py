@@ -127,10 +127,47 @@ def test_trades_that_could_be_misread_are_refused(folder, content, cause):
     assert cause in folder.refusal(content)
 
 
-def test_a_long_and_a_short_in_one_account_are_told(folder):
-    rows = f"time,side,position side,size,price,fee\n{NOON},buy,LONG,1,100,0\n{NOON},sell,"
-    assert "line 3: this account may hold" in folder.read(rows + "SHORT,1,100,0").warnings
-    assert "may hold" not in folder.read(rows + "LONG,1,100,0").warnings
+def test_the_columns_that_say_why_and_how_a_trade_was_made(folder):
+    rows = [
+        "time,side,size,price,fee,Position Side,Closes,Exit Reason,Tags,Leverage,S/L",
+        f"{NOON},sell,1,100,0,SHORT,,,dip; late night,10x,105.5",
+        f"{NOON},buy,1,100,0,BOTH,TRUE,liquidation,,,0",
+        f"{NOON},buy,2,100,0,2,maybe,,,cross,-1",
+    ]
+    read = folder.read("\n".join(rows))
+    notes = {"position_side", "closes", "reason", "tags", "leverage", "stop_loss"}
+
+    assert [fill.model_dump(include=notes, exclude_none=True) for fill in read.facts] == [
+        {
+            "position_side": "short",
+            "tags": ["dip", "late night"],
+            "leverage": 10,
+            "stop_loss": 105.5,
+        },
+        {"closes": True, "reason": "liquidation"},
+        {},
+    ]
+    assert read.warnings.count("line 4: its ") == 4
+
+
+@pytest.mark.parametrize(
+    ("heading", "row", "symbol"),
+    [
+        ("size,price,fee,quote asset", "AVAXBUSD,1,20,0,BUSD", "AVAX/BUSD"),
+        ("size,price,fee,quote asset", "ARBUSD,1,20,0,USD", "ARB/USD"),
+        ("size,price,fee,fee coin", "AVAXTUSD,1,20,0.1,TUSD", "AVAX/TUSD"),
+        ("size,price,fee", "AVAXBUSD,1AVAX,20,0", "AVAX/BUSD"),
+        ("size,price,total,fee", "AVAXBUSD,1,20,20BUSD,0.1BNB", "AVAX/BUSD"),
+        ("size,Price (TUSD),fee", "AVAXTUSD,1,20,0", "AVAX/TUSD"),
+        ("size,price,fee", "DOTUSD,1DOT,20,0.1USD", "DOT/USD"),
+        ("size,price,fee", "DOTUSD,1DOT,20,0.1TUSD", "DOT/USD"),
+        ("size,price,fee", "DOTUSD,1,20,0", "DOT/USD"),
+        ("size,price,fee", "BTCBUSD,1,20,0", "BTC/BUSD"),
+    ],
+)
+def test_a_pair_that_ends_in_busd_or_tusd_is_split_by_its_units(folder, heading, row, symbol):
+    (fill,) = folder.read(f"time,side,symbol,{heading}\n{NOON},buy,{row}").facts
+    assert fill.symbol == symbol
 
 
 def test_a_metatrader_tick_keeps_the_side_that_did_not_change(folder):
