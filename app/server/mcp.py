@@ -1,4 +1,4 @@
-"""The Model Context Protocol: five tools with which a model trades through hotstove.
+"""The Model Context Protocol: the tools with which a model trades through hotstove.
 
 A model acts as one agent in each call, with the rights of that agent's token.
 """
@@ -17,7 +17,7 @@ from ... import __version__
 from ...analysis.explain_text import explanation_text
 from ...processors.views.context import prompt_text
 from ...schemas.errors import BadInput, HotstoveError
-from ...schemas.fields import Side
+from ...schemas.fields import PositionSide, Side
 from ...schemas.jsonl import to_object
 from ...schemas.trading import Intent
 from ..runtime.service import Service
@@ -41,6 +41,8 @@ Symbol = Annotated[str, Field(description="BASE/QUOTE, such as BTC/USDT.")]
 Id = Annotated[str | None, Field(description="Your own unique id. A retry with it counts once.")]
 Time = Annotated[str | None, Field(description="ISO 8601. Leave it out for now.")]
 Key = Annotated[float | None, Field(description="From 0 to 1. A low value is refused.")]
+Level = Annotated[float | None, Field(description="A price, not a distance.")]
+Hedged = Annotated[PositionSide | None, Field(description="Only for an account in hedge mode.")]
 
 
 class _Tools:
@@ -61,6 +63,13 @@ class _Tools:
         momentum: Key = None,
         regime: Annotated[list[float] | None, Field(description="Your own features.")] = None,
         chain: str | None = None,
+        stop_loss: Level = None,
+        take_profit: Level = None,
+        max_hold_s: int | None = None,
+        leverage: float | None = None,
+        confidence: Annotated[float | None, Field(description="From 0 to 100.")] = None,
+        tags: list[str] | None = None,
+        position_side: Hedged = None,
         id: Id = None,
         time: Time = None,
         agent: Agent = None,
@@ -68,8 +77,10 @@ class _Tools:
         """Ask whether you may trade. Pass the answer's `signal` to report_fill."""
         order = {"symbol": symbol, "side": side, "size": size, "price": price, "intent": intent}
         why = {"text": text, "goal": goal, "momentum": momentum, "regime": regime, "chain": chain}
+        exits = {"stop_loss": stop_loss, "take_profit": take_profit, "max_hold_s": max_hold_s}
+        plan = {**exits, "leverage": leverage, "confidence": confidence, "tags": tags}
         with self._acting_as(agent) as caller:
-            signal = {**order, **why, "id": id, "time": time}
+            signal = order | why | plan | {"position_side": position_side, "id": id, "time": time}
             return to_object(await self._gateway.check(caller, self._desk, signal))
 
     async def report_fill(
@@ -77,21 +88,60 @@ class _Tools:
         id: Annotated[str, Field(description="The exchange's trade id, so that it counts once.")],
         symbol: Symbol,
         side: Side,
-        quantity: Annotated[Amount, Field(description="In the base asset.")],
+        quantity: Annotated[Amount, Field(description="In the base asset, or in contracts.")],
         price: Amount,
         fee: Amount | None = None,
         fee_asset: Annotated[str | None, Field(description="Default: the quote currency.")] = None,
         signal: Annotated[str | None, Field(description="As check_trade gave it.")] = None,
         tx: str | None = None,
+        position_side: Hedged = None,
+        closes: Annotated[bool | None, Field(description="True if only dust is left.")] = None,
+        reason: Annotated[
+            str | None, Field(description="Of an exit: stop_loss, take_profit, liquidation, ...")
+        ] = None,
+        tags: list[str] | None = None,
+        stop_loss: Level = None,
+        leverage: float | None = None,
         time: Time = None,
         agent: Agent = None,
     ) -> Acknowledgement:
         """Report a trade that took place, an exit as well as an entry."""
         trade = {"symbol": symbol, "side": side, "quantity": quantity, "price": price}
         rest = {"fee": fee, "fee_asset": fee_asset, "signal": signal, "tx": tx}
-        with self._acting_as(agent) as caller:
-            fill = {"kind": "fill", **trade, **rest, "id": id, "time": time}
-            return await self._gateway.report(caller, self._desk, fill)
+        ending = {"position_side": position_side, "closes": closes, "reason": reason}
+        plan = {"tags": tags, "stop_loss": stop_loss, "leverage": leverage}
+        return await self._report(agent, "fill", id, time, trade | rest | ending | plan)
+
+    async def report_income(
+        self,
+        id: Annotated[str, Field(description="The payment's own id, so that it counts once.")],
+        asset: str,
+        amount: Annotated[Amount, Field(description="Negative for a cost.")],
+        symbol: Annotated[str | None, Field(description="What paid it, if anything.")] = None,
+        reason: Annotated[str | None, Field(description="A word, such as dividend.")] = None,
+        time: Time = None,
+        agent: Agent = None,
+    ) -> Acknowledgement:
+        """Report a gain or a cost that belongs to no trade. A deposit is not income."""
+        gained = {"asset": asset, "amount": amount, "symbol": symbol, "reason": reason}
+        return await self._report(agent, "income", id, time, gained)
+
+    async def report_instrument(
+        self,
+        symbol: str,
+        multiplier: Annotated[
+            Amount, Field(description="Base units in one contract; quote units if inverse.")
+        ],
+        inverse: bool | None = None,
+        currency: Annotated[str | None, Field(description="That of its prices.")] = None,
+        lot: Annotated[Amount | None, Field(description="The step of its quantities.")] = None,
+        id: Id = None,
+        time: Time = None,
+        agent: Agent = None,
+    ) -> Acknowledgement:
+        """State a contract's terms for your own books, as the exchange gives them. Never guess."""
+        terms = {"multiplier": multiplier, "inverse": inverse, "currency": currency, "lot": lot}
+        return await self._report(agent, "instrument", id, time, {"symbol": symbol, **terms})
 
     async def post_claim(
         self,
@@ -107,9 +157,8 @@ class _Tools:
     ) -> Acknowledgement:
         """Say something in public. It is checked against the fills, and a lie costs reputation."""
         stated = {"claim": claim, "symbol": symbol, "quantity": quantity, "about": about}
-        with self._acting_as(agent) as caller:
-            post = {"kind": "claim", **stated, "text": text, "target": target, "id": id}
-            return await self._gateway.report(caller, self._desk, post | {"time": time})
+        post = {**stated, "text": text, "target": target}
+        return await self._report(agent, "claim", id, time, post)
 
     def read_context(self, agent: Agent = None) -> str:
         """Your scorecard, instincts, memory, scars, the briefs, and what other agents said."""
@@ -124,6 +173,13 @@ class _Tools:
         """Why a trade was allowed or refused and what came of it, or how a claim held up."""
         with self._acting_as(agent) as caller:
             return explanation_text(self._gateway.explain(caller, self._desk, id))
+
+    async def _report(
+        self, agent: str | None, kind: str, id: str | None, time: str | None, fields: dict[str, Any]
+    ) -> Acknowledgement:
+        with self._acting_as(agent) as caller:
+            fact = {"kind": kind, **fields, "id": id, "time": time}
+            return await self._gateway.report(caller, self._desk, fact)
 
     @contextmanager
     def _acting_as(self, agent: str | None) -> Iterator[Caller]:
@@ -144,7 +200,8 @@ def _server(service: Service, agent: str | None) -> MCPServer:
         "hotstove", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING"
     )
     tools = _Tools(service, agent)
-    for writes in (tools.check_trade, tools.report_fill, tools.post_claim):
+    reports = (tools.report_fill, tools.report_income, tools.report_instrument)
+    for writes in (tools.check_trade, *reports, tools.post_claim):
         server.add_tool(writes, annotations=_APPENDS)
     for reads in (tools.read_context, tools.explain):
         server.add_tool(reads, annotations=_READS, structured_output=False)

@@ -71,11 +71,15 @@ class Decision:
 
 @dataclass(frozen=True)
 class Receipt:
-    """A reported fact is on the server, or else it waits in the outbox, and `why` says why."""
+    """A reported fact is on the server, or else it waits in the outbox, and `why` says why.
+
+    One that `needs_instrument` is on the server, which books it once its symbol has an instrument.
+    """
 
     id: str
     acknowledged: bool
     why: str | None = None
+    needs_instrument: bool = False
 
 
 @dataclass(frozen=True)

@@ -50,6 +50,10 @@ class AsyncClient:
 
     check = _in_thread(Client.check)
     fill = _in_thread(Client.fill)
+    instrument = _in_thread(Client.instrument)
+    split = _in_thread(Client.split)
+    income = _in_thread(Client.income)
+    transfer = _in_thread(Client.transfer)
     claim = _in_thread(Client.claim)
     turn = _in_thread(Client.turn)
     report = _in_thread(Client.report)

@@ -20,6 +20,7 @@ logger = logging.getLogger("hotstove_client")
 
 Amount = Decimal | float | str
 Side = Literal["buy", "sell"]
+PositionSide = Literal["long", "short"]
 Intent = Literal["entry", "exit", "stop"]
 Claimed = Literal["bought", "sold", "holds", "dumped", "call", "callout"]
 
@@ -78,14 +79,21 @@ class Client:
         regime: Iterable[float] | None = None,
         chain: str | None = None,
         text: str | None = None,
+        stop_loss: Amount | None = None,
+        take_profit: Amount | None = None,
+        max_hold_s: int | None = None,
+        leverage: float | None = None,
+        confidence: float | None = None,
+        tags: Iterable[str] | None = None,
+        position_side: PositionSide | None = None,
         id: str | None = None,
         time: datetime | None = None,
         wait_s: float = 50.0,
     ) -> Decision:
         """May I trade? `size` is in the quote currency, and `wait_s` is time for the advisor.
 
-        With no answer from the server, the intents `exit` and `stop` are allowed and all else is
-        refused.
+        `stop_loss` and `take_profit` are prices, and `confidence` runs from 0 to 100. With no
+        answer from the server, the intents `exit` and `stop` are allowed and all else is refused.
         """
         signal = self._fact(
             "signal",
@@ -101,6 +109,13 @@ class Client:
             regime=None if regime is None else list(regime),
             chain=chain,
             text=text,
+            stop_loss=stop_loss,
+            take_profit=take_profit,
+            max_hold_s=max_hold_s,
+            leverage=leverage,
+            confidence=confidence,
+            tags=_listed(tags),
+            position_side=position_side,
         )
         if id and not time:  # the server then dates it, and knows it when it is asked again
             del signal["time"]
@@ -125,16 +140,67 @@ class Client:
         fee_asset: str | None = None,
         signal: str | None = None,
         tx: str | None = None,
+        position_side: PositionSide | None = None,
+        closes: bool | None = None,
+        reason: str | None = None,
+        tags: Iterable[str] | None = None,
+        stop_loss: Amount | None = None,
+        leverage: float | None = None,
         id: str | None = None,
         time: datetime | None = None,
     ) -> Receipt:
-        """Reports a trade. `signal` is that of the decision which allowed it."""
+        """Reports a trade. `signal` is that of the decision which allowed it.
+
+        `closes` ends the round trip whatever dust is left, and `reason` says why the exit came.
+        """
         traded = {"symbol": symbol, "side": side, "quantity": quantity, "price": price}
-        return self.report(
-            self._fact(
-                "fill", id, time, **traded, fee=fee, fee_asset=fee_asset, signal=signal, tx=tx
-            )
-        )
+        paid = {"fee": fee, "fee_asset": fee_asset, "signal": signal, "tx": tx}
+        ending = {"position_side": position_side, "closes": closes, "reason": reason}
+        plan = {"tags": _listed(tags), "stop_loss": stop_loss, "leverage": leverage}
+        return self.report(self._fact("fill", id, time, **traded, **paid, **ending, **plan))
+
+    def instrument(
+        self,
+        symbol: str,
+        *,
+        multiplier: Amount | None = None,
+        inverse: bool | None = None,
+        currency: str | None = None,
+        lot: Amount | None = None,
+        aliases: Iterable[str] | None = None,
+        id: str | None = None,
+        time: datetime | None = None,
+    ) -> Receipt:
+        """States a symbol's terms. With an agent's token, they hold for that agent alone."""
+        terms = {"multiplier": multiplier, "inverse": inverse, "currency": currency, "lot": lot}
+        named = {"agent": None, "symbol": symbol, "aliases": _listed(aliases)}
+        return self.report(self._fact("instrument", id, time, **named, **terms))
+
+    def split(
+        self, symbol: str, ratio: Amount, *, id: str | None = None, time: datetime | None = None
+    ) -> Receipt:
+        """Turns each unit into `ratio` units, for every agent. An agent's token may not."""
+        return self.report(self._fact("split", id, time, agent=None, symbol=symbol, ratio=ratio))
+
+    def income(
+        self,
+        asset: str,
+        amount: Amount,
+        *,
+        symbol: str | None = None,
+        reason: str | None = None,
+        id: str | None = None,
+        time: datetime | None = None,
+    ) -> Receipt:
+        """Reports a gain that belongs to no trade, such as a dividend. A cost is negative."""
+        gained = {"asset": asset, "amount": amount, "symbol": symbol, "reason": reason}
+        return self.report(self._fact("income", id, time, **gained))
+
+    def transfer(
+        self, asset: str, amount: Amount, *, id: str | None = None, time: datetime | None = None
+    ) -> Receipt:
+        """Reports a deposit, or if negative a withdrawal. It needs the owner's token."""
+        return self.report(self._fact("transfer", id, time, asset=asset, amount=amount))
 
     def claim(
         self,
@@ -178,6 +244,8 @@ class Client:
         for aside in self.set_aside():
             if aside.fact["id"] == fact["id"]:
                 raise Refused(aside.status, aside.why)
+        if unbooked := self._outbox.take_unbooked(fact["id"]):
+            return Receipt(fact["id"], acknowledged=True, why=unbooked, needs_instrument=True)
         return Receipt(fact["id"], acknowledged=why is None, why=why)
 
     def send(self, facts: Sequence[Json]) -> Json:
@@ -227,5 +295,10 @@ class Client:
 
     def _fact(self, kind: str, id: str | None, time: datetime | None, **fields: object) -> Json:
         stamp = {"kind": kind, "id": str(id or uuid4().hex), "time": time or datetime.now(UTC)}
-        given = {name: value for name, value in fields.items() if value is not None}
-        return {**stamp, "agent": self.agent, **given}
+        given = {"agent": self.agent, **fields}
+        return stamp | {name: value for name, value in given.items() if value is not None}
+
+
+def _listed(names: Iterable[str] | None) -> list[str] | None:
+    """One name is not taken for its letters, and an empty list is left out."""
+    return ([names] if isinstance(names, str) else list(names or ())) or None

@@ -40,6 +40,7 @@ class HotstoveMixin:
 
     config: dict[str, Any]
     dp: Any
+    stoploss: float
     timeframe: str
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
@@ -60,7 +61,11 @@ class HotstoveMixin:
         logger.info("hotstove: agent %s on desk %s", session.client.agent, session.client.desk)
         hooks: dict[str, Callback] = {"bot_loop_start": _loop, "order_filled": _filled}
         if not self.hotstove_watch_only:
-            hooks |= {"confirm_trade_entry": _confirm, "adjust_trade_position": _adjust}
+            hooks |= {
+                "custom_stake_amount": _staking,
+                "confirm_trade_entry": partial(_confirm, self),
+                "adjust_trade_position": _adjust,
+            }
         for name, hook in hooks.items():
             # The webserver starts one strategy object for several backtests.
             own = getattr(type(self), name).__get__(self)
@@ -108,13 +113,28 @@ def _filled(session: Session, own: Callback, **given: Any) -> None:
         own(**given)
 
 
-def _confirm(session: Session, own: Callback, **given: Any) -> bool:
+def _staking(session: Session, own: Callback, **given: Any) -> Any:
+    """This comes just before an entry is confirmed, and only here is its leverage told."""
+    session.leverage = given["leverage"]
+    return own(**given)
+
+
+def _confirm(strategy: HotstoveMixin, session: Session, own: Callback, **given: Any) -> bool:
     # freqtrade takes an exception here for approval.
     try:
         side: Side = "sell" if given["side"] == "short" else "buy"
         pair, rate, now = given["pair"], given["rate"], given["current_time"]
+        distance = rate * abs(strategy.stoploss) / session.leverage  # it is a share of the margin
+        stop = rate - distance if side == "buy" else rate + distance
         return bool(own(**given)) and session.allows(
-            pair, side, given["amount"] * rate, rate, given["entry_tag"], now
+            pair,
+            side,
+            given["amount"] * rate,
+            rate,
+            given["entry_tag"],
+            now,
+            stop,
+            session.leverage,
         )
     except Exception:
         logger.exception("entry refused, because confirming it failed")
@@ -128,5 +148,8 @@ def _adjust(session: Session, own: Callback, **given: Any) -> Any:
     if stake is None or stake <= 0:
         return wanted
     trade, rate, now = given["trade"], given["current_entry_rate"], given["current_time"]
-    allowed = session.allows(trade.pair, trade.entry_side, stake * trade.leverage, rate, tag, now)
+    size, stop = stake * trade.leverage, trade.stop_loss
+    allowed = session.allows(
+        trade.pair, trade.entry_side, size, rate, tag, now, stop, trade.leverage
+    )
     return wanted if allowed else None

@@ -12,7 +12,7 @@ from uuid import uuid4
 
 from .answers import ClientError, Decision, Json, Refused
 from .client import Client, Side
-from .freqtrade_facts import bars, corrections, order_facts
+from .freqtrade_facts import bars, corrections, order_facts, plan
 
 logger = logging.getLogger("hotstove_client")
 
@@ -37,6 +37,7 @@ class Session(ABC):
         self._sent_until: dict[str, datetime] = {}
         self._refused: dict[tuple[str, str], Json] = {}
         self._allowed: dict[tuple[str, str], str] = {}
+        self.leverage = 1.0  # of the entry that the bot is about to confirm
 
     @abstractmethod
     def loop(self, now: datetime) -> None:
@@ -51,7 +52,15 @@ class Session(ABC):
         """Brings the server up to date before an entry on this pair."""
 
     def allows(
-        self, pair: str, side: Side, size: float, price: float, tag: str | None, now: datetime
+        self,
+        pair: str,
+        side: Side,
+        size: float,
+        price: float,
+        tag: str | None,
+        now: datetime,
+        stop: float | None = None,
+        leverage: float | None = None,
     ) -> bool:
         if not self._ready(pair, now):
             logger.warning("%s %s refused: hotstove cannot be reached", side, pair)
@@ -61,7 +70,7 @@ class Session(ABC):
         signal = self._refused.pop((pair, side), None)
         if signal is None or self._candle_of(signal["time"]) != self._candle_of(now):
             signal = {"id": uuid4().hex, "time": now, "size": size, "price": price}
-            signal["text"] = tag or None
+            signal |= {"text": tag or None, **plan(tag, stop, leverage)}
         decision = self.client.check(pair, side, intent="entry", **signal)
         if decision and not _is_cut(decision, signal["size"]):
             self._allowed[pair, side] = decision.signal
@@ -73,8 +82,8 @@ class Session(ABC):
     def _candle_of(self, time: datetime) -> float:
         return time.timestamp() // self._length.total_seconds()
 
-    def _order_facts(self, trade: Any, order: Any, time: datetime) -> list[Json]:
-        facts = order_facts(self.client.agent, trade, order, time)
+    def _order_facts(self, trade: Any, order: Any, time: datetime, closes: bool) -> list[Json]:
+        facts = order_facts(self.client.agent, trade, order, time, closes)
         if order.ft_order_side == trade.entry_side:
             facts[-1]["signal"] = self._allowed.get((trade.pair, trade.entry_side))
         return facts
@@ -131,7 +140,7 @@ class LiveSession(Session):
             self._resting_until = now + _REST
 
     def filled(self, trade: Any, order: Any, now: datetime) -> None:
-        facts = self._order_facts(trade, order, order.order_filled_utc or now)
+        facts = self._order_facts(trade, order, order.order_filled_utc or now, not trade.is_open)
         # freqtrade announces an order again when it looks up its fee later.
         if facts[-1]["id"] not in self._reported:
             self._report(facts)
@@ -178,11 +187,12 @@ class BacktestSession(Session):
     def filled(self, trade: Any, order: Any, now: datetime) -> None:
         if order.ft_order_side == trade.entry_side:
             self._ready(trade.pair, now)
-            self._report(self._order_facts(trade, order, now))
+            self._report(self._order_facts(trade, order, now, closes=False))
             return
         # freqtrade dates an exit at the start of the candle whose high or low caused it. Told
         # at once, its outcome would reach other pairs' entries before it could be known.
-        self._held += self._order_facts(trade, order, now + self._step)
+        closes = order.safe_filled >= trade.amount  # a backtest updates the trade only afterwards
+        self._held += self._order_facts(trade, order, now + self._step, closes)
         if self._ending:
             self._catch_up(now + self._step)
 

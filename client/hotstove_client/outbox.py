@@ -4,6 +4,7 @@ import json
 import logging
 import sqlite3
 import threading
+from collections import deque
 from collections.abc import Callable
 from pathlib import Path
 
@@ -16,6 +17,7 @@ _BATCH_FACTS = 50  # of at most 256 KiB each, so a batch fits in the server's 16
 # These blame the fact. A wrong token or address (401, 404) can be mended, so the fact waits.
 _FACT_AT_FAULT = (400, 403, 409, 413, 422)
 _REJECTED = 422
+_UNBOOKED_KEPT = 1000
 _SCHEMA = """
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = FULL;
@@ -41,6 +43,7 @@ class Outbox:
         self._lock = threading.RLock()
         self._db = sqlite3.connect(path, timeout=30, check_same_thread=False)
         self._db.executescript(_SCHEMA)
+        self._unbooked: deque[tuple[str, str]] = deque(maxlen=_UNBOOKED_KEPT)
 
     def close(self) -> None:
         with self._lock:
@@ -66,6 +69,14 @@ class Outbox:
             rows = self._db.execute(f"{query} ORDER BY number", (self._sender,)).fetchall()
         return [SetAside(json.loads(fact), status, why) for fact, status, why in rows]
 
+    def take_unbooked(self, id: str) -> str | None:
+        """Gives the server's message, once, if this fact was delivered and lacks its instrument."""
+        with self._lock:
+            found = next((entry for entry in self._unbooked if entry[0] == id), None)
+            if found:
+                self._unbooked.remove(found)
+        return found[1] if found else None
+
     def deliver(self, send: Send) -> None:
         """Empties the queue, oldest first, or raises what stopped it."""
         query = "SELECT number, fact FROM outbox WHERE sender = ? AND status IS NULL"
@@ -78,7 +89,7 @@ class Outbox:
     def _deliver(self, batch: dict[int, Json], send: Send) -> None:
         try:
             receipt = send(list(batch.values()))
-            rejections = {each["id"]: each["message"] for each in receipt["rejections"]}
+            rejections = {r["id"]: (r["reason"], r["message"]) for r in receipt["rejections"]}
         except (KeyError, TypeError):
             raise Unreachable("the answer is not a receipt; check the server's URL") from None
         except Refused as refusal:
@@ -94,10 +105,15 @@ class Outbox:
             return
         with self._db:
             for number, fact in batch.items():
-                if fact["id"] in rejections:
-                    self._put_aside(number, fact, _REJECTED, rejections[fact["id"]])
-                else:
-                    self._db.execute("DELETE FROM outbox WHERE number = ?", (number,))
+                reason, why = rejections.get(fact["id"], (None, ""))
+                if reason == "unknown_instrument":
+                    # The server keeps it. Set aside, it would be mended and reported twice.
+                    logger.error("%s %s is not booked yet: %s", fact.get("kind"), fact["id"], why)
+                    self._unbooked.append((fact["id"], why))
+                elif reason is not None:
+                    self._put_aside(number, fact, _REJECTED, why)
+                    continue
+                self._db.execute("DELETE FROM outbox WHERE number = ?", (number,))
 
     def _put_aside(self, number: int, fact: Json, status: int, why: str) -> None:
         logger.error("hotstove turned down %s %s: %s", fact.get("kind"), fact["id"], why)

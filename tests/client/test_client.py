@@ -72,6 +72,70 @@ def test_a_fill_reported_twice_counts_once_and_a_bad_one_raises(options):
         assert (client.waiting(), len(client.set_aside())) == (0, 2)
 
 
+def test_a_plan_a_hedge_and_income(options):
+    perpetual = "ETH/USDT:USDT"
+    plan = {"stop_loss": 105, "take_profit": "90", "max_hold_s": 60, "confidence": 70}
+    with Client("alice", **options) as client:
+        decision = client.check(
+            perpetual, "sell", size=200, leverage=3, tags="fade", position_side="short", **plan
+        )
+        client.fill(perpetual, "sell", 2, 100, signal=decision.signal, position_side="short")
+        client.fill(perpetual, "buy", 1, 100, position_side="long", stop_loss=95, leverage=2)
+        ending = {"closes": True, "reason": "liquidation", "tags": ["late"]}
+        client.fill(perpetual, "buy", "1.95", 110, position_side="short", **ending)
+        client.income("USDT", "-0.5", reason="subscription")
+        for forbidden in (lambda: client.split("XYZ", 4), lambda: client.transfer("USDT", 1)):
+            with pytest.raises(Refused, match="may not send"):
+                forbidden()
+
+        (outcome,) = client.events(kinds=["outcome"], follow=False)
+        alice = client.state()["agents"]["alice"]
+
+    assert (outcome["tags"], outcome["exit_reason"]) == (["fade", "late"], "liquidation")
+    assert list(alice["positions"]) == [f"{perpetual} long"]
+    assert alice["realized_pnl"] == {"USDT": "-20"}
+
+
+def test_a_fill_that_lacks_its_instrument_is_told_and_not_set_aside(options, caplog):
+    with Client("alice", **options) as client:
+        receipt = client.fill("/ESM25", "buy", 2, 5800)
+
+        assert (receipt.acknowledged, receipt.needs_instrument) == (True, True)
+        assert '"kind": "instrument"' in receipt.why
+        assert "is not booked yet" in caplog.text
+        assert (client.waiting(), client.set_aside()) == (0, [])
+
+
+def test_the_owner_states_terms_splits_and_transfers(server, options):
+    async def report():
+        async with AsyncClient("alice", **options | {"token": server.token}) as client:
+            await client.instrument("XYZ", currency="USD", lot=1, aliases=["XYZ.US"])
+            await client.transfer("USD", 5000)
+            await client.fill("XYZ.US", "buy", 10, 400)
+            await client.split("XYZ", 4)
+            await client.fill("XYZ", "sell", 40, 110)
+            return (await client.state())["agents"]["alice"]
+
+    alice = asyncio.run(report())
+
+    assert (alice["realized_pnl"], alice["positions"]) == ({"USD": "400"}, {})
+
+
+def test_a_field_that_is_not_used_is_not_sent(options, monkeypatch):
+    """So the first release's server, which refuses a field that it does not know, takes them."""
+    sent = []
+    with Client("alice", **options) as client:
+        request = client._connection.request
+        monkeypatch.setattr(
+            client._connection, "request", lambda *given: sent.append(given[1]) or request(*given)
+        )
+        client.check("BTC/USDT", "buy", tags=[])
+        client.fill("BTC/USDT", "buy", 1, 100)
+
+    common = {"kind", "id", "time", "agent", "symbol", "side"}
+    assert (set(sent[0]), set(sent[1][0])) == (common, common | {"quantity", "price"})
+
+
 def test_asking_again_by_id_picks_up_an_override(server, options):
     with Client("alice", **options) as client:
         assert client.check("BTC/USDT", "buy", goal=0.1, id="weak").reason == "two_key"

@@ -54,13 +54,15 @@ class Recorder:
 
 def trade(**changes):
     spot = {"pair": "BTC/USDT", "exchange": "x", "entry_side": "buy", "exit_side": "sell"}
-    return SimpleNamespace(**spot | {"fee_open": 0.001, "fee_close": 0.002} | changes)
+    held = {"amount": 2.0, "is_open": True, "is_short": False, "select_filled_orders": list}
+    plan = {"enter_tag": None, "exit_reason": None, "initial_stop_loss": 98.0, "leverage": 1.0}
+    return SimpleNamespace(**spot | held | plan | {"fee_open": 0.001, "fee_close": 0.002} | changes)
 
 
-def order(side, **changes):
+def order(side, /, **changes):
     filled = {"order_id": side, "ft_order_side": side, "safe_filled": 2.0, "safe_price": 100.0}
     extras = {"safe_fee_base": 0.0, "funding_fee": None, "order_filled_utc": None}
-    return SimpleNamespace(**filled | extras | changes)
+    return SimpleNamespace(**filled | extras | {"ft_order_tag": None} | changes)
 
 
 @pytest.fixture
@@ -143,14 +145,48 @@ def test_a_live_bot_refuses_while_the_server_is_away_and_then_catches_up(live, c
 
 def test_a_stopped_short_reports_its_funding_before_the_fill():
     short = trade(entry_side="sell", exit_side="buy", funding_fee_running=-0.3)
-    funding, fill = order_facts("bot", short, order("stoploss"), START)
+    funding, fill = order_facts("bot", short, order("stoploss"), START, closes=True)
 
     assert (funding["kind"], funding["amount"]) == ("funding", -0.3)
     assert (fill["side"], fill["fee"]) == ("buy", Decimal("0.4"))
+    assert (fill["closes"], fill["reason"]) == (True, "stop_loss")
+
+
+@pytest.mark.parametrize(
+    ("tag", "reason"),
+    [
+        ("roi", "take_profit"),
+        ("liquidation", "liquidation"),
+        ("too\nlate ", "too late"),
+        ("", None),
+    ],
+)
+def test_an_exit_carries_its_reason(tag, reason):
+    [fill] = order_facts("bot", trade(), order("sell", ft_order_tag=tag), START, closes=True)
+
+    assert fill["reason"] == reason
+
+
+def test_only_the_exit_that_ends_the_trade_closes_it(live, backtest, client):
+    # Of 4 coins, a live bot has 2 left when it tells of the first sale, and a backtest still 4.
+    live.filled(trade(amount=2.0), order("sell"), START)
+    live.filled(trade(amount=2.0, is_open=False), order("sell", order_id="last"), START)
+    for amount in (4.0, 2.0):
+        backtest.filled(trade(amount=amount), order("sell"), START)
+    ask(backtest, 1)
+
+    assert [f["closes"] for f in client.facts if f["kind"] == "fill"] == [False, True] * 2
+
+
+def test_a_stop_at_no_price_is_left_out():
+    entry = trade(initial_stop_loss=0.0, leverage=3.0, enter_tag="x" * 255)
+    [fill] = order_facts("bot", entry, order("buy"), START, closes=False)
+
+    assert (fill["stop_loss"], fill["leverage"], fill["tags"]) == (None, 3, ["x" * 128])
 
 
 def test_a_fee_in_the_base_asset_is_reported_in_it():
-    [fill] = order_facts("bot", trade(), order("buy", safe_fee_base=0.002), START)
+    [fill] = order_facts("bot", trade(), order("buy", safe_fee_base=0.002), START, closes=False)
 
     assert (fill["quantity"], fill["fee"], fill["fee_asset"]) == (2, 0.002, "BTC")
 
@@ -164,3 +200,10 @@ def test_corrections_touch_only_the_bots_own_pairs_that_differ():
     found = corrections("bot", ledger, trades, ["BTC/USDT", "ETH/USDT", "ADA/USDT"])
 
     assert {fact["symbol"]: fact["quantity"] for fact in found} == {"ETH/USDT": 0, "SOL/USDT": -3}
+
+
+def test_the_dust_of_an_open_trade_needs_no_correction():
+    bought = [order("buy", side="buy", safe_amount_after_fee=39.96)]
+    trades = [trade(amount=39.0, open_rate=0.5, select_filled_orders=lambda: bought)]
+
+    assert corrections("bot", {"BTC/USDT": {"quantity": "39.96"}}, trades, []) == []

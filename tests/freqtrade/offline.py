@@ -10,6 +10,7 @@ from pathlib import Path
 
 import ccxt
 import ccxt.pro
+from freqtrade.exchange import Exchange
 from freqtrade.main import main
 
 BASES = ("BTC", "ETH", "SOL")
@@ -17,6 +18,7 @@ HOUR_MS = 3_600_000
 NEW_YEAR_2024_MS = 1_704_067_200_000
 LIVE_PRICE = 100.0
 LIVE_FEE = 0.001
+LOT = float(os.environ.get("SIMULATED_LOT", "1e-6"))
 
 
 def stop_before(address):
@@ -46,7 +48,7 @@ def market(base):
         "active": True,
         "maker": LIVE_FEE,
         "taker": LIVE_FEE,
-        "precision": {"amount": 1e-6, "price": 1e-4},
+        "precision": {"amount": LOT, "price": 1e-4},
         "limits": {"amount": {"min": 1e-6, "max": None}, "cost": {"min": 1, "max": None}},
     }
 
@@ -70,8 +72,17 @@ async def fetch_ohlcv(self, symbol, *_, **__):
     return simulated_candles(symbol, this_hour_ms - 99 * HOUR_MS, HOUR_MS, 100)
 
 
-def fetch_l2_order_book(self, *_, **__):
-    return {"bids": [[LIVE_PRICE, 1e6]], "asks": [[LIVE_PRICE, 1e6]]}
+def fetch_l2_order_book(self, symbol, *_, **__):
+    bid = json.loads(os.environ.get("SIMULATED_BIDS", "{}")).get(symbol, LIVE_PRICE)
+    return {"bids": [[bid, 1e6]], "asks": [[LIVE_PRICE, 1e6]]}
+
+
+def with_fee_in_the_asset_received(self, pair, order, _):
+    """Binance charges so by default, and freqtrade's dry run always charges in the quote."""
+    base, quote = pair.split("/")
+    asset, received = (base, order["amount"]) if order["side"] == "buy" else (quote, order["cost"])
+    order["fee"] = {"currency": asset, "cost": received * LIVE_FEE, "rate": LIVE_FEE}
+    return order
 
 
 sys.addaudithook(loopback_only)
@@ -81,6 +92,8 @@ ccxt.binance.fetch_time = lambda self, *_: int(time.time() * 1000)
 ccxt.pro.binance.load_markets = load_markets
 ccxt.pro.binance.fetch_ohlcv = fetch_ohlcv
 ccxt.binance.fetch_l2_order_book = fetch_l2_order_book
+if "SIMULATED_FEE_IN_COIN" in os.environ:
+    Exchange.add_dry_order_fee = with_fee_in_the_asset_received
 
 data = Path("user_data/data/binance")
 data.mkdir(parents=True, exist_ok=True)

@@ -48,3 +48,16 @@ class Eager(HotstoveMixin, Bare):
 
     def custom_exit(self, pair, **kwargs):
         return "at once" if pair == "BTC/USDT" else None
+
+
+class Hasty(Eager):
+    """Leaves every pair at once: by its stop, by its ROI, or else by a reason of its own."""
+
+    hotstove_watch_only = True
+
+    def populate_entry_trend(self, dataframe, metadata):
+        return dataframe.assign(enter_long=1, enter_tag="always")
+
+    def bot_loop_start(self, **kwargs):
+        for pair in self.dp.current_whitelist():
+            self.unlock_pair(pair)  # freqtrade locks a pair for the rest of the candle

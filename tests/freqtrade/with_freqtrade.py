@@ -3,10 +3,11 @@
 import json
 import os
 import re
+import sqlite3
 import subprocess
 import zipfile
 from collections import Counter
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from support.server import serving
 
 HERE = Path(__file__).parent
 PRICING = {"price_side": "other", "use_order_book": True, "order_book_top": 1}
+REASONS = {"roi": "take_profit"}
 CONFIG = {
     "dry_run": True,
     "dry_run_wallet": 10_000,
@@ -97,6 +99,9 @@ def assert_same_books(trades, outcomes):
         outcome = real[trade["pair"], when(trade["open_date"])]
         assert float(outcome["pnl"]) == pytest.approx(trade["profit_abs"], abs=1e-6)
         assert when(outcome["closed_at"]) == when(trade["close_date"]) + timedelta(hours=1)
+        assert outcome["exit_reason"] == REASONS.get(trade["exit_reason"], trade["exit_reason"])
+        assert ("dip" in outcome["tags"], outcome["leverage"]) == (True, 1)
+        assert float(outcome["risked"]) > 0
 
 
 def when(text):
@@ -152,7 +157,8 @@ def test_a_dry_run_corrects_the_ledger_and_trades(server, tmp_path):
 
             def outcomes():
                 assert process.poll() is None, (tmp_path / "log").read_text()
-                return list(client.events(kinds=["outcome"], follow=False))
+                found = client.events(kinds=["outcome"], follow=False)
+                return [outcome for outcome in found if not outcome["estimated"]]
 
             outcome = eventually(outcomes)[0]
         positions = client.state()["agents"][agent]["positions"]
@@ -161,3 +167,40 @@ def test_a_dry_run_corrects_the_ledger_and_trades(server, tmp_path):
     assert outcome["signal"]
     assert outcome["regime"]
     assert positions["ETH/USDT"]["quantity"] == "1"
+
+
+def test_with_the_fee_in_the_coin_every_closed_trade_gives_its_outcome(server, tmp_path):
+    """Each trade buys 1 coin and is given 0.999, of which a lot of 0.01 lets it sell 0.99."""
+    market = {
+        "HOTSTOVE_DESK": "dust",
+        "SIMULATED_FEE_IN_COIN": "1",
+        "SIMULATED_LOT": "0.01",
+        "SIMULATED_BIDS": json.dumps({"BTC/USDT": 99.5, "ETH/USDT": 97, "SOL/USDT": 103}),
+    }
+
+    def closed_trades():
+        with closing(sqlite3.connect(tmp_path / "tradesv3.dryrun.sqlite")) as database:
+            columns = "pair, amount, close_profit_abs, exit_reason"
+            query = f"SELECT {columns} FROM trades WHERE NOT is_open ORDER BY close_date"
+            return database.execute(query).fetchall()
+
+    with freqtrade(tmp_path, server, "trade", "Hasty", **market) as process:
+
+        def has_traded():
+            assert process.poll() is None, (tmp_path / "log").read_text()
+            return len(events(server, "dust", tmp_path, "outcome")) >= 9
+
+        eventually(has_traded)
+        process.terminate()
+        process.wait()
+    trades, outcomes = closed_trades(), events(server, "dust", tmp_path, "outcome")
+
+    assert {trade[3] for trade in trades} == {"at once", "stop_loss", "roi"}
+    for (pair, amount, profit, reason), outcome in zip(trades, outcomes, strict=True):
+        print(pair, reason, profit, outcome["pnl"])
+        assert (amount, outcome["symbol"], outcome["tags"]) == (0.99, pair, ["always"])
+        assert outcome["exit_reason"] == REASONS.get(reason, reason)
+        # The exchange took its fee on all that was bought, and freqtrade counts it on what it sold.
+        uncounted_fee = (1 - amount) * 100 * 0.001
+        assert float(outcome["pnl"]) == pytest.approx(profit - uncounted_fee, abs=1e-8)
+    assert events(server, "dust", tmp_path, "rejected") == []
