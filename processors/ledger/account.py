@@ -183,7 +183,7 @@ def before_booking(step: FoldStep, fact: Fill | Position | Funding | Income) -> 
 def _note_first_trade(state: DeskState, agent: AgentRecord, symbol: str) -> None:
     account = agent.account
     if account.first_traded is None:
-        currency = contract_of(state, symbol).currency
+        currency = contract_of(state, symbol, agent.name).currency
         if currency != UNKNOWN_QUOTE:
             if not account.currency and currency_of(agent) not in (None, UNKNOWN_QUOTE, currency):
                 _start_over(state, agent)
