@@ -127,11 +127,6 @@ def _split_series(series: Series, ratio: _Ratio) -> None:
     series.sample_high = ratio.price(series.sample_high)
     series.sample_volume = ratio.volume(series.sample_volume)
     series.sound_price = series.sound_price and ratio.price(series.sound_price)
-    series.sound_price = series.sound_price and ratio.price(series.sound_price)
-    if series.jump is not None:
-        _split_indicators(series.jump.before, ratio)
-        for bar in series.jump.bars:
-            bar.close, bar.high = ratio.price(bar.close), ratio.price(bar.high)
     _split_indicators(series.indicators, ratio)
     if series.jump is not None:
         _split_indicators(series.jump.before, ratio)
