@@ -6,6 +6,7 @@ from decimal import Decimal
 from itertools import islice
 from typing import Any, NamedTuple
 
+from ..processors.decisions.gates.veto import BLIND
 from ..processors.fold import Fold
 from ..schemas.agents import Instinct
 from ..schemas.base import Derived, Fact
@@ -86,7 +87,8 @@ class Run:
         self.veto_spoke |= decision.refused_by == VETO
         if decision.refused_by != "advisor_timeout":
             self.unjudged.discard(signal)
-        if any(g.gate == "history" or g.detail.startswith("no regime") for g in decision.gates):
+        too_late = any(gate.gate == "history" for gate in decision.gates)
+        if too_late or not BLIND.isdisjoint(decision.codes or ()):
             self.blind.add(signal)
 
     def trades(self) -> list[ClosedTrade]:

@@ -3,6 +3,7 @@
 from decimal import Decimal
 from typing import Literal
 
+from .audit import Advice, Standing
 from .base import Derived, Fact, Record
 from .fields import Amount, Confidence, Count, Micros, Name, NotNegative, Number, Side
 from .trading import Intent
@@ -40,6 +41,10 @@ class Decision(Derived):
     the gate that refused. Both `allowed` and `refused_by` are set when only the part that reduces
     a position may go ahead. An advisory decision has its fill's id as `signal`. An order that is
     `reduce_only` may close what the exchange holds, and must open nothing.
+
+    `codes` names the gates' findings for programs: a blind veto's is `no_regime` or `stale_regime`.
+    Where rules are under audit, `advice` lists those that were against the entry, and `standings`
+    all of them. A `probe` is an entry that one of them would have refused, let through to test it.
     """
 
     kind = "decision"
@@ -59,6 +64,10 @@ class Decision(Derived):
     gates: list[GateResult]
     neighbours: list[Neighbour]
     reduce_only: bool | None = None
+    codes: list[str] | None = None
+    advice: list[Advice] | None = None
+    probe: bool | None = None
+    standings: list[Standing] | None = None
 
 
 class Override(Fact):

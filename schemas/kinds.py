@@ -5,6 +5,7 @@ An id is never reused. A changed model takes a new id, and its older ids stay he
 
 from .accounts import Income, Transfer
 from .agents import Agent, AgentState, Instinct, Memory, Turn
+from .audit import RuleStanding
 from .base import Derived, Event, Fact
 from .corrections import Correction, Void
 from .decisions import Decision, Override, Review, Verdict
@@ -65,6 +66,7 @@ MODELS: dict[int, type[Event]] = {
     117: LimitState,
     118: Breach,
     119: Decision,
+    120: RuleStanding,
 }
 CURRENT_IDS: dict[type[Event], int] = {MODELS[number]: number for number in sorted(MODELS)}
 FACTS: dict[str, type[Fact]] = {m.kind: m for m in CURRENT_IDS if issubclass(m, Fact)}

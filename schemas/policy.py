@@ -118,7 +118,7 @@ class KeysPolicy(Record):
 
 class VetoPolicy(Record):
     enabled: bool = True
-    rule: Literal["count", "evidence"] = "count"
+    rule: Literal["count", "evidence", "audited"] = "count"
     scope: Literal["agent", "desk"] = "agent"
     neighbours: Several = 5
     similarity: Annotated[float, Field(ge=-1, le=1)] = 0.85
@@ -129,6 +129,7 @@ class VetoPolicy(Record):
     evidence_errors: Weight = 1.0
     learn_from_shadows: bool = True
     memory: Annotated[int, Field(ge=1, le=1_000_000)] = 100_000
+    stale_bars: Bars | None = None
 
 
 class SizePolicy(Record):

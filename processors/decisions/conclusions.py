@@ -55,6 +55,7 @@ def emit_decision(
             summary=summary,
             gates=gates,
             neighbours=neighbours,
+            codes=None if overridden else signal.codes or None,
         )
     )
 

@@ -151,7 +151,9 @@ def _run_gates(step: FoldStep, question: GateQuestion) -> str | None:
         return wrong.gate
     for section, gate in _GATES.items():
         enabled = getattr(step.state.policy, section).enabled
-        result, detail, values = gate(step, question) if enabled else abstain("switched off")
+        result, detail, values, code = gate(step, question) if enabled else abstain("switched off")
+        if code is not None:
+            question.signal.codes.append(code)
         question.gates.append(
             _abstention(gate.__name__, detail)
             if result == "abstained"

@@ -1,6 +1,6 @@
 """These records hold signals, pending reviews and the veto's memory."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 
 from ...schemas.amounts import ZERO
@@ -30,6 +30,7 @@ class SignalRecord:
     filled: bool = False
     shadowed: bool = False  # its shadow is open, or has ended in an outcome
     position_side: PositionSide | None = None
+    codes: list[str] = field(default_factory=list)  # of the gates' findings
     decision_seq: int | None = None  # of its latest decision
 
 

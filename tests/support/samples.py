@@ -41,6 +41,8 @@ def sample(model: type[Event], /, **fields: Any) -> Any:
     }
     for gate in filled.get("gates", []):
         gate["result"] = "refused"
+    for standing in filled.get("standings", []):
+        standing["status"] = "refusing"
     if model.kind == "policy":
         filled["set"] = {"a": 4, "b": 0.5, "c": "4", "d": True, "e": None}
     return model.model_validate({**filled, **fields})

@@ -2,13 +2,20 @@
 
 from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from ....schemas.decisions import GateResult, Neighbour
 from ...agents.records import AgentRecord
 from ..records import SignalRecord
 
-Finding = tuple[Literal["passed", "refused", "abstained", "cut"], str, dict[str, float]]
+
+class Finding(NamedTuple):
+    """`detail` is for people, and `code` for programs."""
+
+    result: Literal["passed", "refused", "abstained", "cut"]
+    detail: str
+    values: dict[str, float]
+    code: str | None = None
 
 
 @dataclass(slots=True)
@@ -24,9 +31,9 @@ class GateQuestion:
     neighbours: list[Neighbour] = field(default_factory=list)
 
 
-def abstain(why: str) -> Finding:
-    return "abstained", why, {}
+def abstain(why: str, code: str | None = None) -> Finding:
+    return Finding("abstained", why, {}, code)
 
 
 def judge(refuse: bool, detail: str, **values: float) -> Finding:
-    return "refused" if refuse else "passed", detail, values
+    return Finding("refused" if refuse else "passed", detail, values)

@@ -24,9 +24,9 @@ def size(step: FoldStep, question: GateQuestion) -> Finding:
     detail = f"reputation {score} caps the size at the usual {money(usual, quote)}"
     values = {"reputation": float(score), "usual": float(usual)}
     if question.size is not None and question.size <= usual:
-        return "passed", detail, values
+        return Finding("passed", detail, values)
     question.size = usual
-    return "cut", detail, values
+    return Finding("cut", detail, values)
 
 
 def usual_size(agent: AgentRecord, quote: str) -> Decimal | None:

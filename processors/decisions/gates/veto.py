@@ -9,6 +9,7 @@ from ..neighbours import LessonIndex
 from ..records import Lesson
 from .question import Finding, GateQuestion, abstain, judge
 
+BLIND = frozenset({"no_regime", "stale_regime"})  # the codes of a veto that sees no market
 _LISTED_NEIGHBOURS = 200  # a decision must fit in one message, whatever the policy counts
 
 
@@ -16,7 +17,8 @@ def memory_veto(step: FoldStep, question: GateQuestion) -> Finding:
     policy, signal = step.state.policy.veto, question.signal
     regime = signal.origin.regime
     if not regime:
-        return abstain("no regime: the symbol has not warmed up, and the signal brought none")
+        why = "no regime: the symbol has not warmed up, and the signal brought none"
+        return abstain(why, "no_regime")
     index = step.veto_memory.index_for(signal, step.state.lessons, policy)
     if not index:
         return abstain("no past trades to compare with")

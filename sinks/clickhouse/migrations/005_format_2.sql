@@ -113,7 +113,11 @@ CREATE TABLE IF NOT EXISTS stored_resumes (
 ) ENGINE = ReplacingMergeTree ORDER BY (desk, id, position);
 
 ALTER TABLE stored_decisions
-    ADD COLUMN IF NOT EXISTS reduce_only Nullable(Bool);
+    ADD COLUMN IF NOT EXISTS reduce_only Nullable(Bool),
+    ADD COLUMN IF NOT EXISTS codes Array(String),
+    ADD COLUMN IF NOT EXISTS advice Array(Tuple(rule String, detail String, refusing Bool)),
+    ADD COLUMN IF NOT EXISTS probe Nullable(Bool),
+    ADD COLUMN IF NOT EXISTS standings Array(Tuple(rule String, status String, wealth Float64, needed Float64, bets Int64, trades Int64, advice_saved Map(String, Decimal(76, 18)), refused Int64, saved Map(String, Decimal(76, 18)), probes Int64, estimated_saved Map(String, Decimal(76, 18))));
 
 ALTER TABLE stored_outcomes
     ADD COLUMN IF NOT EXISTS tags Array(String),
@@ -195,5 +199,28 @@ CREATE TABLE IF NOT EXISTS stored_breaches (
     reason String,
     size Decimal(76, 18),
     allowed_size Decimal(76, 18),
+    message String
+) ENGINE = ReplacingMergeTree ORDER BY (desk, seq);
+
+CREATE TABLE IF NOT EXISTS stored_rule_standings (
+    desk LowCardinality(String),
+    seq Int64,
+    position Int64,
+    fold_version Int64,
+    time DateTime64(6, 'UTC'),
+    cause String,
+    rule String,
+    status String,
+    wealth Float64,
+    needed Float64,
+    bets Int64,
+    trades Int64,
+    advice_saved Map(String, Decimal(76, 18)),
+    refused Int64,
+    saved Map(String, Decimal(76, 18)),
+    probes Int64,
+    estimated_saved Map(String, Decimal(76, 18)),
+    agent LowCardinality(String),
+    changed Bool,
     message String
 ) ENGINE = ReplacingMergeTree ORDER BY (desk, seq);
