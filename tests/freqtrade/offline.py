@@ -13,7 +13,7 @@ import ccxt.pro
 from freqtrade.exchange import Exchange
 from freqtrade.main import main
 
-BASES = ("BTC", "ETH", "SOL")
+BASES = ("BTC", "ETH", "SOL", "ADA", "XRP", "DOT")
 HOUR_MS = 3_600_000
 NEW_YEAR_2024_MS = 1_704_067_200_000
 LIVE_PRICE = 100.0

@@ -53,11 +53,8 @@ class Eager(HotstoveMixin, Bare):
 class Hasty(Eager):
     """Leaves every pair at once: by its stop, by its ROI, or else by a reason of its own."""
 
-    hotstove_watch_only = True
-
     def populate_entry_trend(self, dataframe, metadata):
         return dataframe.assign(enter_long=1, enter_tag="always")
 
-    def bot_loop_start(self, **kwargs):
-        for pair in self.dp.current_whitelist():
-            self.unlock_pair(pair)  # freqtrade locks a pair for the rest of the candle
+    def custom_exit(self, pair, current_profit, **kwargs):
+        return "at once" if -0.02 < current_profit < 0.015 else None

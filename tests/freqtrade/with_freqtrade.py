@@ -54,8 +54,8 @@ def server(tmp_path_factory):
 
 
 @contextmanager
-def freqtrade(folder, server, command, strategy, **env):
-    (folder / "config.json").write_text(json.dumps(CONFIG))
+def freqtrade(folder, server, command, strategy, config=CONFIG, **env):
+    (folder / "config.json").write_text(json.dumps(config))
     line = [os.environ["HOTSTOVE_TEST_FREQTRADE"], HERE / "offline.py", command]
     line += ["--config", "config.json", "--strategy-path", HERE, "--strategy", strategy]
     env = {"HOTSTOVE_URL": server.url, "HOTSTOVE_TOKEN": server.token, **env}
@@ -171,11 +171,15 @@ def test_a_dry_run_corrects_the_ledger_and_trades(server, tmp_path):
 
 def test_with_the_fee_in_the_coin_every_closed_trade_gives_its_outcome(server, tmp_path):
     """Each trade buys 1 coin and is given 0.999, of which a lot of 0.01 lets it sell 0.99."""
+    bids = {"BTC": 99.5, "ETH": 97, "SOL": 103, "ADA": 100, "XRP": 101, "DOT": 96}
+    bids = {f"{base}/USDT": bid for base, bid in bids.items()}
+    exchange = CONFIG["exchange"] | {"pair_whitelist": list(bids)}
+    config = CONFIG | {"exchange": exchange, "max_open_trades": len(bids)}
     market = {
         "HOTSTOVE_DESK": "dust",
         "SIMULATED_FEE_IN_COIN": "1",
         "SIMULATED_LOT": "0.01",
-        "SIMULATED_BIDS": json.dumps({"BTC/USDT": 99.5, "ETH/USDT": 97, "SOL/USDT": 103}),
+        "SIMULATED_BIDS": json.dumps(bids),
     }
 
     def closed_trades():
@@ -184,11 +188,11 @@ def test_with_the_fee_in_the_coin_every_closed_trade_gives_its_outcome(server, t
             query = f"SELECT {columns} FROM trades WHERE NOT is_open ORDER BY close_date"
             return database.execute(query).fetchall()
 
-    with freqtrade(tmp_path, server, "trade", "Hasty", **market) as process:
+    with freqtrade(tmp_path, server, "trade", "Hasty", config, **market) as process:
 
         def has_traded():
             assert process.poll() is None, (tmp_path / "log").read_text()
-            return len(events(server, "dust", tmp_path, "outcome")) >= 9
+            return len(events(server, "dust", tmp_path, "outcome")) == len(bids)
 
         eventually(has_traded)
         process.terminate()
@@ -200,6 +204,7 @@ def test_with_the_fee_in_the_coin_every_closed_trade_gives_its_outcome(server, t
         print(pair, reason, profit, outcome["pnl"])
         assert (amount, outcome["symbol"], outcome["tags"]) == (0.99, pair, ["always"])
         assert outcome["exit_reason"] == REASONS.get(reason, reason)
+        assert float(outcome["risked"]) == pytest.approx(0.999 * 100 * 0.02)
         # The exchange took its fee on all that was bought, and freqtrade counts it on what it sold.
         uncounted_fee = (1 - amount) * 100 * 0.001
         assert float(outcome["pnl"]) == pytest.approx(profit - uncounted_fee, abs=1e-8)
