@@ -9,6 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 from ...schemas.errors import BadInput
 from ...schemas.fields import Name
 from ...schemas.jsonl import describe
+from ...sources.files.columns import NAMES
 from ...sources.files.intervals import to_seconds
 from ...sources.files.moments import to_zone
 from ...sources.files.options import DateOrder, DecimalMark, NegativeFees, Options, TradeKind
@@ -31,6 +32,10 @@ NegativeFeesFlag = Annotated[
 KindFlag = Annotated[
     TradeKind | None, typer.Option("--kind", help="Whether trades are your own or the market's.")
 ]
+ColumnFlag = Annotated[
+    list[str] | None,
+    typer.Option("--column", metavar="ROLE=NAME", help="Name a column, like time=Filled."),
+]
 DatesFlag = Annotated[DateOrder | None, typer.Option("--dates", help="How to read 01/02/2024.")]
 DecimalFlag = Annotated[
     DecimalMark | None, typer.Option("--decimal", help="The decimal mark, to read 1,234.")
@@ -46,6 +51,7 @@ def file_options(
     agent: str | None = None,
     negative_fees: NegativeFees | None = None,
     kind: TradeKind | None = None,
+    columns: list[str] | None = None,
 ) -> Options:
     return Options(
         symbol=_flag("--symbol", symbol, _name),
@@ -56,7 +62,17 @@ def file_options(
         decimal=decimal,
         negative_fees=negative_fees,
         kind=kind,
+        columns=tuple(map(_role_and_heading, columns or ())),
     )
+
+
+def _role_and_heading(text: str) -> tuple[str, str]:
+    role, _, heading = (part.strip() for part in text.partition("="))
+    if role not in NAMES or not heading:
+        raise BadInput(
+            f"--column: write ROLE=NAME, like time=Filled. The roles are {', '.join(NAMES)}"
+        )
+    return role, heading
 
 
 def _flag(flag: str, text: str | None, read: Callable[[str], _Value]) -> _Value | None:

@@ -84,6 +84,7 @@ class _FillRows:
         self._symbol_of = self._symbols()
         self._notes = FillNotes(reading)
         self._orders_say_filled = sheet.has("executed")
+        self._negative_fees = reading.options.negative_fees or sheet.layout.negative_fees
         self._fee_signs: Counter[bool] = Counter()
         self._first_negative_fee: int | None = None
         self._check_columns()
@@ -210,7 +211,7 @@ class _FillRows:
         cell = cells[self._side]
         if self._side == self._reading.sheet.column("is_buyer"):
             cell = {"true": "buy", "false": "sell"}.get(cell.lower(), cell)
-        side = side_of(cell)
+        side = side_of(self._reading.sheet.layout.words.get(cell.lower(), cell))
         if side is None:
             raise ValueError(f"side: {shown(cells[self._side])} is neither buy nor sell; write one")
         if side == "buy" and quantity < 0:
@@ -237,7 +238,7 @@ class _FillRows:
         if fee < 0 and self._first_negative_fee is None:
             self._first_negative_fee = line
         asset = unit or _cell(cells, self._fee_asset) or self._headed_asset(self._fee)
-        if self._reading.options.negative_fees == "cost":
+        if self._negative_fees == "cost":
             fee = fee.copy_negate()
         return fee, normal_asset(asset) or None
 
@@ -259,7 +260,7 @@ class _FillRows:
 
     def check_fee_signs(self) -> None:
         mostly_negative = self._fee_signs[True] > self._fee_signs[False]
-        if mostly_negative and self._reading.options.negative_fees is None:
+        if mostly_negative and self._negative_fees is None:
             raise BadLine(
                 self._first_negative_fee or 0,
                 "most fees are negative, which some exchanges write for a cost and others for a "

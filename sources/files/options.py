@@ -22,3 +22,4 @@ class Options:
     decimal: DecimalMark | None = None
     negative_fees: NegativeFees | None = None
     kind: TradeKind | None = None
+    columns: tuple[tuple[str, str], ...] = ()

@@ -1,13 +1,14 @@
 """Finds a table's header and its rows of data among titles and notes."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 
 from ...schemas.errors import BadInput
 from .columns import KNOWN_NAMES, NAMES, plain_name
 from .headerless import guess_header
+from .layouts import Layout, layout_of
 from .numbers import is_missing, looks_like_number
 from .rows import Row, Table
 from .summary import BadLine, FileSummary, shown
@@ -19,7 +20,10 @@ TOTALS = {"total", "totals", "total:", "subtotal", "grand total", "sum", "summe"
 
 @dataclass(frozen=True)
 class Sheet:
-    """Gives names to a table's columns. `top` holds its first rows, and `preamble` its titles."""
+    """Gives names to a table's columns. `top` holds its first rows, and `preamble` its titles.
+
+    `given` holds the headings that the user named, by role.
+    """
 
     table: Table
     top: list[Row]
@@ -27,15 +31,41 @@ class Sheet:
     preamble: list[list[str]]
     sample: list[list[str]]
     guessed: bool = False
+    given: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property
     def names(self) -> list[str]:
         return [plain_name(heading) for heading in self.header]
 
+    @cached_property
+    def layout(self) -> Layout:
+        return layout_of(self.names)
+
+    @cached_property
+    def chosen(self) -> dict[str, list[int]]:
+        """Gives the columns of the roles that the user or else the layout has settled."""
+        given = {role: self._headed(heading) for role, heading in self.given.items()}
+        given = {role: columns for role, columns in given.items() if columns}
+        taken = {at for columns in given.values() for at in columns}
+        known = {
+            role: [at for at in self._named(names.split()) if at not in taken]
+            for role, names in self.layout.columns.items()
+        }
+        return known | given
+
+    def _headed(self, heading: str) -> list[int]:
+        exact = [at for at, own in enumerate(self.header) if own == heading]
+        return (exact or self._named([plain_name(heading)]))[:1]
+
+    def _named(self, names: Iterable[str]) -> list[int]:
+        return [at for name in names for at, own in enumerate(self.names) if own == name]
+
     def candidates(self, *roles: str) -> list[int]:
         """Lists the columns that go by a name for one of these roles, best first."""
-        wanted = dict.fromkeys(name for role in roles for name in NAMES[role])
-        return [at for name in wanted for at, own in enumerate(self.names) if own == name]
+        taken = {at for columns in self.chosen.values() for at in columns}
+        chosen = [at for role in roles for at in self.chosen.get(role, ())]
+        names = (name for role in roles if role not in self.chosen for name in NAMES[role])
+        return list(dict.fromkeys(chosen + [at for at in self._named(names) if at not in taken]))
 
     def column(self, *roles: str) -> int | None:
         """Picks the best column for a role, of those that are not empty throughout the sample."""
@@ -88,14 +118,16 @@ class Sheet:
                 )
 
 
-def find_sheet(table: Table) -> Sheet:
+def find_sheet(table: Table, given: Mapping[str, str] | None = None) -> Sheet:
+    given = given or {}
+    known = KNOWN_NAMES | set(map(plain_name, given.values()))
     top = list(islice(table.rows(), _TITLE_ROWS + _SAMPLE_ROWS))
     rows = [cells for _, cells in top]
     start = next((at for at, row in enumerate(rows[:_TITLE_ROWS]) if _is_data(row)), len(rows))
-    headings = [at for at, row in enumerate(rows[:_TITLE_ROWS]) if _known_names(row) >= 2]
+    headings = [at for at, row in enumerate(rows[:_TITLE_ROWS]) if _known_names(row, known) >= 2]
     if not headings:
         return _without_header(table, top, rows, start)
-    at = max(headings, key=lambda at: (at < start, _known_names(rows[at]), -at))
+    at = max(headings, key=lambda at: (at < start, _known_names(rows[at], known), -at))
     if start < at and len(rows[start]) >= len(_trimmed(rows[at])):
         raise BadLine(top[start][0], "this row of data stands above the header; move it below")
     header, start = _trimmed(rows[at]), at + 1
@@ -103,7 +135,7 @@ def find_sheet(table: Table) -> Sheet:
         if _is_index_row(rows[start]):
             header = [rows[start][0], *header[1:]]
         start += 1
-    return Sheet(table, top, header, rows[:start], _sample(rows, start, len(header)))
+    return Sheet(table, top, header, rows[:start], _sample(rows, start, len(header)), given=given)
 
 
 def _without_header(table: Table, top: list[Row], rows: list[list[str]], start: int) -> Sheet:
@@ -144,11 +176,11 @@ def _trimmed(cells: list[str]) -> list[str]:
     return cells[: max((at + 1 for at, cell in enumerate(cells) if cell), default=0)]
 
 
-def _known_names(cells: list[str]) -> int:
+def _known_names(cells: list[str], known: frozenset[str]) -> int:
     """Scores how much a row is like a header. pandas leaves the heading of its index empty."""
     if _is_data(cells) or _is_ticker_row(cells):
         return 0
-    return len({plain_name(cell) for cell in cells} & KNOWN_NAMES) + (cells[:1] == [""])
+    return len({plain_name(cell) for cell in cells} & known) + (cells[:1] == [""])
 
 
 def _is_data(cells: list[str]) -> bool:

@@ -1,8 +1,10 @@
 """Checks files and merges their facts on disk, before any of them is appended."""
 
+import json
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from decimal import Decimal
 from heapq import merge
 from itertools import compress, islice
 from operator import itemgetter
@@ -15,6 +17,7 @@ from ...schemas.clock import now
 from ...schemas.errors import BadInput, HotstoveError
 from ...schemas.ids import content_id, is_bar
 from .bar_store import BarStore, IsStored, OnRead, Placed
+from .figures import StatedRow
 from .formats import read_facts
 from .inputs import Input, Inputs, readable
 from .instruments import put_instruments_first
@@ -29,7 +32,9 @@ _SET_UP = """
 PRAGMA journal_mode = OFF;
 PRAGMA synchronous = OFF;
 PRAGMA cache_size = -32000;
-CREATE TABLE given (file, row, time, due, after_bars, kind, is_bar, content, id, received, payload);
+CREATE TABLE given (
+    file, row, time, due, after_bars, kind, is_bar, content, id, received, payload, line, stated
+);
 CREATE TABLE dropped (row INTEGER PRIMARY KEY);
 """
 # A fact with no id of its own is known by its content and its occurrence in its file. Of equal
@@ -107,6 +112,13 @@ class Staged:
         found = self._select("kind IN ('fill', 'position', 'split', 'instrument')")
         return ((self.files[file], fact) for _, _, file, fact in found)
 
+    def rows_of(self, file: int) -> Iterator[StatedRow]:
+        """Gives all the facts of one file in their order, duplicates too, with its own figures."""
+        query = "SELECT line, payload, stated FROM given WHERE file = ? ORDER BY due, row"
+        for line, payload, stated in self._store.execute(query, (file,)):
+            figures = {name: Decimal(text) for name, text in json.loads(stated or "{}").items()}
+            yield StatedRow(line, codec.decode_fact(payload), figures)
+
     def of_kind(self, kind: str) -> Iterator[Fact]:
         bars = self._bars.placed() if kind == "tick" else ()
         return map(itemgetter(-1), merge(bars, self._select("kind = ?", kind)))
@@ -183,7 +195,7 @@ def _store_facts(
     store: sqlite3.Connection, file: int, summary: FileSummary, rows: Iterable[tuple[object, ...]]
 ) -> None:
     (before,) = store.execute("SELECT coalesce(max(rowid), 0) FROM given").fetchone()
-    store.executemany(f"INSERT INTO given VALUES ({file}, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+    store.executemany(f"INSERT INTO given VALUES ({file}{', ?' * 12})", rows)
     if summary.newest_first:
         store.execute("UPDATE given SET row = -row WHERE rowid > ?", (before,))
 
@@ -217,7 +229,9 @@ def _rows(
         # A file of facts keeps its order, so none of them is due before the one above it.
         place = max(place, own) if summary.kind == "facts" else own
         key = fact.content_hash(), fact.identity() if bar else fact.id
-        yield row, fact.time, *place, fact.kind, bar, *key, fact.received, payload
+        stated = json.dumps(summary.stated, default=str) if summary.stated else None
+        summary.stated.clear()
+        yield row, fact.time, *place, fact.kind, bar, *key, fact.received, payload, line, stated
         if row % _PROGRESS_ROWS == 0:
             progress(summary.path, row)
 

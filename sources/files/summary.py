@@ -2,10 +2,12 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import Any, Literal
 
 from ...schemas import times
 from ...schemas.errors import BadInput
+from .figures import Figure, Total
 
 FileKind = Literal["bars", "ticks", "fills", "facts", "observations"]
 
@@ -27,7 +29,11 @@ def shown(cell: str) -> str:
 
 @dataclass
 class FileSummary:
-    """`first` and `last` are times as the file gives them, so a bar's is usually its start."""
+    """`first` and `last` are times as the file gives them, so a bar's is usually its start.
+
+    A reader puts the file's own figures in `stated` just before it yields the fact that they
+    follow from, and those of the file's summary in `totals`.
+    """
 
     path: str
     kind: FileKind = "facts"
@@ -42,6 +48,8 @@ class FileSummary:
     newest_first: bool = False
     spot: bool = False
     line_word: str = "line"
+    stated: dict[Figure, Decimal] = field(default_factory=dict)
+    totals: dict[Total, Decimal] = field(default_factory=dict)
     _warnings: dict[str, int | None] = field(default_factory=dict)
     _repeats: Counter[str] = field(default_factory=Counter)
 

@@ -6,6 +6,7 @@ from ...schemas.base import Fact
 from ...schemas.errors import BadInput
 from ..fear_greed import fear_greed
 from .bar_store import Bars
+from .columns import plain_name
 from .fills import read_fills, side_column
 from .options import Options
 from .reading import Reading
@@ -20,7 +21,10 @@ def read_table(
     table: Table, names: Sequence[str], options: Options, summary: FileSummary
 ) -> Iterator[tuple[int, Fact]] | Bars:
     summary.line_word = table.line_word
-    sheet = find_sheet(table)
+    sheet = find_sheet(table, dict(options.columns))
+    for role, heading in options.columns:
+        if plain_name(heading) not in sheet.names:
+            summary.warn(f"--column {role} is not used, since no column is named {shown(heading)}")
     summary.format = table.format + (", no header" if sheet.guessed else "")
     if above := len(sheet.preamble) - (not sheet.guessed):
         summary.format += f", {above} title row{'s' * (above > 1)}"

@@ -55,7 +55,7 @@ class Timing:
 def find_timing(sheet: Sheet, role: str) -> Timing | None:
     """Of a role's columns, one with a time of day is best, and then one that needs no zone."""
     columns = sheet.candidates(role)
-    if role == "time":
+    if role == "time" and not sheet.chosen.get(role):
         columns += [at for at in range(len(sheet.header)) if _may_hold_time(sheet, at)]
     timings = [_with_time_of_day(sheet, at) for at in columns if _holds_times(sheet, at)]
     return max(timings, key=lambda timing: _worth(sheet, timing), default=None)

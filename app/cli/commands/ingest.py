@@ -17,6 +17,7 @@ from ...runtime.pipeline import Pipeline, open_pipeline
 from ...runtime.progress import OnProgress
 from ..file_flags import (
     AgentFlag,
+    ColumnFlag,
     DatesFlag,
     DecimalFlag,
     IntervalFlag,
@@ -51,11 +52,14 @@ def run(
     decimal: DecimalFlag = None,
     negative_fees: NegativeFeesFlag = None,
     kind: KindFlag = None,
+    columns: ColumnFlag = None,
     as_json: AsJson = False,
 ) -> None:
     """Append files of bars, trades or facts, merged by time. A bad line appends nothing."""
     settings = settings_of(context)
-    options = file_options(symbol, zone, interval, dates, decimal, agent, negative_fees, kind)
+    options = file_options(
+        symbol, zone, interval, dates, decimal, agent, negative_fees, kind, columns
+    )
     desk, counts = settings.desk, Counter(appended=0, duplicates=0, rejected=0)
     with stages() as report, ExitStack() as opened:
         staged = opened.enter_context(staging(files, options, report))

@@ -36,6 +36,7 @@ def run(
     decimal: file_flags.DecimalFlag = None,
     negative_fees: file_flags.NegativeFeesFlag = None,
     kind: file_flags.KindFlag = None,
+    columns: file_flags.ColumnFlag = None,
     as_json: AsJson = False,
 ) -> None:
     """Write one self-contained HTML file on what the veto did. The log is not written.
@@ -44,7 +45,7 @@ def run(
     """
     settings, pinned = settings_of(context), policy_changes(assignments)
     options = file_flags.file_options(
-        symbol, zone, interval, dates, decimal, agent, negative_fees, kind
+        symbol, zone, interval, dates, decimal, agent, negative_fees, kind, columns
     )
     if not files and options != Options():
         raise BadInput("these flags say how to read files, and no file is given; leave them out")
