@@ -48,6 +48,7 @@ class Settings(BaseSettings, ModelSettings, FeedSettings):
     data: Annotated[Path, AfterValidator(Path.expanduser)] = Path(".hotstove")
     desk: Name = "default"
     token: SecretStr | None = None
+    alert_urls: SecretStr | None = None
     desk_cache_mb: Annotated[int, Field(ge=1)] = 1024
     heartbeat_s: Annotated[float, Field(ge=0.1, le=86_400)] = 10
     query_timeout_s: Annotated[float, Field(ge=0.1, le=3600)] = 120
@@ -85,6 +86,11 @@ class Settings(BaseSettings, ModelSettings, FeedSettings):
     def settings_customise_sources(cls, *_: Any, **sources: Any) -> tuple[Any, ...]:
         file = InitSettingsSource(cls, _file_values())
         return sources["init_settings"], sources["env_settings"], file
+
+    @field_validator("alert_urls", mode="before")
+    @classmethod
+    def _may_be_a_list(cls, value: Any) -> Any:
+        return (" ".join(map(str, value)) or None) if isinstance(value, list) else value
 
     @field_validator(*_POLICY_KEYS)
     @classmethod

@@ -18,6 +18,7 @@ x-hotstove: &hotstove
     HOTSTOVE_KAFKA: kafka:9094
     HOTSTOVE_CLICKHOUSE_URL: http://hotstove:hotstove@clickhouse:8123/hotstove
     HOTSTOVE_QDRANT_URL: http://qdrant:6333
+    HOTSTOVE_ALERT_URLS: ${HOTSTOVE_ALERT_URLS:-}
   depends_on:
     kafka: { condition: service_healthy }
     clickhouse: { condition: service_healthy }

@@ -1,5 +1,6 @@
 """The one place that gives a fact its id. See "Ids" in docs/events.md."""
 
+import re
 import uuid
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -32,6 +33,10 @@ def numbered_id(fact: Fact, facts_before: int) -> str:
 def random_id(kind: str) -> str:
     """Names a fact that is dated on arrival, so that its content says nothing of a retry."""
     return f"{kind}-{uuid.uuid4().hex}"
+
+
+def has_random_id(fact: Fact) -> bool:
+    return re.fullmatch(f"{fact.kind}-[0-9a-f]{{32}}", fact.id or "") is not None
 
 
 def stamped(facts: Iterable[Fact], received: int) -> Iterator[Fact]:

@@ -1,8 +1,10 @@
 """This backend keeps the log on Apache Kafka."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager, suppress
-from functools import lru_cache
+import math
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import lru_cache, partial
 from typing import Any
 
 from confluent_kafka import KafkaError, KafkaException, Message, Producer, murmur2
@@ -17,6 +19,7 @@ from .log import CACHES, STRAY_DESK, Assigned, Log, Page, Partition, Shard, Topi
 
 _RECORDS_PER_TIMEOUT = 10_000
 _COUNT_KEY = "partitions"
+_HANDOVER_S = 2.0  # in which the last leader of a duty hears that it is over, and saves its work
 
 _PRODUCER_OPTIONS = {
     "enable.idempotence": True,
@@ -80,19 +83,38 @@ class KafkaLog(Log):
 
     def workers(self) -> list[str]:
         """Return the workers' client ids. One that was killed stays until its session ends."""
-        group = self.config.group
-        described = self._cluster.ask(lambda admin: admin.describe_consumer_groups([group]))
-        return [member.client_id for member in described[group].members]
+        return self._members(self.config.group)
 
     def worker_running(self) -> bool:
         return bool(self.workers())
 
     def join_workers(self) -> AbstractContextManager[Assigned]:
-        return Membership(self._cluster, self._count, self.workers)
+        return Membership(self._cluster, self._count, self.config.group, self.workers)
+
+    @contextmanager
+    def compete_for(self, duty: str) -> Iterator[Callable[[], bool]]:
+        """The duty has a consumer group of its own, whose member with partition 0 leads."""
+        group, led_from = f"{self.config.prefix}.{duty}", math.inf
+
+        def leads() -> bool:
+            nonlocal led_from
+            if 0 not in assigned({}):
+                led_from = math.inf
+            elif led_from == math.inf:
+                led_from = time.monotonic() + _HANDOVER_S
+            return time.monotonic() >= led_from
+
+        members = partial(self._members, group)
+        with Membership(self._cluster, self._count, group, members) as assigned:
+            yield leads
 
     def close(self) -> None:
         for part in (self._cluster, self._producers, self._fetcher):
             part.close()
+
+    def _members(self, group: str) -> list[str]:
+        described = self._cluster.ask(lambda admin: admin.describe_consumer_groups([group]))
+        return [member.client_id for member in described[group].members]
 
     def _new_producer(self) -> Producer:
         producer = Producer(self._cluster.options | _PRODUCER_OPTIONS)

@@ -21,7 +21,10 @@ _LEAVE_TIMEOUT_S = 2.0
 class Membership:
     """It fetches no records, and polls on its own thread, so a long fold delays no rebalance."""
 
-    def __init__(self, cluster: Cluster, partitions: int, members: Callable[[], list[str]]) -> None:
+    def __init__(
+        self, cluster: Cluster, partitions: int, group: str, members: Callable[[], list[str]]
+    ) -> None:
+        self._group = group
         self._config = cluster.config
         self._cluster = cluster
         self._partitions = partitions
@@ -51,7 +54,7 @@ class Membership:
         session_ms = int(self._config.session_timeout_s * 1000)
         options = self._cluster.options | {
             "client.id": self._client_id,
-            "group.id": self._config.group,
+            "group.id": self._group,
             "partition.assignment.strategy": "roundrobin",
             "session.timeout.ms": session_ms,
             "max.poll.interval.ms": session_ms + int(self._cluster.request_timeout_s * 1000),
@@ -82,7 +85,7 @@ class Membership:
             rounds_outside = 0 if self._client_id in self._members() else rounds_outside + 1
             if rounds_outside * _ROUND_S > _SESSIONS_TO_REJOIN * self._config.session_timeout_s:
                 raise Unavailable(
-                    f"this worker is not in the consumer group {self._config.group} and cannot "
+                    f"this worker is not in the consumer group {self._group} and cannot "
                     "join it; check its rights on that group, and start it again"
                 )
             next_round = time.monotonic() + _ROUND_S

@@ -73,6 +73,10 @@ class Log(ABC):
         """Whether a long-running worker folds this log, as far as can be told just now."""
 
     @abstractmethod
+    def compete_for(self, duty: str) -> AbstractContextManager[Callable[[], bool]]:
+        """Of all that compete for a duty, one leads. The result tells whether we do just now."""
+
+    @abstractmethod
     def close(self) -> None: ...
 
     def __enter__(self) -> Self:

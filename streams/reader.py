@@ -139,6 +139,11 @@ class Reader:
                 reader._offsets["facts", partition] = log.end(("facts", partition))
         return reader
 
+    @property
+    def seqs(self) -> dict[str, int]:
+        """Gives each desk's last `seq` that has been given or skipped, to resume `after`."""
+        return dict(self._sequencer.seqs)
+
     def poll(self, wait_s: float = 0) -> list[Derived]:
         """Gives the next events. If there are none, it waits up to `wait_s` for some."""
         deadline = time.monotonic() + wait_s

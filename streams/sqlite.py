@@ -5,7 +5,7 @@ import json
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -88,12 +88,17 @@ class SqliteLog(Log):
     @contextmanager
     def join_workers(self) -> Iterator[Assigned]:
         """One worker holds every desk, and the others stand by for it."""
-        with self._worker_file() as file:
+        with self._lock_file("worker") as file:
             yield lambda folded: self.partitions() if _try_lock(file, fcntl.LOCK_EX) else []
 
     def worker_running(self) -> bool:
-        with self._worker_file() as file:
+        with self._lock_file("worker") as file:
             return not _try_lock(file, fcntl.LOCK_SH)
+
+    @contextmanager
+    def compete_for(self, duty: str) -> Iterator[Callable[[], bool]]:
+        with self._lock_file(duty) as file:
+            yield lambda: _try_lock(file, fcntl.LOCK_EX)
 
     def close(self) -> None:
         with self._writing:
@@ -163,9 +168,9 @@ class SqliteLog(Log):
             finally:
                 self._idle.append(db) if self._is_open else db.close()
 
-    def _worker_file(self) -> IO[str]:
+    def _lock_file(self, duty: str) -> IO[str]:
         with self._explained():
-            return self.path.with_name(self.path.name + ".worker").open("a")
+            return self.path.with_name(f"{self.path.name}.{duty}").open("a")
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -34,6 +34,7 @@ COMMANDS = {
     "mcp": "Serve the Model Context Protocol on standard input and output",
     "feed": "Stream live ticks and collect knowledge",
     "fetch": "Download bars from an exchange",
+    "alert": "Send a test alert",
     "token": "Issue, list and revoke tokens",
     "kafka": "Start or stop a local Apache Kafka",
 }

@@ -12,6 +12,7 @@ from ...sources.files.options import Options
 from ...sources.files.staging import Staged, stage_files
 from ...sources.files.summary import FileSummary
 from ...streams.submit import Receipt
+from ..runtime.alerts.position import note_copy
 from ..runtime.pipeline import Pipeline, prepared
 from ..runtime.progress import OnProgress
 from .rehearsal import uncovered_sales, unknown_contracts
@@ -31,6 +32,8 @@ def submit_history(
     pipeline: Pipeline, desk: str, staged: Staged, report: OnProgress
 ) -> Iterator[Receipt]:
     """Submits the facts as it is iterated. With the advisor's gate on, reviews get verdicts."""
+    if staged.is_recording:
+        note_copy(pipeline.log, desk)
     receipts = pipeline.submit_all(desk, staged)
     if not staged.is_recording and _may_derive_reviews(pipeline, desk, staged):
         if pipeline.settings.llm_url:

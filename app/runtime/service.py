@@ -97,6 +97,10 @@ class Service:
 
     def _start_duties(self) -> None:
         pipeline, worker = self.pipeline, self.pipeline.worker
+        if self.settings.alert_urls:
+            from .alerts.alerter import Alerter
+
+            self.start("alerts", partial(Alerter(pipeline).run, self.stopping))
         if self._sinks:
             for ownership in pipeline.ownerships:
                 ownership.is_delegated = True

@@ -1,0 +1,1 @@
+"""Tells the owner what needs attention, through Apprise. See docs/alerts.md."""

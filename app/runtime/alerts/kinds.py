@@ -1,0 +1,54 @@
+"""This module says which events make an alert, and how it reads."""
+
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple
+
+from ....schemas.agents import AgentState
+from ....schemas.audit import RuleStanding
+from ....schemas.base import Derived
+from ....schemas.halts import Breach, LimitState, TradingState
+from ....schemas.rejections import Notice, Rejected
+
+
+class Alert(NamedTuple):
+    """Alerts of one desk with the same headline and subject are gathered into one line."""
+
+    headline: str
+    subject: str
+    text: str
+
+
+# The most urgent comes first.
+HEADLINES = (
+    HALTED := "Halted",
+    RESUMED := "Resumed",
+    TRIPPED := "Limit tripped",
+    BREACH := "Breach",
+    SILENT := "Feed silent",
+    BACK := "Feed is back",
+    REFUSING := "Rule starts refusing",
+    ADVISING := "Rule stops refusing",
+    TILTED := "Agent tilted",
+    NOTICE := "Notice",
+    REJECTED := "Fact rejected",
+)
+# A bot can cause these without end, so one that has just been told waits for more of its kind.
+REPEATING = frozenset({BREACH, TILTED, NOTICE, REJECTED})
+
+_LOUD_NOTICES = frozenset({"clock_ahead", "fill_differs", "outlier", "unpriced_pnl"})
+
+
+def _standing(event: RuleStanding) -> str:
+    return REFUSING if event.status == "refusing" else ADVISING
+
+
+# Each gives an event's alert, or False if it has none. A new kind takes one line.
+ALERTS: dict[type[Derived], Callable[[Any], Alert | Literal[False]]] = {
+    TradingState: lambda e: Alert(HALTED if e.halted else RESUMED, f"{e.agent}", e.message),
+    LimitState: lambda e: e.tripped and Alert(TRIPPED, f"{e.agent} {e.limit}", e.message),
+    Breach: lambda e: Alert(BREACH, f"{e.agent} {e.reason}", e.message),
+    RuleStanding: lambda e: e.changed and Alert(_standing(e), f"{e.agent} {e.rule}", e.message),
+    AgentState: lambda e: e.state == "tilted" and Alert(TILTED, e.agent, f"{e.agent}: {e.why}"),
+    Notice: lambda e: e.code in _LOUD_NOTICES and Alert(NOTICE, e.code, e.message),
+    Rejected: lambda e: Alert(REJECTED, e.reason, f"{e.fact_kind or 'message'}: {e.message}"),
+}

@@ -1,0 +1,49 @@
+"""How alerts are gathered and worded."""
+
+import pytest
+
+from hotstove.app.runtime.alerts.kinds import BREACH, HALTED, HEADLINES, RESUMED, Alert
+from hotstove.app.runtime.alerts.outbox import MAX_LINES, Outbox, inert, message_of
+
+
+@pytest.mark.parametrize(
+    "markup",
+    ["@everyone", "<!channel>", "<@U1>", "[a](b)", "<b>", "*", "__a", "`", "~~", "||", "://", "\n"],
+)
+def test_an_agents_text_stays_text(markup):
+    assert markup not in inert(f"sold {markup} now")
+
+
+def test_names_and_figures_are_left_as_they_are():
+    said = "limits.max_order of 1,000 (5%) for BTC/USDT:USDT, by Zoë"
+    assert inert(said) == said
+
+
+def test_the_last_line_says_how_things_stand():
+    outbox = Outbox()
+    for headline in (HALTED, RESUMED, HALTED):
+        outbox.add("desk", Alert(headline, "ann", "so"), 0)
+    title, body = message_of(list(outbox.lines.values()))
+    assert title == "hotstove: Resumed, Halted (3 alerts)"
+    assert body.splitlines()[-1].startswith("Halted, 2 times, the last at 1970")
+
+
+def test_any_flood_is_bounded_and_counted_and_shows_its_halt():
+    outbox = Outbox()
+    for n in range(300):
+        for headline in HEADLINES[1:]:
+            outbox.add(f"{n:d>128}", Alert(headline, str(n), "x" * 5000), 0)
+    outbox.add("desk", Alert(HALTED, "ann", "ann is halted"), 0)
+    title, body = message_of(list(outbox.lines.values()))
+    assert len(outbox.lines) <= len(HEADLINES) * (MAX_LINES + 1) and len(title + body) < 1990
+    assert "ann is halted" in body and "Breach (300)" in body
+    assert f"{300 * (len(HEADLINES) - 1) + 1:,} alerts" in title
+
+
+def test_what_comes_during_a_send_stays():
+    outbox = Outbox()
+    outbox.add("desk", Alert(BREACH, "ann", "first"), 0)
+    sent = dict(outbox.lines)
+    outbox.add("desk", Alert(BREACH, "ann", "second"), 1)
+    outbox.remove(sent)
+    assert [(line.alert.text, line.times) for line in outbox.lines.values()] == [("second", 1)]
