@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 
+from ..processors.audit.standings import record_clauses
 from ..schemas.amounts import plain
 from ..schemas.decisions import Decision, Neighbour, Verdict
 from ..schemas.social import Claim, FactCheck
@@ -62,6 +63,7 @@ def _signal_sections(story: SignalExplanation) -> Sections:
     if decisions:  # The gates ran once, for the first decision.
         gates = decisions[0].gates
         yield "Gates", _aligned([each.gate, each.result, one_line(each.detail)] for each in gates)
+        yield "Rules under audit, as they stood", _rules(decisions[0])
     if story.verdict:
         yield "Advisor", _verdict(story.verdict)
         yield "Scratchpad", _scratchpad(story.verdict)
@@ -71,6 +73,14 @@ def _signal_sections(story: SignalExplanation) -> Sections:
         title = "Shadow: what it would have made" if story.outcome.shadow else "Outcome"
         yield title, _outcome(story.outcome)
     yield "Instincts", (f"{i.name} is now {i.score:.2f} ({i.band})" for i in story.instincts)
+
+
+def _rules(decision: Decision) -> Iterator[str]:
+    said = {advice.rule: f"against it: {advice.detail}" for advice in decision.advice or ()}
+    for standing in decision.standings or ():
+        view = one_line(said.get(standing.rule, "no objection"))
+        yield f"{standing.rule} ({standing.status}), {view}"
+        yield from (f"  {clause}" for clause in record_clauses(standing))
 
 
 def _similar(neighbours: list[Neighbour]) -> list[str]:

@@ -13,6 +13,8 @@ from ..schemas.policy import PolicyChange
 from ..schemas.social import Claim, Launch
 from ..schemas.trading import Fill, Funding, OrderFailed, PaperFill, PaperSignal, Position, Signal
 from .agents import agent_states, instincts, memory, watches
+from .audit import evidence as audit_evidence
+from .audit import refusals, standings
 from .core import policies
 from .core.step import Booked, Closed, Confirmed, FoldStep, PolicyChanged, Reactions, Restated
 from .decisions import conclusions, deciding, reviews, spend
@@ -111,12 +113,13 @@ REACTIONS: Reactions = {
     # Derived events.
     PaperSignal: [memory.on_signal],
     PaperFill: [booking.on_paper_fill],
-    Decision: [trading.on_decision, shadows.on_decision, memory.on_decision],
+    Decision: [refusals.on_decision, trading.on_decision, shadows.on_decision, memory.on_decision],
     # Events that stay inside the fold.
     Booked: [
         account.on_booked,
         size.on_booked,
         shadows.on_booked,
+        refusals.on_booked,
         agent_states.on_booked,
         watches.on_booked,
         memory.on_booked,
@@ -140,8 +143,9 @@ REACTIONS: Reactions = {
         calls.on_closed,
         learning.remember,
         learning.keep_score,
+        audit_evidence.on_closed,
     ],
-    PolicyChanged: [ticks.on_policy, agent_states.on_policy, learning.forget],
+    PolicyChanged: [ticks.on_policy, agent_states.on_policy, learning.forget, standings.on_policy],
 }
 
 TIMERS: dict[str, Callable[..., None]] = {

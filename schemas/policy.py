@@ -132,6 +132,13 @@ class VetoPolicy(Record):
     stale_bars: Bars | None = None
 
 
+class AuditPolicy(Record):
+    odds: Annotated[float, Field(ge=2, le=1_000_000)] = 20.0
+    probe_every: Annotated[int, Field(ge=2, le=1000)] = 10
+    max_cost: Weight = 10.0
+    burst_s: Interval = 2_592_000
+
+
 class SizePolicy(Record):
     enabled: bool = True
     below_reputation: Score = 50
@@ -324,6 +331,7 @@ class Policy(Record):
     shadow: ShadowPolicy = ShadowPolicy()
     two_key: KeysPolicy = KeysPolicy()
     veto: VetoPolicy = VetoPolicy()
+    audit: AuditPolicy = AuditPolicy()
     size: SizePolicy = SizePolicy()
     wallet: WalletPolicy = WalletPolicy()
     reference_price: ReferencePricePolicy = ReferencePricePolicy()

@@ -89,6 +89,34 @@ def print_positions(state: dict[str, Any]) -> None:
         print_table(headers, rows, right=headers[2:])
 
 
+def print_rules(state: dict[str, Any]) -> None:
+    rows = [
+        [
+            name,
+            rule["rule"],
+            rule["status"],
+            f"{rule['wealth']:,.1f} of {rule['needed']:g}",
+            f"{rule['trades']:,}",
+            _savings(rule["advice_saved"]),
+            f"{rule['refused']:,}",
+            _savings(rule["saved"]),
+            _savings(rule["estimated_saved"]),
+        ]
+        for name, agent in state["agents"].items()
+        for rule in agent["rules"]
+    ]
+    if rows:
+        headers = ["Agent", "Rule", "Status", "Wealth", "Against", "Would save"]
+        headers += ["Refused", "Saved", "Estimated"]
+        say()
+        print_table(headers, rows, right=headers[3:])
+        say("A negative saving is a cost. Probes give the estimate, for refusals with no result.")
+
+
+def _savings(sums: dict[str, str]) -> str:
+    return monies({currency: Decimal(amount) for currency, amount in sums.items()}) if sums else ""
+
+
 def _amount(amount: str | None, sign: str) -> str:
     return _UNKNOWN if amount is None else number(Decimal(amount), sign)
 

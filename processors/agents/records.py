@@ -7,6 +7,7 @@ from decimal import Decimal
 from ...schemas.agents import StateName
 from ...schemas.amounts import ZERO
 from ...schemas.policy import Policy, Setting
+from ..audit.records import AuditRecord
 from ..ledger.records import AccountRecord, TradeRecord, Transaction, key_of
 from ..limits.records import HaltRecord
 from ..social.records import Award, RecordedFill
@@ -99,6 +100,7 @@ class AgentRecord:
     entries: dict[str, list[tuple[str, Decimal]]] = field(default_factory=dict)  # usual_entries
     instincts: dict[str, InstinctRecord] = field(default_factory=dict)
     tally: Tally = field(default_factory=Tally)
+    audit: AuditRecord | None = None
 
     state: StateName = "bored"
     latest: OutcomeSummary | None = None

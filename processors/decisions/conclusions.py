@@ -4,6 +4,7 @@ from decimal import Decimal
 
 from ...schemas.amounts import ZERO
 from ...schemas.decisions import Decision, GateResult, Neighbour, Override
+from ..audit.standings import standings_of
 from ..core import signals
 from ..core.step import FoldStep
 from ..core.timers import cancel_timer
@@ -27,6 +28,7 @@ def emit_decision(
     held = overridden or (last.gate == "advisor" and signal.intent != "stop")
     partly = refusal is not None and signal.reducing > 0 and not held
     allowed = refusal is None or partly
+    standings = standings_of(step.state, step.agent(signal.agent)) if signal.entry else None
     if partly:
         size = signal.reducing
         quote = contract_of(step.state, signal.symbol, signal.agent).quote
@@ -36,6 +38,7 @@ def emit_decision(
         summary = f"{'would have ' if signal.advisory else ''}refused: {last.detail}"
     else:
         notes = [gate.detail for gate in gates if gate.result == "cut" or overridden]
+        notes += ["; ".join(signal.remarks)] if signal.remarks else []
         summary = ": ".join([f"{'would have ' if signal.advisory else ''}allowed", *notes])
     signal.origin.refused_by = refusal
     signal.decision_seq = step.state.seq + 1
@@ -56,6 +59,9 @@ def emit_decision(
             gates=gates,
             neighbours=neighbours,
             codes=None if overridden else signal.codes or None,
+            advice=signal.advice or None,
+            probe=(signal.probe and refusal is None) or None,
+            standings=standings or None,
         )
     )
 

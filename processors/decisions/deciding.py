@@ -16,7 +16,7 @@ from ..ledger import accounting, holdings
 from ..ledger.holdings import exits_hedge, reducible
 from ..ledger.instruments import contract_of
 from ..ledger.records import Origin, StatedPlan
-from ..market.prices import price_of, regime_of
+from ..market.prices import price_of
 from ..paper.records import Plan
 from . import reviews
 from .conclusions import emit_decision
@@ -47,14 +47,15 @@ _TOO_LATE = GateResult(
 
 
 def on_signal(step: FoldStep, asked: Signal) -> None:
-    regime = asked.regime or regime_of(step.state, asked.symbol)
+    regime = asked.regime or veto.fresh_regime(step, asked.agent, asked.symbol)
     decide(step, asked, _record(step, asked, step.cause, regime), asked.chain)
 
 
 def decide_paper(step: FoldStep, asked: PaperSignal, plan: Plan | None) -> None:
     """Derives a paper agent's signal, and decides on it. An entry has a plan."""
     step.emit(asked)
-    signal = _record(step, asked, asked.id, regime_of(step.state, asked.symbol) if plan else [])
+    regime = veto.fresh_regime(step, asked.agent, asked.symbol) if plan else []
+    signal = _record(step, asked, asked.id, regime)
     signal.paper, signal.plan = True, plan
     decide(step, asked, signal, None)
 
@@ -181,7 +182,7 @@ def judge_fill(step: FoldStep, fill: Fill, entered: Decimal) -> SignalRecord:
         size=entered,
         price=float(fill.price),
         intent="entry",
-        origin=Origin(step.cause, regime_of(state, fill.symbol, as_of=step.at)),
+        origin=Origin(step.cause, veto.fresh_regime(step, fill.agent, fill.symbol, as_of=step.at)),
         advisory=True,
         position_side=fill.position_side,
         entry=True,

@@ -6,12 +6,14 @@ bits. They are rounded to 12 places, so that parallel vectors tie and 0.85 is 0.
 
 from collections.abc import Iterable
 from math import sqrt
+from typing import NamedTuple
 
 import numpy as np
 
 from ...schemas.policy import VetoPolicy
 from .records import Lesson, SignalRecord
 
+_Key = tuple[str, str, int]  # an agent, a side and the length of a regime
 _PLACES = 1e12
 _ROUGH_ERROR = 1e-9  # Order moves a sum of 1,024 terms by under 1e-12, and so does the rounding.
 
@@ -64,41 +66,52 @@ class LessonIndex:
         ]
 
 
+class _View(NamedTuple):
+    """Says which lessons a policy compares a signal with."""
+
+    whole_desk: bool
+    shadows: bool
+    stand_ins: bool
+
+    def key(self, lesson: Lesson) -> _Key | None:
+        left_out = (lesson.shadow and not self.shadows) or (lesson.stand_in and not self.stand_ins)
+        if left_out or not lesson.regime:
+            return None
+        return "" if self.whole_desk else lesson.agent, lesson.side, len(lesson.regime)
+
+
 class VetoMemory:
-    """Holds an index for each agent, side and regime length, and rebuilds them for a new scope."""
+    """Holds an index for each agent, side and regime length, in each view that is asked for."""
 
     def __init__(self) -> None:
-        self._indexes: dict[tuple[str, str, int], LessonIndex] = {}
-        self._built_for: tuple[str, bool] | None = None
+        self._views: dict[_View, dict[_Key, LessonIndex]] = {}
 
     def index_for(
         self, signal: SignalRecord, lessons: Iterable[Lesson], policy: VetoPolicy
     ) -> LessonIndex | None:
-        if self._built_for != (policy.scope, policy.learn_from_shadows):
-            self._built_for = (policy.scope, policy.learn_from_shadows)
-            self._indexes = {}
+        view = _View(policy.scope == "desk", policy.learn_from_shadows, policy.rule != "audited")
+        if view not in self._views:
+            self._views[view] = {}
             for lesson in lessons:
-                self.add(lesson)
-        agent = "" if policy.scope == "desk" else signal.agent
-        return self._indexes.get((agent, signal.side, len(signal.origin.regime)))
+                self._add_to(view, lesson)
+        agent = "" if view.whole_desk else signal.agent
+        return self._views[view].get((agent, signal.side, len(signal.origin.regime)))
 
     def add(self, lesson: Lesson) -> None:
-        if key := self._key(lesson):
-            if key not in self._indexes:
-                self._indexes[key] = LessonIndex(len(lesson.regime))
-            self._indexes[key].add(lesson)
+        for view in self._views:
+            self._add_to(view, lesson)
+
+    def _add_to(self, view: _View, lesson: Lesson) -> None:
+        if key := view.key(lesson):
+            indexes = self._views[view]
+            if key not in indexes:
+                indexes[key] = LessonIndex(len(lesson.regime))
+            indexes[key].add(lesson)
 
     def forget(self, lesson: Lesson) -> None:
         """Lessons are forgotten in the order in which they were added."""
-        if key := self._key(lesson):
-            self._indexes[key].forget_oldest()
-            if not self._indexes[key]:
-                del self._indexes[key]
-
-    def _key(self, lesson: Lesson) -> tuple[str, str, int] | None:
-        if self._built_for is None or not lesson.regime:
-            return None
-        scope, with_shadows = self._built_for
-        if lesson.shadow and not with_shadows:
-            return None
-        return ("" if scope == "desk" else lesson.agent, lesson.side, len(lesson.regime))
+        for view, indexes in self._views.items():
+            if key := view.key(lesson):
+                indexes[key].forget_oldest()
+                if not indexes[key]:
+                    del indexes[key]

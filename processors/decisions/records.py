@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 
 from ...schemas.amounts import ZERO
+from ...schemas.audit import Advice
 from ...schemas.decisions import GateResult, Neighbour, Review
 from ...schemas.fields import PositionSide, Side
 from ...schemas.trading import Intent
@@ -31,6 +32,9 @@ class SignalRecord:
     shadowed: bool = False  # its shadow is open, or has ended in an outcome
     position_side: PositionSide | None = None
     codes: list[str] = field(default_factory=list)  # of the gates' findings
+    remarks: list[str] = field(default_factory=list)  # for its summary, if it is allowed
+    advice: list[Advice] = field(default_factory=list)  # until its decision carries it
+    probe: bool = False
     decision_seq: int | None = None  # of its latest decision
 
 
@@ -61,3 +65,4 @@ class Lesson:
     rationale: str
     regime: list[float]
     chunked: bool
+    stand_in: bool = False  # a shadow with exits that were not its agent's own

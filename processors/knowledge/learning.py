@@ -7,6 +7,7 @@ from ...schemas.knowledge import Knowledge
 from ...schemas.symbols import base_of
 from ...schemas.trading import Outcome
 from ..agents.records import AgentRecord
+from ..audit.evidence import is_stand_in
 from ..core.step import Closed, FoldStep, PolicyChanged
 from ..core.wording import money, number, one_line
 from ..decisions.records import Lesson
@@ -35,6 +36,7 @@ def remember(step: FoldStep, closed: Closed) -> None:
         shadow=outcome.refused_by is not None,
         rationale=outcome.rationale,
         regime=outcome.regime,
+        stand_in=is_stand_in(outcome),
         chunked=step.state.policy.knowledge.enabled,
     )
     step.state.lessons.append(lesson)

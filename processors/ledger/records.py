@@ -6,6 +6,7 @@ from typing import Literal
 
 from ...schemas.amounts import ZERO
 from ...schemas.fields import PositionSide, Side
+from ..audit.records import Objections
 
 MAX_LISTED_FILLS = 100
 MAX_TRANSACTIONS = 10_000  # for each agent
@@ -66,6 +67,7 @@ class Origin:
     digests: list[str] = field(default_factory=list)  # keys of the digests in the verdict's brief
     tags: list[str] = field(default_factory=list)  # replaced, never changed: copies share it
     plan: StatedPlan | None = None
+    objections: Objections | None = None
 
 
 @dataclass(slots=True)

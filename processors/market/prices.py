@@ -9,9 +9,9 @@ from .records import Market, Series, siblings_of
 _STALE_BARS = 3
 
 
-def has_lapsed(state: DeskState, series: Series, now: int) -> bool:
+def has_lapsed(state: DeskState, series: Series, now: int, bars: int = _STALE_BARS) -> bool:
     interval_s = series.last.interval_s or state.policy.market.sample_s
-    return now - series.time > _STALE_BARS * interval_s * SECOND
+    return now - series.time > bars * interval_s * SECOND
 
 
 def priced_market(state: DeskState, symbol: str) -> Market | None:

@@ -9,6 +9,7 @@ from ...schemas.knowledge import Knowledge
 from ...schemas.times import DAY, to_iso
 from ..agents.instincts import band_of, instinct_of
 from ..agents.records import AgentRecord, OutcomeSummary
+from ..audit.standings import standings_of
 from ..core.state import DeskState
 from ..core.wording import money, number
 from ..knowledge.chunks import chunks_of
@@ -60,6 +61,7 @@ def agent_view(
             **({"unpriced_pnl": _amounts(agent.unpriced_pnl)} if agent.unpriced_pnl else {}),
             "outcomes": agent.outcomes,
             "wins": agent.wins,
+            "rules": [each.model_dump(mode="json") for each in standings_of(state, agent)],
             "instincts": {name: _instinct(state, agent, name) for name in state.policy.instincts},
             "state": agent.state,
             "clock": getattr(state.policy.states.clocks, agent.state),

@@ -7,7 +7,7 @@ import typer
 from ....schemas.times import parse_time
 from ...runtime.pipeline import open_pipeline
 from ..hints import point_to_other_desks
-from ..leaderboard import print_accounts, print_leaderboard, print_positions
+from ..leaderboard import print_accounts, print_leaderboard, print_positions, print_rules
 from ..options import AsJson, settings_of
 from ..terminal import print_json, say, stages
 
@@ -36,4 +36,5 @@ def run(
     print_leaderboard(state)
     print_accounts(state)
     print_positions(state)
+    print_rules(state)
     say(f"\nDigest: {state['digest']}")

@@ -4,21 +4,42 @@ from math import sqrt
 
 from ....schemas.decisions import Neighbour
 from ....schemas.policy import VetoPolicy
+from ...audit import refusals
+from ...audit.standings import EVIDENCE, STOP_BOT
+from ...core.policies import policy_of
 from ...core.step import FoldStep
+from ...market.prices import has_lapsed, regime_of, warm_series
 from ..neighbours import LessonIndex
-from ..records import Lesson
+from ..records import Lesson, SignalRecord
 from .question import Finding, GateQuestion, abstain, judge
 
 BLIND = frozenset({"no_regime", "stale_regime"})  # the codes of a veto that sees no market
 _LISTED_NEIGHBOURS = 200  # a decision must fit in one message, whatever the policy counts
 
 
+def fresh_regime(step: FoldStep, agent: str, symbol: str, as_of: int | None = None) -> list[float]:
+    """Gives the regime that an entry is judged and remembered by. A stale one is neither."""
+    stale = _is_stale(step, policy_of(step.state, agent).veto, symbol)
+    return [] if stale else regime_of(step.state, symbol, as_of)
+
+
+def _is_stale(step: FoldStep, policy: VetoPolicy, symbol: str) -> bool:
+    if policy.stale_bars is None or (series := warm_series(step.state, symbol)) is None:
+        return False
+    return has_lapsed(step.state, series, step.at, policy.stale_bars)
+
+
 def memory_veto(step: FoldStep, question: GateQuestion) -> Finding:
-    policy, signal = step.state.policy.veto, question.signal
-    regime = signal.origin.regime
-    if not regime:
-        why = "no regime: the symbol has not warmed up, and the signal brought none"
-        return abstain(why, "no_regime")
+    policy = policy_of(step.state, question.agent).veto
+    if policy.rule == "audited":
+        return _audited(step, policy, question)
+    return _by_neighbours(step, policy, question)
+
+
+def _by_neighbours(step: FoldStep, policy: VetoPolicy, question: GateQuestion) -> Finding:
+    signal = question.signal
+    if not signal.origin.regime:
+        return _blind(step, policy, signal)
     index = step.veto_memory.index_for(signal, step.state.lessons, policy)
     if not index:
         return abstain("no past trades to compare with")
@@ -26,6 +47,43 @@ def memory_veto(step: FoldStep, question: GateQuestion) -> Finding:
     finding = rule(index, policy, question)
     del question.neighbours[_LISTED_NEIGHBOURS:]
     return finding
+
+
+def _blind(step: FoldStep, policy: VetoPolicy, signal: SignalRecord) -> Finding:
+    if _is_stale(step, policy, signal.symbol):
+        code, why = "stale_regime", "the regime is stale: the symbol's ticks have stopped"
+    else:
+        code = "no_regime"
+        why = "no regime: the symbol has not warmed up, and the signal brought none"
+    if policy.rule == "audited" or policy.stale_bars is not None:
+        signal.remarks.append(f"the veto was blind ({why})")
+    return abstain(why, code)
+
+
+def _audited(step: FoldStep, policy: VetoPolicy, question: GateQuestion) -> Finding:
+    signal, agent = question.signal, question.agent
+    if any(trade.side == signal.side for trade in agent.trades_in(signal.symbol)):
+        return abstain("it adds to an open trade, and the audit knows only whole round trips")
+    similar = _by_neighbours(step, policy, question)
+    objections = {EVIDENCE: similar.detail} if similar.result == "refused" else {}
+    results = agent.audit.results if agent.audit else None
+    if results and results.count >= policy.evidence_min and results.total < 0:
+        count, mean = results.count, results.total / results.count
+        objections[STOP_BOT] = f"the agent's {count} trades returned {mean:+.2f}% on average"
+    if not objections:
+        return similar
+
+    binding = refusals.hear(step, signal, objections)
+    if binding is None:
+        advice = " and ".join(f"{name} ({detail})" for name, detail in objections.items())
+        detail = f"against the advice of {advice}, with no right to refuse"
+    elif signal.probe:
+        detail = f"as a probe, to test the rule {binding.rule} ({binding.detail})"
+    else:
+        detail = f"{binding.detail}, and the rule {binding.rule} has earned the right to refuse"
+        return Finding("refused", detail, similar.values, similar.code)
+    signal.remarks.insert(0, detail)
+    return Finding("passed", detail, similar.values, similar.code)
 
 
 def _count(index: LessonIndex, policy: VetoPolicy, question: GateQuestion) -> Finding:

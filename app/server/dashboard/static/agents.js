@@ -3,6 +3,7 @@
 import { chart, key } from "./chart.js";
 import { badge, html, list, note, part, table } from "./dom.js";
 import { explain, pointsLine } from "./explanation.js";
+import { rulesPart } from "./rules.js";
 import { money, number, spaced, when } from "./words.js";
 
 const STATE_TONES = {
@@ -80,6 +81,7 @@ export function agentView(name, agent, history, clock, width) {
       figure("Heat", heat == null ? "no equity left" : percent(heat)),
       figure("Holds", positions.length ? positions : "nothing"),
     ),
+    rulesPart(agent.rules),
     html(
       "div.parts",
       html(

@@ -1,6 +1,7 @@
 // The dialog that explains a decision or a claim, and overrides a decision.
 
 import { badge, byId, html, keyed, list, note, part, table } from "./dom.js";
+import { rulesPart } from "./rules.js";
 import { ofDesk } from "./server.js";
 import { money, number, second, signed, spaced, tone, when } from "./words.js";
 
@@ -80,6 +81,7 @@ function decisionView({
         list(overrides.map(overrideLine)),
       ),
     judged && part("Gates", table(["Gate", "Result", "Evidence"], judged.gates.map(gateRow))),
+    rulesPart(judged?.standings),
     judged?.neighbours.length > 0 && part("Similar past trades", neighboursView(judged.neighbours)),
     part(
       "The model's reasoning",

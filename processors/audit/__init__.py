@@ -1,0 +1,1 @@
+"""A learned rule advises until its own record earns it the right to refuse."""

@@ -1,0 +1,106 @@
+"""A result counts for or against the rules that objected to its entry.
+
+Trades that overlap in time tend to win or lose together, so such a burst is one bet.
+"""
+
+from collections.abc import Iterator
+
+from ...schemas.times import SECOND
+from ...schemas.trading import Outcome
+from ..agents.records import AgentRecord
+from ..core import signals
+from ..core.policies import policy_of
+from ..core.state import DeskState
+from ..core.step import Closed, FoldStep
+from ..ledger.holdings import credit
+from ..ledger.records import TradeRecord
+from ..market.prices import has_lapsed, priced_market
+from . import betting, standings
+from .records import AuditRecord, Objections, Savings
+from .refusals import audit_of
+
+_OWN_PLANS = ("signal", "strategy")
+_CEILING = 5  # times the needed wealth, so that a rule that has stopped working lapses soon
+_BETS_BETWEEN_EVENTS = 25
+
+
+def is_stand_in(outcome: Outcome) -> bool:
+    """Tells whether a shadow ended by exits that were not the agent's own."""
+    return outcome.shadow and outcome.plan not in _OWN_PLANS
+
+
+def on_closed(step: FoldStep, closed: Closed) -> None:
+    outcome, agent, objections = closed.outcome, closed.agent, closed.trade.origin.objections
+    policy = policy_of(step.state, agent)
+    if not (agent.audit or standings.rules_of(policy)) or is_stand_in(outcome):
+        return
+    audit = audit_of(agent)
+    held = max(outcome.closed_at - outcome.opened_at, 0)
+    betting.add_result(audit.results, outcome.return_pct, held)
+    if objections is None:
+        return
+    if outcome.shadow and (signal := signals.find(step.state, outcome.signal)):
+        signal.origin.objections = None  # so that a late fill does not count it again
+    _count_savings(audit, objections, outcome)
+
+    span = policy.audit.burst_s * SECOND
+    overlapping = _overlapping(step.state, agent, audit, outcome, span)
+    settled = []
+    for name in objections.rules:
+        rule = audit.rules[name]
+        rule.burst_payoff -= outcome.return_pct
+        since = rule.burst_since = rule.burst_since or outcome.closed_at
+        if name not in overlapping or outcome.closed_at - since > span:
+            ceiling = _CEILING * standings.needed_wealth(policy)
+            betting.settle(rule.bets, rule.burst_payoff, audit.results, ceiling)
+            rule.burst_since, rule.burst_payoff = None, 0.0
+            settled.append((name, rule, rule.status))
+    standings.review(step, agent, audit)
+    for name, rule, before in settled:
+        if rule.status == before and rule.bets.count % _BETS_BETWEEN_EVENTS == 0:
+            standings.announce(step, agent, name, rule)
+
+
+def _count_savings(audit: AuditRecord, objections: Objections, outcome: Outcome) -> None:
+    for name in objections.rules:
+        _add(audit.rules[name].advised, outcome)
+    if objections.refuser:
+        rule = audit.rules[objections.refuser]
+        rule.refused += objections.repeat  # It has proved to be a trade of its own.
+        _add(rule.known, outcome)
+    if objections.prober:
+        _add(audit.rules[objections.prober].probes, outcome)
+
+
+def _add(savings: Savings, outcome: Outcome) -> None:
+    savings.trades += 1
+    savings.returns -= outcome.return_pct
+    credit(savings.money, outcome.currency, -outcome.pnl)
+
+
+def _overlapping(
+    state: DeskState, agent: AgentRecord, audit: AuditRecord, outcome: Outcome, span: int
+) -> set[str]:
+    """Names the rules that were against a trade which overlaps this one and is still open."""
+    names: set[str] = set()
+    for trade in (*agent.trades.values(), *_shadows(state, agent, audit)):
+        # What a flip opens begins as the old trade ends, and does not overlap it.
+        overlaps = trade.opened_at < outcome.closed_at or trade.opened_at <= outcome.opened_at
+        if overlaps and trade.origin.objections and outcome.closed_at - trade.opened_at <= span:
+            names.update(trade.origin.objections.rules)
+    return names
+
+
+def _shadows(state: DeskState, agent: AgentRecord, audit: AuditRecord) -> Iterator[TradeRecord]:
+    """Yields the agent's open shadows that will be evidence. One with no ticks never ends."""
+    keys = (f"buy {agent.name}", f"sell {agent.name}")
+    for symbol in list(audit.shadowed):
+        shadows = state.markets[symbol].shadows if symbol in state.markets else {}
+        own = [shadows[key] for key in keys if key in shadows]
+        if not own:
+            del audit.shadowed[symbol]
+            continue
+        priced = priced_market(state, symbol)
+        if priced and not has_lapsed(state, priced.series[priced.priced_by], state.clock):
+            trades = (shadow.trade for shadow in own)
+            yield from (t for t in trades if t and t.exits and t.exits.plan in _OWN_PLANS)

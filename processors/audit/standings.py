@@ -1,0 +1,144 @@
+"""A rule's standing follows from its record: it advises, refuses, or was stopped for its cost."""
+
+from collections.abc import Iterator
+from decimal import Decimal
+from itertools import islice
+from math import sqrt
+
+from ...schemas.amounts import EXACT, rounded
+from ...schemas.audit import RuleStanding, Standing, Status
+from ...schemas.policy import Policy
+from ..agents.records import AgentRecord
+from ..core.policies import policy_of
+from ..core.state import DeskState
+from ..core.step import FoldStep, PolicyChanged
+from ..core.wording import money
+from .betting import typical_return
+from .records import AuditRecord, RuleRecord
+
+EVIDENCE, STOP_BOT = "evidence", "stop_bot"
+_LISTED_CURRENCIES = 10
+
+
+def rules_of(policy: Policy) -> tuple[str, ...]:
+    """Names the rules that stand under audit."""
+    return (EVIDENCE, STOP_BOT) if policy.veto.enabled and policy.veto.rule == "audited" else ()
+
+
+def needed_wealth(policy: Policy) -> float:
+    """Each further rule is one more chance of a fluke, so all of them need more."""
+    return policy.audit.odds * max(len(rules_of(policy)), 1)
+
+
+def standings_of(state: DeskState, agent: AgentRecord) -> list[Standing]:
+    policy, records = policy_of(state, agent), agent.audit.rules if agent.audit else {}
+    return [_standing(name, records.get(name) or RuleRecord(), policy) for name in rules_of(policy)]
+
+
+def _standing(name: str, rule: RuleRecord, policy: Policy) -> Standing:
+    unknown, probes = _unknown(rule), rule.probes
+    return Standing(
+        rule=name,
+        status=rule.status,
+        wealth=rule.bets.wealth,
+        needed=needed_wealth(policy),
+        bets=rule.bets.count,
+        trades=rule.advised.trades,
+        advice_saved=_listed(rule.advised.money),
+        refused=rule.refused,
+        saved=_listed(rule.known.money),
+        probes=probes.trades,
+        estimated_saved={
+            currency: rounded(EXACT.divide(EXACT.multiply(saved, unknown), probes.trades))
+            for currency, saved in _listed(probes.money).items()
+            if unknown
+        },
+    )
+
+
+def _listed(sums: dict[str, Decimal]) -> dict[str, Decimal]:
+    return dict(islice(sums.items(), _LISTED_CURRENCIES))
+
+
+def _unknown(rule: RuleRecord) -> int:
+    """Counts the refused entries that have no result."""
+    return max(rule.refused - rule.known.trades, 0)
+
+
+def on_policy(step: FoldStep, _: PolicyChanged) -> None:
+    for agent in step.state.agents.values():
+        if agent.audit is not None:
+            review(step, agent, agent.audit)
+
+
+def review(step: FoldStep, agent: AgentRecord, audit: AuditRecord) -> None:
+    """Brings each rule's status up to date, and tells of those that change."""
+    policy = policy_of(step.state, agent)
+    max_cost = policy.audit.max_cost
+    if audit.stopped_at is None or max_cost > audit.stopped_at:
+        too_dear = _cost(audit) > max_cost * typical_return(audit.results)
+        audit.stopped_at = max_cost if too_dear else None
+    for name, rule in audit.rules.items():
+        status, why = _status(name, rule, audit, policy)
+        if status != rule.status:
+            rule.status = status
+            announce(step, agent, name, rule, why)
+
+
+def _cost(audit: AuditRecord) -> float:
+    """Gives the net cost of all refusals, in returns.
+
+    Probes speak for the refusals with no result. They are few, so they get the benefit of one
+    standard error.
+    """
+    saved, typical = 0.0, typical_return(audit.results)
+    for rule in audit.rules.values():
+        saved += rule.known.returns
+        if probes := rule.probes.trades:
+            saved += _unknown(rule) * (rule.probes.returns + sqrt(probes) * typical) / probes
+    return -saved
+
+
+def _status(name: str, rule: RuleRecord, audit: AuditRecord, policy: Policy) -> tuple[Status, str]:
+    if name not in rules_of(policy):
+        return "advising", "is switched off"
+    if audit.stopped_at is not None:
+        return "stopped", "refuses no more, since refusals have cost over audit.max_cost"
+    # Bets weigh all trades alike, but an agent may stake more on those that win.
+    pays = all(saved >= 0 for saved in rule.advised.money.values())
+    # The gap keeps a rule from starting and lapsing on every other trade.
+    needed = needed_wealth(policy) / (2 if rule.status == "refusing" else 1)
+    if pays and rule.bets.wealth >= needed:
+        return "refusing", "has earned the right to refuse"
+    return "advising", "only advises again, since its record does not support refusing"
+
+
+def announce(
+    step: FoldStep, agent: AgentRecord, name: str, rule: RuleRecord, change: str | None = None
+) -> None:
+    standing = _standing(name, rule, policy_of(step.state, agent))
+    record = "; ".join(record_clauses(standing))
+    message = f"{agent.name}'s rule {name} {change or f'is {rule.status}'}: {record}"
+    step.emit(
+        RuleStanding(**vars(standing), agent=agent.name, changed=bool(change), message=message)
+    )
+
+
+def record_clauses(standing: Standing) -> Iterator[str]:
+    yield f"its wealth is {standing.wealth:.1f}, and {standing.needed:g} earns the right to refuse"
+    if standing.trades:
+        saved = _saved_text(standing.advice_saved)
+        yield f"refusing all {standing.trades} that it was against would have {saved}"
+    if standing.refused:
+        yield f"it has refused {standing.refused}"
+    if standing.saved:
+        yield f"the refusals with a result {_saved_text(standing.saved)}"
+    if standing.estimated_saved:
+        yield f"by its probes, the refusals with no result {_saved_text(standing.estimated_saved)}"
+
+
+def _saved_text(sums: dict[str, Decimal]) -> str:
+    return " and ".join(
+        f"{'cost' if saved < 0 else 'saved'} {money(saved.copy_abs(), currency)}"
+        for currency, saved in sums.items()
+    )
