@@ -1,11 +1,13 @@
-"""Gathers what the audit trail holds on one signal or one claim."""
+"""Gathers what the audit trail holds on one signal, claim or void."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..schemas.agents import Instinct
 from ..schemas.base import Event, Record
+from ..schemas.corrections import Void
 from ..schemas.decisions import Decision, Override, Review, Verdict
+from ..schemas.jsonl import to_object
 from ..schemas.social import Claim, FactCheck, Reputation
 from ..schemas.trading import Fill, OrderFailed, Outcome, PaperFill, PaperSignal, Signal
 from ..sinks.clickhouse.history import History
@@ -27,6 +29,16 @@ _ABOUT_A_SIGNAL = (
 )
 
 
+_VOIDED_FACTS_SHOWN = 10
+
+
+class Voiding(Record):
+    """A void, with the first of those of its facts that bear on what is being explained."""
+
+    void: Void
+    facts: list[dict[str, Any]]
+
+
 class SignalExplanation(Record):
     """`signal` is null for an advisory decision, and `decision` while the advisor is thinking.
 
@@ -45,6 +57,7 @@ class SignalExplanation(Record):
     fills: list[Fill | PaperFill]
     outcome: Outcome | None
     instincts: list[Instinct]
+    voids: list[Voiding] = []
 
 
 class ClaimExplanation(Record):
@@ -57,16 +70,47 @@ class ClaimExplanation(Record):
     fills: list[Fill | PaperFill]
     callouts: list[Claim]
     reputation: list[Reputation]
+    voids: list[Voiding] = []
+
+
+class VoidExplanation(Record):
+    """The id is that of a void, or of a voided fact that no decision or claim stands for."""
+
+    id: str
+    voids: list[Voiding]
+
+
+Explanation = SignalExplanation | ClaimExplanation | VoidExplanation
 
 
 def explain(
     audit: "ClickHouse", desk: str, id: str, position: int | None = None
-) -> SignalExplanation | ClaimExplanation | None:
-    """Explains the signal or claim with this id, from what the log held through `position`.
+) -> Explanation | None:
+    """Explains the signal, claim or void with this id, from what the log held through `position`.
 
     The id of a fill or an outcome leads to its signal.
     """
     history = History(audit, desk, position)
+    found = _standing(history, id) or _decided(history, id)
+    ids, outcomes = {id}, {id}
+    if found is not None:
+        ids.add(found.id)
+        outcomes.update(f"trade-{fill.id}" for fill in found.fills)
+    if isinstance(found, SignalExplanation) and found.outcome:
+        outcomes.add(found.outcome.id)
+    voided = audit.voided(desk, position, ids, outcomes, _VOIDED_FACTS_SHOWN)
+    voids = [Voiding(void=void, facts=list(map(to_object, facts))) for void, facts in voided]
+    if found is None:
+        return VoidExplanation(id=id, voids=voids) if voids else None
+    if isinstance(found, SignalExplanation) and found.signal is None:  # It may have been voided.
+        signals = (
+            f for _, facts in voided for f in facts if type(f) is Signal and f.id == found.id
+        )
+        found = found.model_copy(update={"signal": next(signals, None)})
+    return found.model_copy(update={"voids": voids})
+
+
+def _standing(history: History, id: str) -> SignalExplanation | ClaimExplanation | None:
     named = _first(history.events(["signal", "claim", "fill", "outcome"], id=[id]))
     if isinstance(named, Claim):
         return _claim(history, id, named)

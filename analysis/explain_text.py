@@ -8,22 +8,33 @@ from ..schemas.amounts import plain
 from ..schemas.decisions import Decision, Neighbour, Verdict
 from ..schemas.social import Claim, FactCheck
 from ..schemas.trading import Fill, Outcome, PaperFill
-from .explain import ClaimExplanation, SignalExplanation
+from .explain import ClaimExplanation, Explanation, SignalExplanation, Voiding
 from .wording import counted, moment, money, number, one_line, price
 
 Sections = Iterator[tuple[str, Iterable[str]]]
 
 
-def explanation_text(explanation: SignalExplanation | ClaimExplanation) -> str:
+def explanation_text(explanation: Explanation) -> str:
+    head: Iterable[str] = [f"{one_line(explanation.id)} is a void, or a fact that was voided."]
+    sections: Sections = iter(())
     if isinstance(explanation, SignalExplanation):
         head, sections = _signal_head(explanation), _signal_sections(explanation)
-    else:
+    elif isinstance(explanation, ClaimExplanation):
         head, sections = _claim_head(explanation), _claim_sections(explanation)
     lines = list(head)
-    for title, body in sections:
+    for title, body in [("Voided", _void_lines(explanation.voids)), *sections]:
         if indented := [f"  {line}" for line in body]:
             lines += ["", title, *indented]
     return "\n".join(lines)
+
+
+def _void_lines(voids: list[Voiding]) -> Iterator[str]:
+    for each in voids:
+        void, by = each.void, f" by {each.void.by}" if each.void.by else ""
+        yield f"{moment(void.time)}  {void.identity()}{by}: {_quoted(void.reason)}"
+        for fact in each.facts:
+            said = {k: v for k, v in fact.items() if v not in (None, False, []) and k != "received"}
+            yield f"  {one_line(json.dumps(said, ensure_ascii=False))}"
 
 
 def decision_lines(decision: Decision) -> list[str]:

@@ -1,15 +1,17 @@
 """A run holds the decisions and closed trades that a desk's facts give under one policy."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
-from itertools import islice
+from itertools import compress, islice
 from typing import Any, NamedTuple
 
+from ..processors.corrections.past import Reread
 from ..processors.decisions.gates.veto import BLIND
 from ..processors.fold import Fold
 from ..schemas.agents import Instinct
 from ..schemas.base import Derived, Fact
+from ..schemas.corrections import Correction
 from ..schemas.decisions import Decision, Review
 from ..schemas.rejections import Rejected
 from ..schemas.trading import Outcome, PaperSignal
@@ -61,12 +63,18 @@ class Run:
     unjudged: set[str] = field(default_factory=set)
     blind: set[str] = field(default_factory=set)
     veto_spoke: bool = False
-    rejected: int = 0
+    _outcome_seqs: list[int] = field(default_factory=list, compare=False)
+    _rejections: set[int] = field(default_factory=set)
+
+    @property
+    def rejected(self) -> int:
+        return len(self._rejections)
 
     def add(self, event: Derived) -> None:
         if type(event) is Decision:
             self._add_decision(event)
         elif type(event) is Outcome:
+            self._outcome_seqs.append(event.seq)
             self.outcomes.append(
                 ClosedTrade(*(getattr(event, name) for name in ClosedTrade._fields))
             )
@@ -77,7 +85,18 @@ class Run:
         elif type(event) is Instinct:
             self.instincts.append(event)
         elif type(event) is Rejected:
-            self.rejected += 1
+            self._rejections.add(event.seq)
+        elif type(event) is Correction:
+            self._withdraw(event)
+
+    def _withdraw(self, correction: Correction) -> None:
+        withdrawn = set(correction.withdrawn)
+        self._rejections -= withdrawn
+        self.instincts = [event for event in self.instincts if event.seq not in withdrawn]
+        if correction.outcomes:
+            stands = [seq not in withdrawn for seq in self._outcome_seqs]
+            self.outcomes = list(compress(self.outcomes, stands))
+            self._outcome_seqs = list(compress(self._outcome_seqs, stands))
 
     def _add_decision(self, decision: Decision) -> None:
         signal = decision.signal
@@ -130,20 +149,28 @@ def run_of(events: Iterable[Derived]) -> Run:
 
 def refold(facts: Iterable[Fact], pinned: Mapping[str, Any] | None = None) -> Run:
     """Folds facts from the start, with `pinned` policy keys winning over every policy fact."""
-    folded = Fold("analysis", pinned=pinned).over(enumerate(facts))
-    return run_of(event for _, _, events in folded for event in events)
+    return _runs(facts, pinned or {})[0]
 
 
 def with_and_without_veto(
     facts: Iterable[Fact], pinned: Mapping[str, Any] | None = None
 ) -> tuple[Run, Run]:
     """Folds under both policies in one pass. They are one run if the veto refused nothing."""
-    actual, unvetoed, entries = Run(), Run(), enumerate(facts)
-    unvetoed_fold = Fold("analysis", pinned={**(pinned or {}), **WITHOUT_VETO})
-    folds = [(actual, Fold("analysis", pinned=pinned)), (unvetoed, unvetoed_fold)]
+    actual, unvetoed = _runs(facts, pinned or {}, {**(pinned or {}), **WITHOUT_VETO})
+    return actual, unvetoed if actual.veto_spoke else actual
+
+
+def _runs(facts: Iterable[Fact], *policies: Mapping[str, Any]) -> list[Run]:
+    # Facts that can be read again need not be kept for a restatement.
+    past = None if isinstance(facts, Iterator) else Reread(facts)
+    folds = [(Run(), Fold("analysis", pinned=pinned, past=past)) for pinned in policies]
+    entries = enumerate(facts)
     while batch := list(islice(entries, _BATCH_FACTS)):
         for run, fold in folds:
             for _, _, events in fold.over(batch):
                 for event in events:
                     run.add(event)
-    return actual, unvetoed if actual.veto_spoke else actual
+    for run, fold in folds:
+        for event in fold.finish():
+            run.add(event)
+    return [run for run, _ in folds]

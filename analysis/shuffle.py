@@ -10,6 +10,7 @@ from typing import Literal, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from ..processors.corrections.past import Reread
 from ..processors.fold import Fold
 from ..schemas.agents import Agent
 from ..schemas.base import Fact
@@ -39,7 +40,7 @@ def paper_facts(facts: Iterable[Fact]) -> Iterator[Fact]:
     """
     lengths = Counter(_series(fact) for fact in facts if type(fact) is Tick)
     longest = {series[0]: series for series, _ in reversed(lengths.most_common())}
-    market = Fold("analysis")
+    market = Fold("analysis", past=Reread(()))  # No tick restates a desk.
     for kind, stretch in groupby(facts, type):
         if kind in (Agent, PolicyChange, Observation):
             yield from stretch

@@ -8,6 +8,7 @@ import backtesting
 import pandas as pd
 from workload import SYMBOLS, bars, paper_agent
 
+from hotstove.processors.corrections.past import Reread
 from hotstove.processors.fold import Fold
 from hotstove.schemas.market import Tick
 from hotstove.schemas.policy import ClocksPolicy
@@ -39,7 +40,7 @@ class Dip(backtesting.Strategy):
 
 
 def fold(ticks: list[Tick]) -> tuple[float, Trades]:
-    began, desk = process_time(), Fold("bench", pinned=SAME_TRADES)
+    began, desk = process_time(), Fold("bench", pinned=SAME_TRADES, past=Reread(()))
     facts = [paper_agent("dip", "ema_dip", SYMBOLS[0]), *ticks]
     outcomes = [
         e for at, fact in enumerate(facts) for e in desk.apply(fact, at) if e.kind == "outcome"

@@ -16,6 +16,7 @@ from time import process_time
 
 from workload import DESK
 
+from hotstove.processors.corrections.past import Reread
 from hotstove.processors.fold import Fold
 from hotstove.schemas import codec
 from hotstove.streams import desk as desks
@@ -82,7 +83,7 @@ def quix() -> None:
     if work == "trivial":
         frame.update(keep_time, stateful=True)
     else:  # The desk stays in memory, so this side pays for no snapshots.
-        desk, positions = desks.Desk(DESK), count()
+        desk, positions = desks.Desk(DESK, past=Reread(())), count()
 
         def fold(payload):
             desk.events = []

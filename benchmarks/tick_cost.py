@@ -9,6 +9,7 @@ import random
 from itertools import count
 from time import process_time
 
+from hotstove.processors.corrections.past import Reread
 from hotstove.processors.fold import Fold
 from hotstove.schemas.base import Fact
 from hotstove.schemas.market import Tick
@@ -23,7 +24,7 @@ ROUNDS = 5
 
 class Desk:
     def __init__(self, agents: int, past_trades: int, holders: int = HOLDERS) -> None:
-        self.fold, self.positions = Fold("bench"), count()
+        self.fold, self.positions = Fold("bench", past=Reread(())), count()
         self.now, self.price, self.dice = from_iso("2024-01-01"), 100.0, random.Random(1)
         for trade in range(past_trades):
             self.apply(self.ticks(5))

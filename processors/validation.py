@@ -27,7 +27,6 @@ from .ledger.instruments import (
 )
 from .market.records import MAX_SERIES
 from .market.ticks import series_of
-from .social.claims import CHECKED
 from .strategies import BUILT_IN
 
 
@@ -154,7 +153,7 @@ def _claim(state: DeskState, fact: Claim) -> str | None:
     if fact.identity() in state.claims:
         return "another claim has this id; give it its own"
     too_old = fact.time < state.clock - state.policy.reputation.window_s * SECOND
-    if too_old and fact.claim in CHECKED:
+    if too_old and fact.is_checked:
         return "it is too old to check against the ledger; ingest it together with its fills"
     return None
 

@@ -13,6 +13,7 @@ from pydantic import ValidationError
 from . import limits, wire
 from .avro import TIMESTAMP, schema_text
 from .base import Derived, Event, Fact
+from .corrections import Correction
 from .errors import BadInput
 from .jsonl import describe
 from .kinds import CURRENT_IDS, FACTS, MODELS
@@ -32,6 +33,11 @@ class Undecodable(BadInput):
 def _writer(model: type[Event]) -> tuple[bytes, wire.Writer]:
     schema_id = CURRENT_IDS[model]
     return b"\0" + schema_id.to_bytes(4), wire.writer(json.loads(schema_text(schema_id)))
+
+
+def head_of(model: type[Event]) -> bytes:
+    """Gives the bytes that each new message of this model starts with."""
+    return _writer(model)[0]
 
 
 def encode(event: Event) -> bytes:
@@ -144,4 +150,8 @@ def next_digest(digest: str, payload: bytes) -> str:
     if model is Rejected:
         return digest
     body = payload[_stamp(payload)[3] :].rstrip(b"\0")
+    if model is Correction:  # All else in it is a seq or a place in the log.
+        body = "\0".join(decode(payload).__dict__["outcomes"]).encode()
+        if not body:
+            return digest
     return sha256(f"{digest}{model.kind}\0".encode() + body).hexdigest()

@@ -34,6 +34,11 @@ class Claim(Fact):
     target: Name | None = None
     text: str | None = None
 
+    @property
+    def is_checked(self) -> bool:
+        """Tells whether the ledger can show the claim to be true or false."""
+        return self.claim in ("bought", "sold", "holds", "dumped")
+
     @model_validator(mode="after")
     def _has_subject(self) -> Self:
         if self.claim == "callout" and self.target is None:

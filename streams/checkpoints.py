@@ -38,6 +38,7 @@ class Checkpoint(NamedTuple):
     work: int
     size_bytes: int
     blob: Blob
+    was_rewound: bool = False  # a void has taken its clock back
 
 
 class Saved(NamedTuple):

@@ -1,10 +1,11 @@
-"""A desk in memory: its fold, its digest and its place in the log. It never touches the log."""
+"""A desk in memory: its fold, its digest and its place in the log. It never writes the log."""
 
 import json
 from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
 from ..processors.core.state import dump_state, load_state
+from ..processors.corrections.past import Past, Tape
 from ..processors.fold import Entry, Fold
 from ..schemas import codec
 from ..schemas.base import Derived
@@ -15,9 +16,11 @@ RECENT_EVENTS = 256
 
 
 class Desk:
-    def __init__(self, name: str, pinned: Mapping[str, Any] | None = None) -> None:
+    def __init__(
+        self, name: str, pinned: Mapping[str, Any] | None = None, past: Past | None = None
+    ) -> None:
         self.name = name
-        self.fold = Fold(name, pinned=pinned)
+        self.fold = Fold(name, pinned=pinned, past=past)
         self.state = self.fold.state
         self.digest = codec.EMPTY_DIGEST
         self.index = TimeIndex()
@@ -42,7 +45,7 @@ class Desk:
             self.position = position
             if events:
                 derived += events
-                if type(events[0]) is Rejected:
+                if any(type(e) is Rejected and e.position == position for e in events):
                     self.index.reject(position)
                     continue
             self.index.add(fact.time, position)  # type: ignore[union-attr]
@@ -52,6 +55,10 @@ class Desk:
         self.end = max(self.end, self.position + 1, end or 0)
         self.is_whole = True
         return derived
+
+    def leave_log(self) -> None:
+        """Lets a private desk without pinned keys go on with facts that the log does not hold."""
+        self.fold = Fold(self.name, self.state, past=Tape(self.state, self.fold.past))
 
     def trim_events(self) -> None:
         """Bounds the events in memory. Whoever advances a desk without writing them calls it."""
@@ -67,7 +74,7 @@ class Desk:
     @property
     def work(self) -> int:
         """Measures how long the desk takes to fold, in bars on which nothing happens."""
-        return self.facts + 2 * self.state.seq
+        return self.facts + 2 * self.state.seq + self.state.amendments.refolded
 
     def memory_bytes(self) -> int:
         """Estimates the memory that the desk takes, from counts that cost nothing to read."""
@@ -85,11 +92,17 @@ class Desk:
         return data
 
     @classmethod
-    def load(cls, name: str, data: bytes, pinned: Mapping[str, Any] | None = None) -> Self:
+    def load(
+        cls,
+        name: str,
+        data: bytes,
+        pinned: Mapping[str, Any] | None = None,
+        past: Past | None = None,
+    ) -> Self:
         """Raises ValueError if another version dumped a state of another shape."""
         desk, (head, _, state) = cls(name), data.partition(b"\n")
         desk.state = load_state(state)
-        desk.fold = Fold(name, desk.state, pinned)
+        desk.fold = Fold(name, desk.state, pinned, past)
         desk.first, desk.position, desk.facts, desk.digest, index = json.loads(head)
         desk.index, desk.end, desk.size_bytes = TimeIndex(*index), desk.position + 1, len(data)
         return desk

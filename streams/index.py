@@ -1,9 +1,10 @@
 """A sparse index from the times of a desk's facts to their positions in the log."""
 
+import sys
 from bisect import bisect_left
 from collections.abc import Set
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import chain, pairwise
 
 _BLOCK_FACTS = 2000
 _MAX_SPANS = 16_384
@@ -35,6 +36,12 @@ class TimeIndex:
     def is_rejected(self, position: int) -> bool:
         place = bisect_left(self.rejected, position)
         return self.rejected[place : place + 1] == [position]
+
+    def first_after(self, time: int) -> int:
+        """Gives a position that no fact with a later time lies before."""
+        older = (first for _, latest, first, _ in self.spans if latest > time)
+        recent = (p for t, p in zip(self.times, self.positions, strict=True) if t > time)
+        return next(chain(older, recent), sys.maxsize)
 
     def ranges(self, times: Set[int]) -> list[range]:
         """Gives rising ranges of positions that hold every fact with one of these times."""

@@ -8,6 +8,7 @@ from ..schemas.errors import HotstoveError
 from .desk import Desk
 from .facts import entries
 from .log import Log
+from .past import LogPast
 from .progress import folded_end
 from .reader import Sequencer
 from .repository import DeskRepository
@@ -33,7 +34,7 @@ def replay(
     records = log.scan(("derived", partition), 0, log.end(("derived", partition)))
     end = log.end(("facts", partition))
 
-    desk, difference = Desk(name), None
+    desk, difference = Desk(name, past=LogPast(log, name)), None
     stored = (payload for _, _, payload in Sequencer({}, name).admit(records))
     for page in log.pages(("facts", partition), 0, end):
         derived = desk.advance(entries(name, page.records))

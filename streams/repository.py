@@ -11,11 +11,14 @@ from typing import Any
 from cachetools import LRUCache
 
 from ..processors.fold import Entry
+from ..schemas import codec
 from ..schemas.codec import Undecodable
+from ..schemas.corrections import Void
 from .checkpoints import Manifest, read_blob, read_history, read_manifest
 from .desk import Desk
 from .facts import entries
 from .log import STRAY_DESK, Log
+from .past import LogPast
 
 _logger = logging.getLogger(__name__)
 
@@ -87,9 +90,30 @@ class DeskRepository:
         It starts from the nearest checkpoint. None holds for `pinned` policy keys, so those fold
         from the first fact. `on_page` is called now and then, and may raise to cancel.
         """
-        desk = Desk(name, pinned) if pinned else self._nearest(name, None, at)
+        desk = (
+            Desk(name, pinned, LogPast(self.log, name)) if pinned else self._nearest(name, None, at)
+        )
+        # A clock that ran ahead and was taken back ends no look at a time after its void.
+        if at is not None and (rewound := self._last_rewind(name, at, on_page)) >= desk.end:
+            self._fold(desk, rewound + 1, None, on_page)
         self._fold(desk, None, at, on_page)
         return desk
+
+    def _last_rewind(self, name: str, at: int, on_page: Callable[[], None]) -> int:
+        """Gives the position of the last void that took the clock back to `at` or before, or -1."""
+        partition = self.log.partition_of(name)
+        manifest = read_manifest(self.log, partition)
+        saved, later = (
+            manifest.desks.get(name),
+            self.log.scan(("facts", partition), manifest.facts_end),
+        )
+        if not (saved and saved.latest.was_rewound) and not any(
+            key == name and payload.startswith(codec.head_of(Void)) for _, key, payload in later
+        ):
+            return -1
+        with self.get(name, on_page=on_page) as present:
+            rewinds = present.state.amendments.rewinds
+            return max((place for place, clock in rewinds if clock <= at), default=-1)
 
     @contextmanager
     def cached(self, name: str) -> Iterator[Cached]:
@@ -107,7 +131,8 @@ class DeskRepository:
 
     def restore(self, name: str, manifest: Manifest, at: int | None = None) -> Desk:
         """Loads the manifest's latest checkpoint from no later than `at`, or else an empty desk."""
-        desk, saved = Desk(name), manifest.desks.get(name)
+        past = LogPast(self.log, name, with_checkpoints=True)
+        desk, saved = Desk(name, past=past), manifest.desks.get(name)
         if saved is None:
             desk.end = manifest.facts_end
             return desk
@@ -116,7 +141,7 @@ class DeskRepository:
         usable = read_history(self.log, partition, saved) if is_past else [saved.latest]
         if usable := [each for each in usable if at is None or each.clock <= at]:
             try:
-                desk = Desk.load(name, read_blob(self.log, partition, usable[-1].blob))
+                desk = Desk.load(name, read_blob(self.log, partition, usable[-1].blob), past=past)
             except ValueError as error:
                 _logger.warning(
                     "Folding desk %r again, as its checkpoint is no use: %s", name, error

@@ -152,7 +152,9 @@ class Runner:
         keeps = 2 * work >= _interval(len(desk.data))
         key = f"{desk.name}/{f'at {desk.position}' if keeps else slot}"
         blob = checkpoints.write_blob(log, partition, key, desk.data)
-        latest = Checkpoint(desk.position, desk.clock, desk.work, len(desk.data), blob)
+        latest = Checkpoint(
+            desk.position, desk.clock, desk.work, len(desk.data), blob, desk.was_rewound
+        )
         history = checkpoints.read_history(log, partition, before) + [latest] * keeps
         if len(history) > _MAX_KEPT:  # the older half gets half as fine
             for dropped in history[: _MAX_KEPT // 2 : 2]:
@@ -193,6 +195,7 @@ class _Dumped:
     def __init__(self, desk: Desk) -> None:
         self.name, self.first, self.position = desk.name, desk.first, desk.position
         self.clock, self.work, self.data = desk.state.clock, desk.work, desk.dump()
+        self.was_rewound = bool(desk.state.amendments.rewinds)
 
 
 def _interval(state_bytes: int) -> int:

@@ -3,13 +3,16 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from ..processors.core.state import MAX_IDS, DeskState
+from ..processors.corrections import debt
 from ..processors.fold import Entry
 from ..schemas import codec, ids
 from ..schemas.base import Derived, Fact
-from ..schemas.clock import now
+from ..schemas.clock import is_ahead, now, received_ahead
+from ..schemas.corrections import Correction, Void
 from ..schemas.errors import BadFact, BadInput
 from ..schemas.limits import FUTURE_S
 from ..schemas.market import Heartbeat, Tick
@@ -23,6 +26,10 @@ from .repository import DeskRepository
 Novelty = Literal["new", "duplicate", "conflict"]
 # It sees each fact before any is appended, and may raise BadInput to refuse them all.
 Vet = Callable[[Fact, Novelty, DeskState], None]
+# An import has checked its own stamps, and is closed by a last call with no facts.
+Sender = Literal["owner", "agent", "import"]
+
+AGENT_REACH_FACTS = 200_000
 
 
 @dataclass(frozen=True)
@@ -33,13 +40,25 @@ class Receipt:
     positions: list[int]  # of the facts that were no duplicates
     events: list[Derived]  # those that they caused
 
+    @cached_property
+    def _standing(self) -> list[Derived]:
+        withdrawn = {seq for e in self.events if type(e) is Correction for seq in e.withdrawn}
+        return [event for event in self.events if event.seq not in withdrawn]
+
     @property
     def rejections(self) -> list[Rejected]:
-        return [event for event in self.events if type(event) is Rejected]
+        ours = set(self.positions)
+        return [e for e in self._standing if type(e) is Rejected and e.position in ours]
+
+    @property
+    def earlier_rejections(self) -> list[Rejected]:
+        """Lists the rejections of earlier facts that make no sense now that these have come."""
+        ours = set(self.positions)
+        return [e for e in self._standing if type(e) is Rejected and e.position not in ours]
 
     @property
     def notices(self) -> list[Notice]:
-        return [event for event in self.events if type(event) is Notice]
+        return [event for event in self._standing if type(event) is Notice]
 
     @property
     def appended(self) -> int:
@@ -51,10 +70,18 @@ class Receipt:
 
 
 def submit(
-    desks: DeskRepository, name: str, facts: Sequence[Fact], vet: Vet | None = None
+    desks: DeskRepository,
+    name: str,
+    facts: Sequence[Fact],
+    vet: Vet | None = None,
+    sender: Sender = "owner",
 ) -> Receipt:
     """Appends those facts that the desk lacks, or none if one is bad, which raises `BadFact`."""
-    log, batch = desks.log, list(ids.stamped(facts, now()))
+    log, present = desks.log, now()
+    batch = list(ids.stamped(facts, present))
+    for number, fact in enumerate(batch if sender != "import" else ()):
+        if is_ahead(fact.received, present):
+            raise BadFact(number, received_ahead(fact.received or 0, present))
     payloads: list[bytes] = []
     try:
         payloads.extend(map(codec.encode, batch))
@@ -64,6 +91,11 @@ def submit(
         # A fact that brings its id along may come from an export, which is copied as it is.
         stored = stored_ids(log, desk, batch, [fact.id is None for fact in facts])
         new = list(_new_facts(desk, batch, stored, vet))
+        closes = sender == "owner"
+        if sender == "agent":
+            for number in new:
+                _require_within_reach(desk, batch[number], number)
+            closes = debt.debt_at(desk.state, present) <= debt.ALLOWANCE_FACTS
         positions = log.append(name, [payloads[number] for number in new]) if new else []
         # A fact is folded as every other reader will decode it. A tick needs no such care.
         ours = {
@@ -75,8 +107,30 @@ def submit(
         else:
             derived = desk.advance(_among_others(log, desk, ours, positions[-1] + 1))
             events = [event for event in derived if event.position in ours]
+        if closes and desk.state.amendments.held:
+            events += _close(log, desk, present)
     named = [known or fact.identity() for known, fact in zip(stored, batch, strict=True)]
     return Receipt(named, list(ours), events)
+
+
+def _require_within_reach(desk: Desk, fact: Fact, number: int) -> None:
+    """A restatement holds up every check of its desk, so an agent may cause only short ones."""
+    if desk.facts > AGENT_REACH_FACTS and (first := desk.fold.reach(fact)) is not None:
+        first = max(first, desk.index.first_after(fact.time))
+        if desk.position - first > AGENT_REACH_FACTS:
+            cause = BadInput(
+                f"this {fact.kind} belongs over {AGENT_REACH_FACTS:,} facts back in the desk's "
+                "history; check its time, or have the owner send it"
+            )
+            raise BadFact(number, cause)
+
+
+def _close(log: Log, desk: Desk, present: int) -> list[Derived]:
+    """A heartbeat that moves no clock has the fold book the late facts that it held back."""
+    beat = Heartbeat(time=min(desk.state.clock, present), received=present)
+    beat = beat.model_copy(update={"id": ids.numbered_id(beat, desk.facts)})
+    [position] = log.append(desk.name, [codec.encode(beat)])
+    return desk.advance(_among_others(log, desk, {position: beat}, position + 1))
 
 
 def stored_ids(
@@ -85,13 +139,21 @@ def stored_ids(
     """Gives the id under which the desk holds each fact, or None if it lacks it.
 
     `by_content` marks the facts whose ids may have been spelled in another way; by default, all.
-    A rejected fact changed nothing, so the desk lacks it: it may make sense this time.
+    A rejected fact changed nothing, so the desk lacks it: it may make sense this time. It
+    lacks a voided one too, but for the very delivery that was voided, which its `received` tells.
     """
     found: list[str | None] = [None] * len(facts)
     unsure: dict[str, list[tuple[int, Fact]]] = defaultdict(list)
     latest, has_forgotten = desk.state.clock + FUTURE_S * SECOND, len(desk.state.ids) >= MAX_IDS
+    amendments, present = desk.state.amendments, now()
+
+    def may_be_voided(fact: Fact) -> bool:
+        if fact.received is None or not amendments.voids:
+            return False
+        return fact.received <= amendments.voided_at or is_ahead(fact.received, present)
+
     for number, fact in enumerate(facts):
-        if fact.time > latest:
+        if fact.time > latest and not may_be_voided(fact):
             continue
         is_fresh_tick = type(fact) is Tick and fact.time > desk.state.clock
         may_differ = not is_fresh_tick and (by_content is None or by_content[number])
@@ -102,32 +164,42 @@ def stored_ids(
             elif (
                 novelty == "late"
                 or type(form) is Heartbeat
+                or may_be_voided(form)
                 or (has_forgotten and type(form) is not Tick)
             ):  # the fold keeps no id of these, so only the log can tell
                 unsure[form.identity()].append((number, form))
     times = {form.time for forms in unsure.values() for _, form in forms}
-    for held in _facts_at(log, desk, times) if times else ():
+    for position, held in _facts_at(log, desk, times) if times else ():
+        is_voided = amendments.voided.holds(position)
         for number, form in unsure.get(held.identity(), ()):
-            if _say_the_same(held, form):
+            if _say_the_same(held, form) and (not is_voided or held.received == form.received):
                 found[number] = found[number] or held.identity()
     return found
 
 
-def _facts_at(log: Log, desk: Desk, times: set[int]) -> Iterator[Fact]:
+def _facts_at(log: Log, desk: Desk, times: set[int]) -> Iterator[tuple[int, Fact]]:
     shard = ("facts", log.partition_of(desk.name))
     for span in desk.index.ranges(times):
         for position, key, payload in log.scan(shard, span.start, span.stop):  # type: ignore[arg-type]
             if key == desk.name and codec.time_of(payload) in times:
                 fact = decoded(payload)
                 if isinstance(fact, Fact) and not desk.index.is_rejected(position):
-                    yield fact
+                    yield position, fact
 
 
 def _new_facts(
     desk: Desk, batch: list[Fact], stored: list[str | None], vet: Vet | None
 ) -> Iterator[int]:
     firsts: dict[str, Fact] = {}
+    freed: set[str] = set()  # by a void in this batch
     for number, fact in enumerate(batch):
+        if freed and fact.identity() in freed:
+            freed.remove(fact.identity())
+            firsts[fact.identity()] = fact
+            if vet is not None:
+                _vetted(vet, fact, "new", desk, number)
+            yield number
+            continue
         first = firsts.setdefault(fact.identity(), fact)
         repeats = first is not fact and _say_the_same(first, fact)
         # An export holds a fact twice if it was rejected at first, and sent again later.
@@ -135,12 +207,17 @@ def _new_facts(
         if vet is not None:
             clashes = (first is not fact and not repeats) or desk.fold.novelty(fact) == "conflict"
             novelty: Novelty = "duplicate" if is_duplicate else "conflict" if clashes else "new"
-            try:
-                vet(fact, novelty, desk.state)
-            except BadInput as error:
-                raise BadFact(number, error) from None
+            _vetted(vet, fact, novelty, desk, number)
         if not is_duplicate:
+            freed.update(fact.ids if type(fact) is Void else ())
             yield number
+
+
+def _vetted(vet: Vet, fact: Fact, novelty: Novelty, desk: Desk, number: int) -> None:
+    try:
+        vet(fact, novelty, desk.state)
+    except BadInput as error:
+        raise BadFact(number, error) from None
 
 
 def _among_others(

@@ -24,6 +24,7 @@ COMMANDS = {
     "replay": "Fold the log from its start, to verify or rebuild",
     "policy": "Show or change the desk's rules",
     "override": "Overrule a decision",
+    "void": "Take back a fact, an import or a span of bars",
     "context": "Show what an agent is shown for a turn",
     "brief": "Show the knowledge brief for a symbol",
     "whatif": "Fold the same facts under another policy",

@@ -13,9 +13,7 @@ from ...analysis.falsify import Falsification
 from ...analysis.spool import Spool, spooled
 from ...processors.core.state import DeskState
 from ...schemas.base import Fact
-from ...schemas.clock import now
 from ...schemas.errors import BadInput
-from ...schemas.ids import stamped
 from ...sources.files.options import Options
 from ..runtime.pipeline import open_pipeline
 from ..settings import Settings
@@ -34,7 +32,7 @@ def desk_facts(settings: Settings) -> Iterator[Spool]:
     with ExitStack() as stack:
         with open_pipeline(settings) as pipeline:
             facts = stack.enter_context(
-                spooled(watched("Reading the log", pipeline.facts(settings.desk)))
+                spooled(Watched("Reading the log", pipeline.facts(settings.desk)))
             )
         if not facts.count:
             raise BadInput(
@@ -45,7 +43,7 @@ def desk_facts(settings: Settings) -> Iterator[Spool]:
 
 
 @contextmanager
-def file_facts(paths: list[str], options: Options) -> Iterator[Iterator[Fact]]:
+def file_facts(paths: list[str], options: Options) -> Iterator[Iterable[Fact]]:
     """Gives the facts that these files would put on an empty desk."""
     _lower_priority()
     with ExitStack() as stack:
@@ -58,7 +56,7 @@ def file_facts(paths: list[str], options: Options) -> Iterator[Iterator[Fact]]:
             raise BadInput("; ".join(unknown))
         for warning in staged.warnings + history_warnings(staged, DeskState()):
             terminal.warn(warning)
-        yield watched("Folding", stamped(staged, now()), len(staged))
+        yield Watched("Folding", staged, len(staged))
 
 
 def _lower_priority() -> None:
@@ -66,13 +64,22 @@ def _lower_priority() -> None:
     os.nice(max(_NICENESS - os.nice(0), 0))
 
 
-def watched(stage: str, facts: Iterable[Fact], total: int | None = None) -> Iterator[Fact]:
-    """Gives the same facts, and shows progress while they are read."""
-    rest = iter(facts)
-    with terminal.progress(stage, total) as advance:
-        while batch := list(islice(rest, _FACTS_PER_STEP)):
-            yield from batch
-            advance(len(batch))
+class Watched:
+    """Gives the same facts, and shows progress while they are read for the first time."""
+
+    def __init__(self, stage: str, facts: Iterable[Fact], total: int | None = None) -> None:
+        self._stage, self._facts, self._total = stage, facts, total
+        self._is_read = False
+
+    def __iter__(self) -> Iterator[Fact]:
+        was_read, self._is_read = self._is_read, True
+        return iter(self._facts) if was_read else self._shown(iter(self._facts))
+
+    def _shown(self, rest: Iterator[Fact]) -> Iterator[Fact]:
+        with terminal.progress(self._stage, self._total) as advance:
+            while batch := list(islice(rest, _FACTS_PER_STEP)):
+                yield from batch
+                advance(len(batch))
 
 
 def keep_falsification(settings: Settings, result: Falsification) -> None:

@@ -5,9 +5,11 @@ import shutil
 import sys
 from pathlib import Path
 
+from ...processors.core.wording import clock_is_ahead
+from ...schemas.clock import is_ahead, now
 from ..runtime.pipeline import Pipeline
 from ..settings import public_flags
-from .terminal import note
+from .terminal import note, warn
 
 _DESKS_SHOWN = 20
 
@@ -31,3 +33,10 @@ def point_to_other_desks(pipeline: Pipeline) -> None:
         note(f"Choose another with --desk: {', '.join(others[:_DESKS_SHOWN])}")
     elif not desks:
         note("Try `hotstove demo`, `hotstove backtest FILE` or `hotstove ingest FILE`.")
+
+
+def warn_of_clock(pipeline: Pipeline) -> None:
+    with pipeline.desks.get(pipeline.settings.desk) as view:
+        clock = view.state.clock
+    if is_ahead(clock, now()):
+        warn(clock_is_ahead(clock, now()))

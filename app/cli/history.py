@@ -5,6 +5,8 @@ from contextlib import AbstractContextManager
 from itertools import chain
 
 from ...processors.core.state import DeskState
+from ...processors.core.wording import clock_is_ahead
+from ...schemas.clock import is_ahead
 from ...schemas.policy import PolicyChange
 from ...schemas.times import to_iso
 from ...sources.files.intervals import spelled
@@ -85,6 +87,9 @@ def history_warnings(staged: Staged, state: DeskState) -> list[str]:
 
 
 def _older_than_clock(staged: Staged, state: DeskState) -> Iterator[str]:
+    if is_ahead(state.clock, staged.received):
+        yield clock_is_ahead(state.clock, staged.received)
+        return
     for file, count in staged.before(state.clock):
         yield (
             f"{file.path}: {count:,} of its facts are older than the desk's clock "

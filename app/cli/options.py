@@ -1,5 +1,6 @@
 """What the commands' options have in common."""
 
+import getpass
 from typing import Annotated, Any
 
 import typer
@@ -46,3 +47,10 @@ def policy_changes(assignments: list[str] | None) -> dict[str, Any]:
     changes = {key: policy_value(text) for key, text in map(split_assignment, assignments or [])}
     Policy().changed(changes)
     return changes
+
+
+def login() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container's user may have no name.
+        return "owner"

@@ -61,7 +61,7 @@ def submit_advised(pipeline: Pipeline, desk: str, facts: Iterable[Fact]) -> Iter
         while not _claim(pipeline.settings, desk, held):
             time.sleep(_WATCH_S)
         advisor = DeskAdvisor(desk, held.enter_context(Endpoint(pipeline.settings)))
-        ahead, remaining = pipeline.desks.load(desk), iter(facts)
+        ahead, remaining = _private(pipeline, desk), iter(facts)
         if ahead.state.reviews and not ahead.state.live:  # left by a run that was interrupted
             ahead = _answer_in_turn(pipeline, advisor, ahead)
         for first in remaining:
@@ -100,7 +100,13 @@ def _answer_in_turn(pipeline: Pipeline, advisor: DeskAdvisor, ahead: Desk) -> De
         record(advisor.digest(notes))
     with pipeline.desks.get(desk) as view:
         is_level = view.state.seq == ahead.state.seq  # Others may write to the desk too.
-    return ahead if is_level else pipeline.desks.load(desk)
+    return ahead if is_level else _private(pipeline, desk)
+
+
+def _private(pipeline: Pipeline, name: str) -> Desk:
+    desk = pipeline.desks.load(name)
+    desk.leave_log()
+    return desk
 
 
 @dataclass

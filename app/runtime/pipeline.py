@@ -16,6 +16,7 @@ from ...schemas import ids
 from ...schemas.agents import Agent
 from ...schemas.base import Derived, Fact
 from ...schemas.clock import now
+from ...schemas.corrections import Void
 from ...schemas.decisions import Decision, Override
 from ...schemas.errors import BadInput
 from ...schemas.halts import Halt, Resume
@@ -31,7 +32,7 @@ from ...streams.facts import read_facts
 from ...streams.log import Log
 from ...streams.reader import Reader
 from ...streams.repository import DeskRepository
-from ...streams.submit import Receipt, Vet, submit
+from ...streams.submit import Receipt, Sender, Vet, submit
 from ...streams.worker import Worker
 from ..settings import Settings
 from . import account_tables
@@ -84,18 +85,22 @@ class Pipeline:
 
     # Writing
 
-    def submit(self, desk: str, facts: Iterable[Fact], vet: Vet | None = None) -> Receipt:
+    def submit(
+        self, desk: str, facts: Iterable[Fact], vet: Vet | None = None, sender: Sender = "owner"
+    ) -> Receipt:
         """Appends and folds the facts that the desk lacks, or none if one is bad."""
         if self.applies_settings and desk not in self._applied:
             self.apply_policy_settings(desk)
-        return submit(self.desks, desk, list(map(prepared, facts)), vet)
+        return submit(self.desks, desk, list(map(prepared, facts)), vet, sender)
 
     def submit_all(self, desk: str, facts: Iterable[Fact]) -> Iterator[Receipt]:
         """Submits any number of facts that have their ids, in batches, as it is iterated."""
         for batch in _batches(facts):
-            yield self.submit(desk, batch)
+            yield self.submit(desk, batch, sender="import")
             if not self.log.worker_running():
                 self.worker.catch_up(self.log.partition_of(desk))
+        if (last := submit(self.desks, desk, [])).events:  # It books the late facts that wait.
+            yield last
 
     def change_policy(
         self,
@@ -116,7 +121,7 @@ class Pipeline:
                 differing = {k: v for k, v in fact.set.items() if own.get(k, ...) != v}
             if differing or unset:
                 fact = fact if unset else fact.model_copy(update={"set": differing})
-                self._command(desk, fact, ids.numbered_id(fact, view.facts))
+                self.command(desk, fact, ids.numbered_id(fact, view.facts))
         if differing or unset:
             self.catch_up(desk)
 
@@ -136,7 +141,7 @@ class Pipeline:
                 )
             said = {"signal": signal, "allow": allow, "by": by, "reason": reason}
             fact = _dated(view, Override, said)
-            events = self._command(desk, fact, ids.random_id(fact.kind))
+            events = self.command(desk, fact, ids.random_id(fact.kind))
         self.catch_up(desk)
         return next(e for e in events if isinstance(e, Decision) and e.signal == signal)
 
@@ -149,12 +154,13 @@ class Pipeline:
                 _require_agent(view, agent)
             said = {"agent": agent, "by": by, "reason": reason}
             fact = _dated(view, Halt if halted else Resume, said)
-            self._command(desk, fact, ids.random_id(fact.kind))
+            self.command(desk, fact, ids.random_id(fact.kind))
         self.catch_up(desk)
         with self.desks.get(desk) as view:
             return trading_view(view.state, agent)
 
-    def _command(self, desk: str, fact: Fact, id: str) -> list[Derived]:
+    def command(self, desk: str, fact: Fact, id: str) -> list[Derived]:
+        """Appends a fact of the owner's under this id, and raises if the desk rejects it."""
         receipt = submit(self.desks, desk, [fact.model_copy(update={"id": id})])
         for rejection in receipt.rejections:
             raise BadInput(f"the desk rejected this {fact.kind}: {rejection.message}")
@@ -181,6 +187,9 @@ class Pipeline:
     def rebuild(self) -> None:
         """Brings the derived events to this version of the rules, and refills the read models."""
         replay.rebuild(self.log, partial(self._report, "Folding"))
+        for desk in self.desks.names():
+            submit(self.desks, desk, [])  # An older writer left no heartbeat after late facts.
+        self.catch_up()
         for model in self.read_models:
             model.rebuild()
         self.audit.catch_up_unvetoed(None, most_facts=sys.maxsize)
@@ -283,7 +292,7 @@ def prepared(fact: Fact) -> Fact:
 
 def _present(desk: Desk) -> int:
     # Dated now, a command would carry a backtest's clock forward by years.
-    return now() if desk.state.live else desk.state.clock
+    return now() if desk.state.live else min(desk.state.clock, now())
 
 
 def _batches(facts: Iterable[Fact]) -> Iterator[Sequence[Fact]]:
@@ -291,7 +300,7 @@ def _batches(facts: Iterable[Fact]) -> Iterator[Sequence[Fact]]:
     for fact in facts:
         batch.append(fact)
         size += 1 if type(fact) is Tick else _TICKS_PER_OTHER_FACT
-        if size >= _BATCH_TICKS:
+        if size >= _BATCH_TICKS or type(fact) is Void:  # What follows a void may reuse its ids.
             yield batch
             batch, size = [], 0
     if batch:

@@ -17,6 +17,7 @@ from ...sinks.clickhouse.equity import Row, rows_of
 from ...streams.desk import Desk
 from ...streams.facts import read_facts
 from ...streams.log import Log
+from ...streams.past import LogPast
 from .cancellation import holding, raise_if_cancelled
 
 if TYPE_CHECKING:
@@ -68,14 +69,16 @@ class UnvetoedFolds:
             return max(min(wanted + 1, end) - desk.end, 0)
 
     def _load(self, name: str, saved: int) -> Desk:
+        past = LogPast(self._log, name)
         with suppress(ValueError):  # There is no state yet, or another version has written it.
-            return Desk.load(name, self._audit.unvetoed_state(name, saved), WITHOUT_VETO)
-        return Desk(name, WITHOUT_VETO)
+            return Desk.load(name, self._audit.unvetoed_state(name, saved), WITHOUT_VETO, past)
+        return Desk(name, WITHOUT_VETO, past)
 
 
 def fold_and_store(pipeline: "Pipeline", name: str) -> Iterator[Derived]:
     """Yields the events of a whole run without the veto, and stores it so that no fill folds it."""
-    desk, facts, rows = Desk(name, WITHOUT_VETO), read_facts(pipeline.log, name), list[Row]()
+    desk = Desk(name, WITHOUT_VETO, LogPast(pipeline.log, name))
+    facts, rows = read_facts(pipeline.log, name), list[Row]()
     while step := list(islice(facts, STEP_FACTS)):
         events = desk.advance(step)
         rows += rows_of(events)

@@ -9,6 +9,7 @@ from ...processors.core.state import DeskState
 from ...processors.paper.trading import ID_PREFIX
 from ...schemas.accounts import Income
 from ...schemas.base import Derived, Fact
+from ...schemas.corrections import Correction
 from ...schemas.knowledge import Observation
 from ...schemas.social import FactCheck, Reputation
 from ...schemas.trading import Fill, OrderFailed, Position
@@ -52,6 +53,8 @@ def require_agent(caller: Caller, agent: str) -> None:
 
 def may_see(caller: Caller, event: Derived) -> bool:
     if caller.role == "owner" or isinstance(event, FactCheck | Reputation):
+        return True
+    if isinstance(event, Correction) and event.agent is None:  # It withdraws what is public.
         return True
     return getattr(event, "agent", None) == caller.name
 

@@ -12,7 +12,7 @@ from typing import Any, TypeVar, cast
 
 from pydantic import BaseModel
 
-from ...analysis.explain import ClaimExplanation, SignalExplanation, explain
+from ...analysis.explain import Explanation, SignalExplanation, VoidExplanation, explain
 from ...processors.core import signals
 from ...processors.core.state import DeskState
 from ...schemas import codec, ids, limits, times
@@ -112,19 +112,26 @@ class Gateway:
         access.require_agent(caller, agent)
         return self.pipeline.context(desk, agent, may_be_new=caller.role == "agent")
 
-    def explain(self, caller: Caller, desk: str, id: str) -> SignalExplanation | ClaimExplanation:
+    def explain(self, caller: Caller, desk: str, id: str) -> Explanation:
         access.require_trader(caller)
         found = self.pipeline.audited(desk).call(explain, desk, id)
         if found is None:
             raise NotFound(f"desk {desk!r} has no decision or claim {id!r}; check its id")
         if caller.role == "owner":
             return found
+        if isinstance(found, VoidExplanation):
+            for fact in (fact for each in found.voids for fact in each.facts or [{}]):
+                access.require_agent(caller, fact.get("agent", ""))
+            return found
         if isinstance(found, SignalExplanation):
             subject = found.signal or found.decision
             access.require_agent(caller, subject.agent if subject else "")
         # A claim and its check are public, and the fills behind them are not.
         own_fills = [fill for fill in found.fills if fill.agent == caller.name]
-        return found.model_copy(update={"fills": own_fills})
+        own_voids = [
+            each for each in found.voids if all(f.get("agent") == caller.name for f in each.facts)
+        ]
+        return found.model_copy(update={"fills": own_fills, "voids": own_voids})
 
     async def _run(self, work: Callable[[], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._writers, work)
@@ -149,7 +156,9 @@ class Gateway:
                 raise _conflict(fact)
 
         try:
-            return self.pipeline.submit(desk, facts, vet)
+            return self.pipeline.submit(
+                desk, facts, vet, "agent" if caller.role == "agent" else "owner"
+            )
         except BadFact as error:
             raise BadFact(indexes[error.index], error.cause) from None
 

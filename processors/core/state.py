@@ -16,6 +16,7 @@ from pydantic import TypeAdapter
 from ...schemas.knowledge import Knowledge
 from ...schemas.policy import Policy
 from ..agents.records import AgentRecord
+from ..corrections.records import Amendments, Order
 from ..decisions.records import Lesson, PendingReview, SignalRecord
 from ..ledger.records import Contract
 from ..limits.records import HaltRecord
@@ -32,8 +33,10 @@ MAX_MARKETS = 100_000
 class DeskState:
     clock: int = 0
     seq: int = 0
+    place: int = -1  # of the last entry: its position, unless positions fail to rise
     live: bool = False  # the fact that last moved the clock was dated in the present
     seeded: bool = False
+    told_ahead: bool = False  # a notice has said that the clock is ahead, and it still is
     policy: Policy = field(default_factory=Policy)
     ids: OrderedDict[str, str] = field(default_factory=OrderedDict)  # to content hashes
     timers: dict[str, tuple[int, int]] = field(default_factory=dict)  # due, and as queued
@@ -53,6 +56,8 @@ class DeskState:
     chunks: dict[str, dict[str, Knowledge]] = field(default_factory=dict)  # knowledge.max_chunks
     chunk_count: int = 0
     halt: HaltRecord | None = None
+    order: Order = field(default_factory=Order)
+    amendments: Amendments = field(default_factory=Amendments)
     model_spend: tuple[int, Decimal] = (0, Decimal(0))  # a UTC day, and the dollars spent in it
 
 

@@ -10,6 +10,7 @@ from ...schemas.policy import Policy
 from ...schemas.times import SECOND
 from ...schemas.trading import Fill, Outcome, PaperFill
 from ..agents.records import AgentRecord
+from ..corrections.records import Transcript
 from ..decisions.neighbours import VetoMemory
 from ..ledger.records import AccountFigures, TradeRecord
 from ..market.indicators import Smoothing
@@ -92,6 +93,7 @@ class FoldStep:
         self._reactions = reactions
         self.touched: dict[str, AgentRecord] = {}  # agents whose state needs another look
         self.veto_memory = VetoMemory()  # It follows from the state, so a checkpoint leaves it out.
+        self.transcript: Transcript | None = None  # Only a desk that has been restated keeps one.
         self.set_policy(state.policy)
         self.begin(None, -1, 0)
 

@@ -32,6 +32,14 @@ def moment(micros: int) -> str:
     return to_iso(micros - micros % SECOND)
 
 
+def clock_is_ahead(clock: int, present: int) -> str:
+    return (
+        f"the desk's clock is ahead: it stands at {moment(clock)}, and it is {moment(present)}. "
+        "So every new fact counts as late, no timer fires, and gates that need fresh data abstain. "
+        'To take the clock back, run: hotstove void --ahead --reason "the clock was ahead"'
+    )
+
+
 def one_line(text: str | None, limit: int = 300) -> str:
     line = _BREAKS.sub(" ", (text or "")[: 4 * limit]).strip(" ")
     return line if len(line) <= limit else line[: limit - 1] + "…"

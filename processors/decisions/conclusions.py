@@ -40,9 +40,9 @@ def emit_decision(
         notes = [gate.detail for gate in gates if gate.result == "cut" or overridden]
         notes += ["; ".join(signal.remarks)] if signal.remarks else []
         summary = ": ".join([f"{'would have ' if signal.advisory else ''}allowed", *notes])
-    signal.origin.refused_by = refusal
-    signal.decision_seq = step.state.seq + 1
-    step.emit(
+    _conclude(
+        step,
+        signal,
         Decision(
             signal=signal.id,
             agent=signal.agent,
@@ -62,8 +62,23 @@ def emit_decision(
             advice=signal.advice or None,
             probe=(signal.probe and refusal is None) or None,
             standings=standings or None,
-        )
+        ),
     )
+
+
+def _conclude(step: FoldStep, signal: SignalRecord, decision: Decision) -> None:
+    seq = step.state.seq + 1
+    if step.transcript:
+        decision, seq = step.transcript.decision(decision, seq)
+    signal.origin.refused_by, signal.decision_seq = decision.refused_by, seq
+    step.emit(decision)
+
+
+def repeat_decision(step: FoldStep, decision: Decision) -> None:
+    """Repeats a decision on record whose verdict, timeout or override has been voided."""
+    end_review(step, decision.signal)
+    if signal := step.state.signals.get(decision.signal):
+        _conclude(step, signal, decision)
 
 
 def end_review(step: FoldStep, signal_id: str) -> PendingReview | None:

@@ -104,11 +104,14 @@ def decide(
     signal.size = entering if signal.entry else reducing
     signal.reducing = (reducing or ZERO) if signal.entry else ZERO
 
-    if refusal is None:
-        gate = reviews.without_asking(step, signal)
-        if gate is None:
-            reviews.ask(step, question, total, chain, asked.text)
-            return
+    gate = reviews.without_asking(step, signal) if refusal is None else None
+    waits = refusal is None and gate is None
+    if step.transcript:
+        waits = step.transcript.waits(signal.id, waits, step.state.seq + 1)
+    if waits:
+        reviews.ask(step, question, total, chain, asked.text)
+        return
+    if gate is not None:
         question.gates.append(gate)
         refusal = gate.gate if gate.result == "refused" else None
     signals.remember(step.state, signal)

@@ -1,5 +1,6 @@
 """Outcomes and verdicts become lessons for the veto, and knowledge for the model."""
 
+from collections.abc import Collection
 from itertools import islice
 
 from ...schemas.decisions import Verdict
@@ -54,6 +55,18 @@ def forget(step: FoldStep, _: PolicyChanged | None = None) -> None:
         step.veto_memory.forget(lesson)
         if lesson.chunked:
             step.emit(_lesson_chunk(step, lesson).model_copy(update={"action": "expire"}))
+
+
+def named_chunks(
+    step: FoldStep, names: Collection[tuple[object, ...]]
+) -> dict[tuple[object, ...], Knowledge]:
+    """Gives the desk's chunks that have one of these sources and keys, lessons among them."""
+    state, wanted = step.state, set(names)
+    held = {name: state.chunks.get(str(name[0]), {}).get(str(name[1])) for name in wanted}
+    for lesson in state.lessons if wanted else ():
+        if lesson.chunked and (name := ("trade_outcome", lesson.outcome)) in wanted:
+            held[name] = _lesson_chunk(step, lesson)
+    return {name: chunk for name, chunk in held.items() if chunk is not None}
 
 
 def _result(of: Lesson | Outcome) -> str:

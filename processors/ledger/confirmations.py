@@ -13,10 +13,14 @@ from .instruments import contract_of
 from .records import MAX_LISTED_FILLS, MAX_TRANSACTIONS, Report, Transaction
 
 
-def _key(fill: Fill) -> str:
+def normal_tx(fill: Fill) -> str:
     tx = fill.tx or ""
     # Hexadecimal hashes come in either case, and Solana's signatures tell cases apart.
-    return f"{fill.side} {fill.symbol} {tx.lower() if tx[:2] in ('0x', '0X') else tx}"
+    return tx.lower() if tx[:2] in ("0x", "0X") else tx
+
+
+def _key(fill: Fill) -> str:
+    return f"{fill.side} {fill.symbol} {normal_tx(fill)}"
 
 
 def _transaction(state: DeskState, fill: Fill) -> Transaction | None:
@@ -44,14 +48,6 @@ def is_counted(state: DeskState, fill: Fill) -> bool:
     if transaction is None:
         return False
     return transaction.confirmed if fill.self_reported else bool(transaction.reports)
-
-
-def contradicted(state: DeskState, fill: Fill) -> list[str]:
-    """Lists the self-reported fills that this confirmed one would replace with other figures."""
-    transaction = None if fill.self_reported else _transaction(state, fill)
-    if transaction is None or _matching(state, transaction, fill):
-        return []
-    return [report.id for report in transaction.reports]
 
 
 def remember(fill: Fill, booked: Booked) -> None:

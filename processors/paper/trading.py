@@ -9,6 +9,7 @@ from ...schemas.trading import Intent, OrderFailed, PaperFill, PaperSignal
 from ..agents.records import AgentRecord
 from ..core import signals
 from ..core.step import FoldStep
+from ..corrections.records import PaperAction
 from ..decisions.deciding import decide_paper
 from ..ledger.accounting import average_price, notional, quantity_for
 from ..ledger.instruments import contract_of
@@ -23,6 +24,11 @@ ID_PREFIX = "paper-"
 
 def on_price(step: FoldStep, market: Market, path: PricePath) -> None:
     """Orders fill at the open, and then the price may reach a stop or a target."""
+    if step.transcript and step.transcript.repeating:
+        repeat_actions(step, on_bar=False)
+        for trader in market.traders.values():
+            trader.order = None
+        return
     agents = step.state.agents
     for name, trader in market.traders.items():
         agent = agents[name]
@@ -37,7 +43,15 @@ def on_price(step: FoldStep, market: Market, path: PricePath) -> None:
         intent, price = reached
         if intent == "stop" or not (trader.pending or trader.exit_refused):
             why = "stop-loss" if intent == "stop" else "take-profit"
-            _signal(step, market, agent, Proposal(OPPOSITE[trade.side], why), intent, price)
+            _signal(
+                step,
+                market,
+                agent,
+                Proposal(OPPOSITE[trade.side], why),
+                intent,
+                price,
+                on_bar=False,
+            )
             if trader.order is not None:
                 _execute(step, market, agent, trader, price)
 
@@ -60,6 +74,8 @@ def on_bar(step: FoldStep, market: Market, bars: Indicators) -> None:
             if trade.exits.bars_left <= 0 and idle:
                 proposal = Proposal(OPPOSITE[trade.side], "time limit")
                 _signal(step, market, agent, proposal, "exit", market.price or bars.close)
+    if step.transcript:
+        repeat_actions(step, on_bar=True)
 
 
 def _take_turn(step: FoldStep, market: Market, agent: AgentRecord, bars: Indicators) -> None:
@@ -105,12 +121,15 @@ def _signal(
     price: float,
     size: Decimal | None = None,
     plan: Plan | None = None,
+    *,
+    on_bar: bool = True,
 ) -> None:
+    if step.transcript and step.transcript.repeating:
+        return
     # The id depends on the tick and not on the policy, so a what-if finds the recorded verdict.
     what = "entry" if plan else proposal.text
     place = f"{agent.name}\0{market.symbol}\0{step.cause}\0{step.at}\0{what}"
     signal_id = ID_PREFIX + blake2b(place.encode(), digest_size=8).hexdigest()
-    market.traders[agent.name].pending = signal_id
     signal = PaperSignal(
         id=signal_id,
         agent=agent.name,
@@ -125,7 +144,35 @@ def _signal(
         strategy=agent.strategy or "",
         strategy_version=agent.strategy_version or "",
     )
-    decide_paper(step, signal, plan)
+    _act(step, PaperAction(step.at, on_bar, signal, plan))
+
+
+def _act(step: FoldStep, action: PaperAction) -> None:
+    """Every signal and fill of a paper agent passes here, the first time and in a restatement."""
+    event, transcript = action.event, step.transcript
+    if transcript and not transcript.repeating:
+        transcript.paper.setdefault(transcript.place, []).append(action)
+    agent, market = step.agent(event.agent), step.market(event.symbol)
+    trader = market.traders.setdefault(agent.name, PaperTrader())
+    if isinstance(event, PaperSignal):
+        trader.pending = event.id
+        decide_paper(step, event, action.plan)
+        return
+    trader.order, opens = None, market.symbol not in agent.trades
+    step.emit(event)
+    if action.plan is not None and opens and (trade := agent.trades.get(market.symbol)):
+        trade.exits = exits_for(action.plan, event.side, event.price, step.at)
+
+
+def repeat_actions(step: FoldStep, *, on_bar: bool) -> None:
+    """Repeats what paper agents did at this point of the present fact, whatever the price now."""
+    due, at = step.transcript.due if step.transcript else [], step.at
+    while due and due[0].on_bar == on_bar:
+        action = due.pop(0)
+        symbol = step.state.aliases.get(action.event.symbol, action.event.symbol)
+        step.at = action.at or step.state.clock
+        _act(step, action._replace(event=action.event.model_copy(update={"symbol": symbol})))
+    step.at = at
 
 
 def on_decision(step: FoldStep, decision: Decision) -> None:
@@ -170,17 +217,14 @@ def _execute(
         quantity = trade.quantity if trade and reduces else ZERO
     if not quantity:
         return
-    step.emit(
-        PaperFill(
-            id=f"{signal.id}-fill",
-            agent=agent.name,
-            symbol=market.symbol,
-            side=signal.side,
-            quantity=quantity,
-            price=price,
-            fee=fee_on(policy, contract, quantity, price),
-            signal=signal.id,
-        )
+    fill = PaperFill(
+        id=f"{signal.id}-fill",
+        agent=agent.name,
+        symbol=market.symbol,
+        side=signal.side,
+        quantity=quantity,
+        price=price,
+        fee=fee_on(policy, contract, quantity, price),
+        signal=signal.id,
     )
-    if signal.plan is not None and trade is None:
-        agent.trades[market.symbol].exits = exits_for(signal.plan, signal.side, price, step.at)
+    _act(step, PaperAction(step.at, False, fill, signal.plan))

@@ -11,8 +11,6 @@ from .evidence import Evidence, refers_to, weigh
 from .records import ClaimRecord
 from .reputation import award
 
-CHECKED = ("bought", "sold", "holds", "dumped")
-
 
 def statement(claim: ClaimRecord) -> str:
     quantity = "" if claim.quantity is None else f"{number(claim.quantity)} "
@@ -23,7 +21,7 @@ def on_claim(step: FoldStep, claim: Claim) -> None:
     step.agent(claim.agent)
     if claim.claim == "callout":
         _call_out(step, claim)
-    elif claim.claim in CHECKED and claim.symbol is not None:
+    elif claim.is_checked and claim.symbol is not None:
         about = step.agent(claim.about or claim.agent)
         record = ClaimRecord(
             *(claim.agent, about.name, claim.claim, claim.symbol, claim.quantity),

@@ -8,8 +8,10 @@ from decimal import Decimal
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ...schemas.base import Derived
+from ...schemas.corrections import Correction
 from ...schemas.decisions import Decision, Review
 from ...schemas.trading import Outcome, PaperSignal
+from .corrections import stands
 
 if TYPE_CHECKING:
     from clickhouse_connect.driver import Client
@@ -18,9 +20,12 @@ Row = tuple[Any, ...]
 
 _POINTS = 600
 _KNOWN = "desk = {desk:String} AND position <= {position:Int64}"
-_UNVETOED = f"stored_unvetoed_events FINAL WHERE {_KNOWN}"
+_STANDS = f"{_KNOWN} AND {stands(_KNOWN)}"
+# A correction of the run without the veto is stored as a row for each seq, with its sign turned.
+_WITHDRAWN = f"SELECT -seq FROM stored_unvetoed_events WHERE {_KNOWN} AND seq < 0"
+_UNVETOED = f"stored_unvetoed_events FINAL WHERE {_KNOWN} AND seq NOT IN ({_WITHDRAWN})"
 _TRADE = "currency, pnl, opened_at, closed_at, shadow"
-_OUTCOMES = f"SELECT {_TRADE} FROM stored_outcomes FINAL WHERE {_KNOWN}"
+_OUTCOMES = f"SELECT {_TRADE} FROM stored_outcomes FINAL WHERE {_STANDS}"
 _TAKEN = "NOT shadow AND refused_by IS NULL"
 
 _WITH_VETO = f"{_OUTCOMES} AND {_TAKEN}"
@@ -28,9 +33,9 @@ _WITH_VETO = f"{_OUTCOMES} AND {_TAKEN}"
 _WITHOUT_VETO = f"""
     SELECT {_TRADE} FROM {_UNVETOED} AND kind = 'outcome' AND {_TAKEN}
     UNION ALL {_OUTCOMES} AND shadow
-    AND signal NOT IN (SELECT signal FROM stored_outcomes WHERE {_KNOWN} AND NOT shadow)
+    AND signal NOT IN (SELECT signal FROM stored_outcomes WHERE {_STANDS} AND NOT shadow)
     AND signal IN (
-        SELECT signal FROM stored_unvetoed_events WHERE {_KNOWN} AND kind != 'review'
+        SELECT signal FROM {_UNVETOED} AND seq > 0 AND kind != 'review'
         GROUP BY signal HAVING min(kind = 'decision') AND argMax(refused_by IS NULL, seq)
     )"""
 # A signal is unjudged when the advisor's timeout is the only decision since its review.
@@ -76,6 +81,9 @@ def rows_of(events: Iterable[Derived]) -> Iterable[Row]:
             yield (*head, event.signal, None, *no_trade)
         elif type(event) is PaperSignal:
             yield (*head, event.id, None, *no_trade)
+        elif type(event) is Correction and event.outcomes:
+            for seq in event.withdrawn:
+                yield (event.desk, -seq, *head[2:], None, None, *no_trade)
 
 
 def read_state(client: "Client", desk: str, position: int) -> bytes:

@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, get_origin
 
 from clickhouse_connect.driver import Client
@@ -10,7 +12,7 @@ from ...schemas.base import Derived, Event
 from ...schemas.errors import BadInput
 from ...schemas.kinds import CURRENT_IDS, DERIVED, FACTS
 from ...schemas.market import Tick
-from . import tables
+from . import corrections, tables, views
 
 _FIELDS = frozenset(name for model in CURRENT_IDS for name in model.model_fields)
 
@@ -24,6 +26,12 @@ class Selection:
     position: int | None = None
     latest: int | None = None
     equal: Mapping[str, str | bool | Collection[str]] = field(default_factory=dict)
+
+    @property
+    def known(self) -> str:
+        """Returns the condition on the corrections and rejections that bear on these rows."""
+        through = "" if self.position is None else f" AND position <= {self.position:d}"
+        return "desk = {desk:String}" + through
 
     def where(self, model: type[Event]) -> tuple[str, dict[str, Any]]:
         """Returns the condition in SQL, and its parameters."""
@@ -64,22 +72,55 @@ def _select(model: type[Event], selection: Selection) -> tuple[str, dict[str, An
     limit = "" if selection.latest is None else f"LIMIT {selection.latest:d}"
     if issubclass(model, Derived):
         # The narrow columns find the rows first, so that FINAL merges the wide ones only there.
-        table = tables.table_of(model)
-        seqs = f"SELECT DISTINCT seq FROM {table} WHERE {where} ORDER BY seq DESC {limit}"
+        table, stands = tables.table_of(model), corrections.stands(selection.known)
+        seqs = (
+            f"SELECT DISTINCT seq FROM {table} WHERE {where} AND {stands} ORDER BY seq DESC {limit}"
+        )
         return (
             f"SELECT * FROM {table} FINAL WHERE desk = {{desk:String}} AND seq IN ({seqs})",
             bound,
         )
-    if model.kind in DERIVED:
-        where += " AND NOT paper"
-    view = tables.view_of(model.kind)
-    return f"SELECT * FROM {view} WHERE {where} ORDER BY position DESC {limit}", bound
+    rows = f"SELECT * FROM {views.rows_of(model, selection.known)}"
+    return f"SELECT * FROM ({rows}) WHERE {where} ORDER BY position DESC {limit}", bound
+
+
+def voided(
+    client: Client, selection: Selection, ids: Collection[str], outcomes: Collection[str], most: int
+) -> list[tuple[Event, list[Event]]]:
+    """Returns the voids that bear on some ids or outcomes, each with its facts that do.
+
+    An id may be a void's, a voided fact's, or that of the signal which a voided fact names.
+    """
+    known = selection.known
+    bound = {"desk": selection.desk, "ids": list(ids), "outcomes": list(outcomes)}
+    if not client.query(f"SELECT 1 FROM stored_voids WHERE {known} LIMIT 1", bound).result_rows:
+        return []
+    named = " OR ".join(f"{name} IN {{ids:Array(String)}}" for name in ("void", "id", "signal"))
+    restated = (
+        f"SELECT position FROM stored_corrections WHERE {known}"
+        " AND hasAny(outcomes, {outcomes:Array(String)})"
+    )
+    found = client.query(
+        "SELECT void_position, kind, position FROM voided_facts WHERE desk = {desk:String}"
+        f" AND void_position IN (SELECT position FROM stored_voids WHERE {known})"
+        f" AND ({named} OR void_position IN ({restated})) ORDER BY 1, 3 LIMIT {most:d} BY 1",
+        bound,
+    ).result_rows
+
+    def fact_at(kind: str, position: int) -> Event:
+        table, where = tables.table_of(FACTS[kind]), f"{known} AND position = {position:d}"
+        rows = client.query_arrow(f"SELECT * FROM {table} WHERE {where}", bound, use_strings=True)
+        return next(tables.from_arrow(FACTS[kind], rows))[2]
+
+    return [
+        (fact_at("void", void), [fact_at(kind, position) for _, kind, position in facts])
+        for void, facts in groupby(found, itemgetter(0))
+    ]
 
 
 def prices(client: Client, selection: Selection, points: int) -> list[tuple[int, float]]:
     where, bound = selection.where(Tick)
-    rejected = "SELECT position FROM stored_rejections WHERE desk = {desk:String}"
-    ticks = f"stored_ticks WHERE {where} AND position NOT IN ({rejected})"
+    ticks = f"stored_ticks WHERE {where} AND {corrections.counts(selection.known)}"
     at = "toUnixTimestamp64Micro(time)"
     ends = (
         f"(SELECT {at} FROM {ticks} ORDER BY desk {way}, symbol {way}, time {way} LIMIT 1)"

@@ -168,6 +168,20 @@ class ClickHouse:
         with self._connection() as client:
             return reads.events(client, kinds, selection)
 
+    def voided(
+        self,
+        desk: str,
+        position: int | None,
+        ids: Collection[str],
+        outcomes: Collection[str],
+        most: int,
+    ) -> list[tuple[Event, list[Event]]]:
+        """Returns the voids that bear on these ids or outcomes, each with at `most` some facts."""
+        with self._connection() as client:
+            return reads.voided(
+                client, reads.Selection(desk, position=position), ids, outcomes, most
+            )
+
     def prices(
         self,
         desk: str,

@@ -1,4 +1,4 @@
-"""Defines what users query: each event once, and no fact that the fold rejected or ignored.
+"""Defines what users query: each event once and as it stands, and only the facts that count.
 
 These are plain views, because a materialized one can miss a batch after a crash.
 """
@@ -9,9 +9,10 @@ from pathlib import Path
 from ...schemas.base import Derived, Event, Fact
 from ...schemas.kinds import DERIVED, FACTS
 from ...schemas.market import Tick
+from ...schemas.trading import Fill
+from .corrections import counts, stands, voided_facts_view
 from .tables import columns_of, models_of, table_of, view_of
 
-_ACCEPTED = "(desk, position) NOT IN (SELECT desk, position FROM stored_rejections)"
 # A paper agent's events share a view with the facts of their kind. Later columns follow these.
 _SHARED_COLUMNS = {
     "signal": "desk time id agent symbol side size price intent goal momentum regime chain text "
@@ -19,23 +20,36 @@ _SHARED_COLUMNS = {
     "fill": "desk time id agent symbol side quantity price fee fee_asset signal tx self_reported "
     "paper position seq received",
 }
+_TX = "desk, agent, symbol, side, ifNull(if(tx ILIKE '0x%', lower(tx), tx), '')"
 _ABSENT = {"regime": "[]", "tags": "[]", "self_reported": "false"}
 
 
 def statements() -> Iterator[str]:
     kinds = list(FACTS | DERIVED)
     for kind in kinds:
-        selects = (f"SELECT {_columns(model)} FROM {_rows(model)}" for model in models_of(kind))
+        selects = (f"SELECT {_columns(model)} FROM {_shown(model)}" for model in models_of(kind))
         yield f"CREATE OR REPLACE VIEW {view_of(kind)} AS {' UNION ALL '.join(selects)}"
     yield f"CREATE OR REPLACE VIEW events AS {' UNION ALL '.join(map(_as_event, kinds))}"
+    yield voided_facts_view()
     yield from Path(__file__).with_suffix(".sql").read_text("utf-8").split(";\n")[:-1]
 
 
-def _rows(model: type[Event]) -> str:
+def rows_of(model: type[Event], known: str = "1") -> str:
+    """Selects a model's rows that stand, by the corrections that `known` selects."""
     if issubclass(model, Derived):
-        return f"{table_of(model)} FINAL"
+        return f"{table_of(model)} FINAL WHERE {stands(known)}"
     key = "desk, symbol, time, id" if model is Tick else "desk, id"
-    return f"{table_of(model)} WHERE {_ACCEPTED} ORDER BY {key}, position LIMIT 1 BY {key}"
+    firsts = f"ORDER BY {key}, position LIMIT 1 BY {key}"
+    return f"{table_of(model)} WHERE {known} AND {counts(known)} {firsts}"
+
+
+def _shown(model: type[Event]) -> str:
+    """A fill that its agent reported and a feed confirmed is shown once, as confirmed."""
+    if model is not Fill:
+        return rows_of(model)
+    confirmed = f"SELECT {_TX} FROM stored_fills WHERE NOT self_reported AND {counts()}"
+    is_repeat = f"self_reported AND ifNull(tx, '') != '' AND ({_TX}) IN ({confirmed})"
+    return f"(SELECT * FROM {rows_of(model)}) WHERE NOT ({is_repeat})"
 
 
 def _columns(model: type[Event]) -> str:

@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...schemas.base import Fact
-from ...schemas.clock import now
 from ...schemas.market import Tick
 from .summary import BadLine, FileSummary
 
@@ -83,6 +82,7 @@ class BarStore:
     """Takes the bars of each file with `add`, and gives them in order after `merge`."""
 
     def __init__(self, store: sqlite3.Connection) -> None:
+        self.received = 0  # the stamp of its bars, which their reader sets
         self._store = store
         self._of_file, self._of_all = _Sorter(store, "file_runs"), _Sorter(store, "runs")
         self._codes: SymbolCodes = defaultdict(count().__next__)
@@ -150,7 +150,7 @@ class BarStore:
 
     def _facts(self, bars: BarArray) -> Iterator[Tick]:
         """Skips pydantic's checks, which the values have passed and which take most of the time."""
-        names, received, put = list(self._codes), now(), object.__setattr__
+        names, received, put = list(self._codes), self.received, object.__setattr__
         columns = (_listed(bars[name]) for name, _ in _CONTENT)
         for time, code, interval_s, price, open_, high, low, volume in zip(*columns, strict=True):
             bar = object.__new__(Tick)

@@ -22,6 +22,7 @@ from .formats import read_facts
 from .inputs import Input, Inputs, readable
 from .instruments import put_instruments_first
 from .options import Options
+from .stamps import StampsAhead
 from .summary import BadLine, FileSummary
 
 _PROGRESS_ROWS = 10_000
@@ -63,8 +64,8 @@ Prepare = Callable[[Fact], Fact]
 class Staged:
     """Holds checked facts in the order in which they belong in a log. Iterate as often as you like.
 
-    A bar comes with `received` set to now, unless its file gave one. Every other fact has an id,
-    and `received` only where its file gave it.
+    Each fact but a bar has an id. Those whose file gave no `received` share one stamp, which is
+    the name of the import.
     """
 
     def __init__(
@@ -79,6 +80,7 @@ class Staged:
         self._passed_over = passed_over
         self._given = self._count("given") + sum(f.rows for f in files if f.kind == "bars")
         self.files = files
+        self.received = bars.received = now()
 
     def __len__(self) -> int:
         return self._count("merged") + len(self._bars)
@@ -129,6 +131,12 @@ class Staged:
         query = "SELECT 1 FROM given WHERE kind = 'verdict' OR received IS NOT NULL"
         return self._store.execute(query).fetchone() is not None
 
+    @property
+    def is_stamped_here(self) -> bool:
+        """Tells whether every fact has the import's own stamp."""
+        query = "SELECT 1 FROM given WHERE received IS NOT NULL"
+        return self._store.execute(query).fetchone() is None
+
     def drop(self, is_stored: IsStored, before: int) -> None:
         """Leaves out the facts dated before a time that `is_stored` knows, batch by batch."""
         rows = self._store.execute("SELECT rowid FROM merged WHERE time < ? ORDER BY 1", (before,))
@@ -148,11 +156,12 @@ class Staged:
         query = f"SELECT {columns} FROM merged WHERE {condition} ORDER BY rowid"
         for due, after_bars, file, identity, payload in self._store.execute(query, values):
             fact = codec.decode_fact(payload)
-            if is_bar(fact) and fact.received is None:
-                fact = fact.model_copy(update={"received": now()})
-            elif not is_bar(fact) and fact.id is None:
-                fact = fact.model_copy(update={"id": identity})
-            yield due, after_bars, file, fact
+            lacking: dict[str, object] = {}
+            if fact.received is None:
+                lacking["received"] = self.received
+            if fact.id is None and not is_bar(fact):
+                lacking["id"] = identity
+            yield due, after_bars, file, fact.model_copy(update=lacking) if lacking else fact
 
 
 @contextmanager
@@ -215,7 +224,7 @@ def _merge(store: sqlite3.Connection, bars: BarStore) -> None:
 def _rows(
     facts: Iterable[tuple[int, Fact]], summary: FileSummary, prepare: Prepare, progress: OnRead
 ) -> Iterator[tuple[object, ...]]:
-    place = (0, False)
+    place, ahead = (0, False), StampsAhead()
     for row, (line, given) in enumerate(facts):
         try:
             fact = prepare(given)
@@ -224,6 +233,7 @@ def _rows(
             raise BadLine(line, error) from None
         except UnicodeError:
             raise BadLine(line, "a text holds half a character; save the file as UTF-8") from None
+        ahead.note(line, fact)
         bar = is_bar(fact)
         own = (min(fact.time, fact.received or fact.time), not bar)
         # A file of facts keeps its order, so none of them is due before the one above it.
@@ -234,6 +244,7 @@ def _rows(
         yield row, fact.time, *place, fact.kind, bar, *key, fact.received, payload, line, stated
         if row % _PROGRESS_ROWS == 0:
             progress(summary.path, row)
+    ahead.require_voided()
 
 
 @contextmanager

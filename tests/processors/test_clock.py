@@ -1,11 +1,13 @@
 """The desk's clock, and that a fact counts once."""
 
+from dataclasses import replace
 from decimal import Context, localcontext
 
 import pytest
 
-from hotstove.processors import fold as fold_module
+from hotstove.processors import applying
 from hotstove.processors.core.state import dump_state
+from hotstove.processors.corrections.records import Order
 from hotstove.schemas.trading import Fill
 from support.desk import BTC, HOUR, MINUTE, SECOND, START, Desk, only
 
@@ -67,7 +69,7 @@ def test_a_repeated_id_is_ignored_whenever_it_arrives():
 
 
 def test_only_the_latest_ids_are_remembered(monkeypatch):
-    monkeypatch.setattr(fold_module, "MAX_IDS", 2)
+    monkeypatch.setattr(applying, "MAX_IDS", 2)
     desk = Desk()
     for name in "abc":
         desk.buy(1, 100, id=name)
@@ -116,12 +118,12 @@ def test_a_tick_is_late_only_against_its_own_series():
 def test_a_senseless_fact_changes_nothing(kind, fields):
     desk = Desk()
     desk.wait(0)
-    desk.fold.state.seq += 1
-    expected = dump_state(desk.fold.state)
-    desk.fold.state.seq -= 1
+    state = desk.fold.state
+    expected = dump_state(replace(state, seq=state.seq + 1, place=state.place + 1))
     desk.now += HOUR
     assert reasons(desk.given(kind, **fields)) == ["senseless"]
-    assert dump_state(desk.fold.state) == expected
+    # A fact of the books keeps its place in their order, since an earlier one may make it good.
+    assert dump_state(replace(state, order=Order())) == expected
 
 
 def test_a_desk_is_live_only_while_its_facts_are_dated_in_the_present():

@@ -19,7 +19,7 @@ def only(events, kind):
 
 def restored(fold):
     """The fold, after a trip through a snapshot."""
-    return Fold(fold.desk, load_state(dump_state(fold.state)))
+    return Fold(fold.desk, load_state(dump_state(fold.state)), past=fold.past)
 
 
 class Desk:
@@ -33,6 +33,7 @@ class Desk:
         self.now = START
         self.facts = []
         self.events = []
+        self.times = []  # of the events that no restatement has dated back
         if policy:
             self.policy(**policy)
 
@@ -40,7 +41,10 @@ class Desk:
         fields = {"time": self.now, "received": self.now, "id": f"f{len(self.facts)}", **fields}
         fact = codec.decode_fact(codec.encode(FACTS[kind](**fields)))
         self.facts.append(fact)
+        spans = self.fold.state.amendments.spans[-1:]
         events = self.fold.apply(fact, len(self.facts))
+        if self.fold.state.amendments.spans[-1:] == spans:
+            self.times += [event.time for event in events]
         assert [codec.decode(codec.encode(event)) for event in events] == events
         self.events += events
         return events

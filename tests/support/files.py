@@ -4,17 +4,21 @@ from typing import NamedTuple
 
 import pytest
 
+from hotstove.schemas.clock import now
 from hotstove.schemas.errors import BadInput
-from hotstove.schemas.ids import is_bar
-from hotstove.schemas.times import to_iso
+from hotstove.schemas.times import HOUR, to_iso
 from hotstove.sources.files.options import Options
 from hotstove.sources.files.staging import stage_files
 from hotstove.sources.files.summary import FileSummary
 
 
 def unstamped(facts):
-    """Takes from each bar the time at which it was read."""
-    return [fact.model_copy(update={"received": None}) if is_bar(fact) else fact for fact in facts]
+    """Takes from each fact the time at which it was read."""
+    lately = now() - HOUR
+    return [
+        fact.model_copy(update={"received": None}) if (fact.received or 0) > lately else fact
+        for fact in facts
+    ]
 
 
 class Read(NamedTuple):

@@ -16,7 +16,7 @@ def run(
     context: typer.Context,
     id: Annotated[
         str,
-        typer.Argument(help="The id of a signal, a claim, or an entry fill that named no signal."),
+        typer.Argument(help="The id of a signal, a claim, a fill, a void or a voided fact."),
     ],
     as_json: AsJson = False,
 ) -> None:

@@ -10,7 +10,7 @@ from ....analysis.runs import refold
 from ....analysis.shuffle import Shuffle
 from ....analysis.time_order import against_shuffles
 from .. import terminal
-from ..analysing import desk_facts, keep_falsification, watched
+from ..analysing import Watched, desk_facts, keep_falsification
 from ..options import AsJson, settings_of
 from ..summaries import print_table
 
@@ -35,7 +35,7 @@ def run(
         terminal.warn(falsify.LEVELS_WARNING)
     time_order = None
     with desk_facts(settings) as facts:
-        actual = refold(watched("Folding", facts, facts.count))
+        actual = refold(Watched("Folding", facts, facts.count))
         if actual.paper_signals and shuffles:
             with terminal.progress("Orders of the bars traded", shuffles + 1) as advance:
                 time_order = against_shuffles(facts, shuffle, shuffles, seed, advance)

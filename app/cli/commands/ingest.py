@@ -10,7 +10,7 @@ from ....processors.core.state import DeskState
 from ....schemas.base import Fact
 from ....schemas.errors import HotstoveError, Unavailable
 from ....schemas.limits import FUTURE_S
-from ....schemas.times import SECOND
+from ....schemas.times import SECOND, to_iso
 from ....sources.files.staging import Staged
 from ....streams.submit import stored_ids
 from ...runtime.pipeline import Pipeline, open_pipeline
@@ -77,8 +77,10 @@ def run(
             counts.update(_submit(pipeline, desk, staged, report, warnings))
         new = len(staged)
         counts["duplicates"] += staged.duplicates
+        is_named = counts["appended"] and staged.is_stamped_here
+        name = to_iso(staged.received) if is_named else None
     if as_json:
-        about = {"desk": desk, "dry_run": dry_run, "new": new, "warnings": warnings}
+        about = {"desk": desk, "dry_run": dry_run, "new": new, "warnings": warnings, "import": name}
         print_json({"files": [file.to_object() for file in staged.files], **counts, **about})
         return
     for file in staged.files:
@@ -88,6 +90,8 @@ def run(
         say(f"Dry run, nothing appended. Desk {desk}: {found}.")
     else:
         say(f"Desk {desk}: " + ", ".join(f"{n:,} {name}" for name, n in counts.items()) + ".")
+    if name:
+        note(f"To take it back: hotstove void --import {name} --reason TEXT")
 
 
 def _against_desk(staged: Staged, pipeline: Pipeline | None, desk: str) -> list[str]:
@@ -115,7 +119,11 @@ def _submit(
         rejections = receipt.rejections
         for rejection in rejections[: max(_REJECTIONS_SHOWN - counts["rejected"], 0)]:
             warn(f"a {rejection.fact_kind or 'fact'} was rejected: {rejection.message}")
+        for earlier in receipt.earlier_rejections[:_REJECTIONS_SHOWN]:
+            warn(f"the earlier fact {earlier.cause} is now rejected: {earlier.message}")
         for notice in receipt.notices:
+            if notice.code == "clock_ahead":  # It has been said before the first fact.
+                continue
             if (notices := notices + 1) <= _NOTICES_SHOWN:
                 warn(notice.message)
                 warnings.append(notice.message)

@@ -1,13 +1,12 @@
 """`hotstove override`"""
 
-import getpass
 from typing import Annotated
 
 import typer
 
 from ....schemas.jsonl import to_object
 from ...runtime.pipeline import open_pipeline
-from ..options import AsJson, settings_of
+from ..options import AsJson, login, settings_of
 from ..terminal import print_json, say
 
 
@@ -22,15 +21,8 @@ def run(
     """Overrule a signal's decision. The old decision stays on record beside the new one."""
     settings = settings_of(context)
     with open_pipeline(settings) as pipeline:
-        decision = pipeline.override(settings.desk, signal, allow, by or _login(), reason)
+        decision = pipeline.override(settings.desk, signal, allow, by or login(), reason)
     if as_json:
         print_json(to_object(decision))
     else:
         say(f"{decision.signal}: {decision.summary}")
-
-
-def _login() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):  # A container's user may have no name.
-        return "owner"

@@ -11,7 +11,7 @@ from ....analysis.wording import counted, spelled_policy
 from ....schemas.errors import BadInput
 from ....sources.files.options import Options
 from .. import file_flags, terminal
-from ..analysing import desk_facts, file_facts, latest_falsification, watched
+from ..analysing import Watched, desk_facts, file_facts, latest_falsification
 from ..options import AsJson, Assignments, policy_changes, settings_of
 from ..summaries import print_summary
 
@@ -55,7 +55,7 @@ def run(
             actual, unvetoed = with_and_without_veto(facts, pinned)
     else:
         with desk_facts(settings) as copy:
-            actual, unvetoed = with_and_without_veto(watched("Folding", copy, copy.count), pinned)
+            actual, unvetoed = with_and_without_veto(Watched("Folding", copy, copy.count), pinned)
     if files and actual.rejected:
         terminal.warn(f"{counted(actual.rejected, 'fact')} rejected; `hotstove ingest` says why")
     latest = None if files or pinned else latest_falsification(settings)

@@ -6,7 +6,7 @@ import typer
 
 from ....schemas.times import parse_time
 from ...runtime.pipeline import open_pipeline
-from ..hints import point_to_other_desks
+from ..hints import point_to_other_desks, warn_of_clock
 from ..leaderboard import print_accounts, print_leaderboard, print_positions, print_rules
 from ..options import AsJson, settings_of
 from ..terminal import print_json, say, stages
@@ -29,6 +29,8 @@ def run(
             say(f"Desk {settings.desk!r} has no agents" + (f" at {at}." if at else " yet."))
             point_to_other_desks(pipeline)
             return
+        if moment is None:
+            warn_of_clock(pipeline)
     if as_json:
         print_json(state)
         return

@@ -67,7 +67,7 @@ def _newest_of_each_source(chunks: list[Knowledge]) -> list[Knowledge]:
     return [
         chunk
         for source in sources
-        for chunk in nlargest(_CHUNKS_PER_SOURCE, by_source[source], key=lambda chunk: chunk.seq)
+        for chunk in nlargest(_CHUNKS_PER_SOURCE, by_source[source][::-1], key=lambda c: c.known_at)
     ]
 
 

@@ -7,13 +7,14 @@ from fastapi import APIRouter, Depends, Path, Query, Request, Response
 from fastapi.responses import PlainTextResponse
 from pydantic import StrictBool
 
-from ....analysis.explain import ClaimExplanation, SignalExplanation
+from ....analysis.explain import Explanation
 from ....processors.views.context import prompt_text
 from ....schemas import limits
 from ....schemas.base import Record
 from ....schemas.fields import Name
 from ....schemas.jsonl import to_object
 from ....schemas.times import parse_time
+from ...runtime import voiding
 from .. import access
 from ..gateway import WAIT_S, Acknowledgement
 from . import openapi
@@ -110,6 +111,17 @@ async def resume(request: Request, desk: DeskName, pipeline: Pipe) -> Response:
     return reply(await run_sync(pipeline.set_halt, desk, False, said.agent, said.by, said.reason))
 
 
+@router.post(
+    "/void",
+    dependencies=[Depends(owner_only)],
+    openapi_extra=openapi.json_body(voiding.VoidRequest.model_json_schema()),
+)
+async def void(request: Request, desk: DeskName, pipeline: Pipe) -> voiding.VoidReceipt:
+    """Take facts back. The desk is then as if they had never come, and the log keeps them."""
+    said = parse_model(await read_body(request), voiding.VoidRequest)
+    return await run_sync(voiding.void, pipeline, desk, said)
+
+
 @router.get("/state")
 async def state(
     request: Request,
@@ -138,7 +150,7 @@ async def context(
     return reply(shown) if form == "json" else PlainTextResponse(prompt_text(shown))
 
 
-@router.get("/decisions/{signal:path}", response_model=SignalExplanation | ClaimExplanation)
+@router.get("/decisions/{signal:path}", response_model=Explanation)
 async def explanation(
     request: Request,
     caller: Who,

@@ -87,7 +87,13 @@ CREATE TABLE IF NOT EXISTS stored_voids (
     id String,
     received Nullable(DateTime64(6, 'UTC')),
     reason String,
-    ids Array(String)
+    ids Array(String),
+    imported Nullable(DateTime64(6, 'UTC')),
+    symbol Nullable(String),
+    since Nullable(DateTime64(6, 'UTC')),
+    until Nullable(DateTime64(6, 'UTC')),
+    after Nullable(DateTime64(6, 'UTC')),
+    by Nullable(String)
 ) ENGINE = ReplacingMergeTree ORDER BY (desk, id, position);
 
 CREATE TABLE IF NOT EXISTS stored_halts (
@@ -139,7 +145,10 @@ CREATE TABLE IF NOT EXISTS stored_corrections (
     fold_version Int64,
     time DateTime64(6, 'UTC'),
     cause String,
-    outcomes Array(String)
+    agent Nullable(String),
+    outcomes Array(String),
+    withdrawn Array(Int64),
+    voided Array(Int64)
 ) ENGINE = ReplacingMergeTree ORDER BY (desk, seq);
 
 CREATE TABLE IF NOT EXISTS stored_notices (
