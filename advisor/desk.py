@@ -28,11 +28,13 @@ class DeskAdvisor:
         self._endpoint = endpoint
         self._budget = DailyBudget()
         self._policy = Policy()
+        self._own_policies: dict[str, Policy] = {}
         self._digested_at = 0
 
     def follow(self, state: DeskState) -> None:
         """Takes in the desk's caps, and what its log says has been spent."""
         self._policy = state.policy
+        self._own_policies = {n: a.policy for n, a in state.agents.items() if a.policy is not None}
         self._budget.sync(*state.model_spend)
 
     def notes(self, state: DeskState) -> Notes | None:
@@ -44,7 +46,7 @@ class DeskAdvisor:
         return notes
 
     def verdict(self, review: Review, read_brief: Callable[[], Brief]) -> Verdict:
-        verdict = advise(review, self._consultation(), read_brief)
+        verdict = advise(review, self._consultation(review.agent), read_brief)
         if verdict.failure:
             _logger.warning("Signal %r of desk %r: %r", review.signal, self._desk, verdict.failure)
         return verdict
@@ -57,5 +59,6 @@ class DeskAdvisor:
             _logger.warning("No digest for desk %r: %r", self._desk, cause)
             return []
 
-    def _consultation(self) -> Consultation:
-        return Consultation(self._endpoint, self._budget, self._policy.advisor)
+    def _consultation(self, agent: str = "") -> Consultation:
+        policy = self._own_policies.get(agent, self._policy)
+        return Consultation(self._endpoint, self._budget, policy.advisor)

@@ -7,6 +7,7 @@ from ..schemas.agents import Instinct
 from ..schemas.base import Event, Record
 from ..schemas.corrections import Void
 from ..schemas.decisions import Decision, Override, Review, Verdict
+from ..schemas.halts import Breach, LimitState, TradingState
 from ..schemas.jsonl import to_object
 from ..schemas.social import Claim, FactCheck, Reputation
 from ..schemas.trading import Fill, OrderFailed, Outcome, PaperFill, PaperSignal, Signal
@@ -26,6 +27,7 @@ _ABOUT_A_SIGNAL = (
     "order_failed",
     "outcome",
     "instinct",
+    "breach",
 )
 
 
@@ -43,7 +45,8 @@ class SignalExplanation(Record):
     """`signal` is null for an advisory decision, and `decision` while the advisor is thinking.
 
     `fills` holds the signal's own and the rest of their round trip. `outcome` is that round trip
-    once it has closed, or else the signal's shadow.
+    once it has closed, or else the signal's shadow. `brakes` holds the halt or the tripped limit
+    that refused it.
     """
 
     id: str
@@ -58,6 +61,8 @@ class SignalExplanation(Record):
     outcome: Outcome | None
     instincts: list[Instinct]
     voids: list[Voiding] = []
+    breaches: list[Breach] = []
+    brakes: list[TradingState | LimitState] = []
 
 
 class ClaimExplanation(Record):
@@ -139,6 +144,9 @@ def _signal(history: History, id: str, signal: Signal | PaperSignal | None) -> S
     decisions = _all(events, Decision)
     fills = [id] if signal is None else [fill.id or "" for fill in _only_fills(events)]
     outcomes = _all(events, Outcome)
+    breaches = _all(events, Breach)
+    if signal is None:
+        breaches = _all(history.events(["breach"], fill=id), Breach)
     if fills:  # An exit, or an addition to a position, belongs to another signal's round trip.
         outcomes += _all(history.events(["outcome"], fills=fills), Outcome)
     outcome = _first(sorted(outcomes, key=lambda outcome: outcome.shadow))
@@ -154,7 +162,26 @@ def _signal(history: History, id: str, signal: Signal | PaperSignal | None) -> S
         fills=_fills(history, fills + (outcome.fills if outcome else [])),
         outcome=outcome,
         instincts=_all(events, Instinct),
+        breaches=breaches,
+        brakes=_brakes(history, decisions[-1]) if decisions else [],
     )
+
+
+def _brakes(history: History, decision: Decision) -> list[TradingState | LimitState]:
+    """Finds the events that began the halts or the trip under which a decision was refused."""
+    found: list[Event] = []
+    if decision.refused_by == "halted":
+        found = history.events(["trading_state"])
+    elif decision.refused_by == "limit" and decision.codes:
+        found = history.events(["limit_state"], limit=decision.codes[-1])
+    latest = {
+        event.agent: event
+        for event in found
+        if isinstance(event, TradingState | LimitState)
+        and event.agent in (None, decision.agent)
+        and event.seq < decision.seq
+    }
+    return [e for e in latest.values() if (e.halted if isinstance(e, TradingState) else e.tripped)]
 
 
 def _claim(history: History, id: str, claim: Claim) -> ClaimExplanation:

@@ -75,11 +75,13 @@ def _signal_sections(story: SignalExplanation) -> Sections:
         gates = decisions[0].gates
         yield "Gates", _aligned([each.gate, each.result, one_line(each.detail)] for each in gates)
         yield "Rules under audit, as they stood", _rules(decisions[0])
+    yield "In force", (f"since {moment(e.time)}  {one_line(e.message)}" for e in story.brakes)
     if story.verdict:
         yield "Advisor", _verdict(story.verdict)
         yield "Scratchpad", _scratchpad(story.verdict)
     yield "Failed orders", (f"{moment(o.time)}  {_quoted(o.reason)}" for o in story.failed_orders)
     yield "Fills", _fills(story.fills)
+    yield "Breaches", (f"{moment(b.time)}  {one_line(b.message)}" for b in story.breaches)
     if story.outcome:
         title = "Shadow: what it would have made" if story.outcome.shadow else "Outcome"
         yield title, _outcome(story.outcome)

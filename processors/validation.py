@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, Literal
 
+from ..schemas.accounts import Income
 from ..schemas.agents import Agent
 from ..schemas.base import Fact
 from ..schemas.decisions import Override, Verdict
@@ -25,6 +26,7 @@ from .ledger.instruments import (
     resolved,
     stated_contract,
 )
+from .limits.reports import unconfirmed
 from .market.records import MAX_SERIES
 from .market.ticks import series_of
 from .strategies import BUILT_IN
@@ -196,5 +198,7 @@ def _senseless(state: DeskState, fact: Fact) -> str | None:
         return f"a desk may have {MAX_AGENTS:,} agents; use another desk"
     if len(state.markets) >= MAX_MARKETS and symbol and symbol not in state.markets:
         return f"a desk may have {MAX_MARKETS:,} symbols; use another desk"
+    if isinstance(fact, Fill | Position | Funding | Income) and (why := unconfirmed(state, fact)):
+        return why
     check = _CHECKS.get(type(fact))
     return check(state, fact) if check else None

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from ..schemas.accounts import Income, Transfer
 from ..schemas.agents import Agent, Turn
-from ..schemas.decisions import Decision, Override, Verdict
+from ..schemas.decisions import Decision, Override, Review, Verdict
 from ..schemas.halts import Halt, Resume
 from ..schemas.instruments import Instrument, Split
 from ..schemas.knowledge import Observation
@@ -16,7 +16,16 @@ from .agents import agent_states, instincts, memory, watches
 from .audit import evidence as audit_evidence
 from .audit import refusals, standings
 from .core import policies
-from .core.step import Booked, Closed, Confirmed, FoldStep, PolicyChanged, Reactions, Restated
+from .core.step import (
+    Booked,
+    Closed,
+    Confirmed,
+    FoldStep,
+    PolicyChanged,
+    Reactions,
+    Restated,
+    Revalued,
+)
 from .decisions import conclusions, deciding, reviews, spend
 from .decisions.gates import size
 from .knowledge import chunks, learning
@@ -31,7 +40,7 @@ from .ledger import (
     positions,
     splits,
 )
-from .limits import halts
+from .limits import breaches, halts, losses, reports, reservations, trips
 from .market import prices, ticks
 from .market.records import Market, Series
 from .paper import roster, shadows, trading
@@ -55,6 +64,8 @@ def on_tick(step: FoldStep, tick: Tick, series: Series) -> None:
             if series.sound_price is None:
                 for served in prices.served_by(step.state, market):
                     _on_mark(step, served, path)
+            if series.sound_price is not None or step.bounds_desk_losses:
+                losses.on_price(step, market, series.sound_price is not None)
         if is_first:
             account.on_first_price(step, market)
         if market.closed_longs:
@@ -89,23 +100,27 @@ def _on_fill(step: FoldStep, fill: Fill) -> None:
         booking.book(step, posting)
 
 
+def _reported(*booking: Callable[..., None]) -> list[Callable[..., None]]:
+    return [reports.before_booking, *booking, reports.after_booking]
+
+
 REACTIONS: Reactions = {
     # Facts, but for ticks, which the fold gives straight to `on_tick`.
     Agent: [roster.on_agent, account.on_agent],
     PolicyChange: [policies.on_policy],
     Halt: [halts.on_halt],
-    Resume: [halts.on_resume],
+    Resume: [losses.on_resume],
     Signal: [memory.on_signal, deciding.on_signal],
     Verdict: [reviews.on_verdict, memory.on_verdict, learning.on_verdict, spend.on_verdict],
     Override: [conclusions.on_override],
     Fill: [account.before_booking, _on_fill, account.after_booking],
     Instrument: [instruments.on_instrument, currencies.on_instrument, account.on_terms],
     Split: [account.on_terms, splits.on_split, account.on_terms],
-    Position: [account.before_booking, positions.on_position],
-    Funding: [account.before_booking, payments.on_funding, account.after_booking],
-    Income: [account.before_booking, payments.on_income, account.after_booking],
+    Position: _reported(account.before_booking, positions.on_position),
+    Funding: _reported(account.before_booking, payments.on_funding, account.after_booking),
+    Income: _reported(account.before_booking, payments.on_income, account.after_booking),
     Transfer: [account.on_transfer],
-    OrderFailed: [memory.on_order_failed, trading.on_order_failed],
+    OrderFailed: [memory.on_order_failed, trading.on_order_failed, reservations.on_order_failed],
     Launch: [dumps.on_launch],
     Claim: [claims.on_claim, calls.on_claim],
     Turn: [memory.on_turn],
@@ -113,10 +128,18 @@ REACTIONS: Reactions = {
     # Derived events.
     PaperSignal: [memory.on_signal],
     PaperFill: [booking.on_paper_fill],
-    Decision: [refusals.on_decision, trading.on_decision, shadows.on_decision, memory.on_decision],
+    Review: [reservations.on_review],
+    Decision: [
+        refusals.on_decision,
+        trading.on_decision,
+        reservations.on_decision,
+        shadows.on_decision,
+        memory.on_decision,
+    ],
     # Events that stay inside the fold.
     Booked: [
         account.on_booked,
+        breaches.on_booked,
         size.on_booked,
         shadows.on_booked,
         refusals.on_booked,
@@ -138,6 +161,7 @@ REACTIONS: Reactions = {
     Closed: [
         instincts.on_closed,
         agent_states.on_closed,
+        losses.on_closed,
         watches.on_closed,
         memory.on_closed,
         calls.on_closed,
@@ -145,7 +169,14 @@ REACTIONS: Reactions = {
         learning.keep_score,
         audit_evidence.on_closed,
     ],
-    PolicyChanged: [ticks.on_policy, agent_states.on_policy, learning.forget, standings.on_policy],
+    Revalued: [losses.on_revalued],
+    PolicyChanged: [
+        ticks.on_policy,
+        agent_states.on_policy,
+        learning.forget,
+        standings.on_policy,
+        losses.on_policy,
+    ],
 }
 
 TIMERS: dict[str, Callable[..., None]] = {
@@ -154,6 +185,7 @@ TIMERS: dict[str, Callable[..., None]] = {
     "chunk": chunks.expire,
     "claim": claims.on_forgotten,
     "day": account.on_midnight,
+    "limit": trips.on_timer,
     "points": reputation.on_expiry,
     "review": reviews.on_timeout,
     "state": agent_states.on_timer,

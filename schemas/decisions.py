@@ -69,6 +69,11 @@ class Decision(Derived):
     probe: bool | None = None
     standings: list[Standing] | None = None
 
+    @property
+    def is_override(self) -> bool:
+        """Tells whether an override led to it, though a limit may have had the last word."""
+        return any(gate.gate == "override" for gate in self.gates)
+
 
 class Override(Fact):
     """The owner overrules a decision."""

@@ -10,7 +10,7 @@ from .accounts import Income
 from .base import Fact
 from .market import Tick
 from .symbols import normal_symbol
-from .trading import Fill, Position
+from .trading import Fill, Funding, Position
 
 _SINCE_FORMAT_2 = ("position_side", "closes", "reason", "tags", "stop_loss", "leverage")
 
@@ -68,8 +68,9 @@ def other_spellings(fact: Fact) -> list[Fact]:
     if isinstance(fact, Fill | Tick) and fact.symbol.endswith(("/BUSD", "/TUSD")):
         joined = normal_symbol(fact.symbol.replace("/", ""))
         forms += [form.model_copy(update={"symbol": joined}) for form in forms]
-    if isinstance(fact, Fill | Position | Income):
-        marked = {"self_reported": not fact.self_reported}
+    if isinstance(fact, Fill | Position | Funding | Income):
+        unmarked = type(fact).model_fields["self_reported"].default
+        marked = {"self_reported": unmarked if fact.self_reported else True}
         forms += [form.model_copy(update=marked) for form in forms]
     return [
         form.model_copy(update={"id": content_id(fact.kind, form.content_hash()) + ending})

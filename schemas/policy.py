@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping
 from decimal import Decimal
 from difflib import get_close_matches
+from functools import cached_property
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, ValidationError
@@ -39,6 +40,9 @@ def _symbols(listed: str) -> str:
 Symbols = Annotated[str, StringConstraints(max_length=20_000), AfterValidator(_symbols)]
 
 
+_NO_LIMITS = ("reserve_s", "slippage_pct", "currency")  # they only say how limits work
+
+
 class Bounds(Record):
     """These limits can bound one account, or the sum of several. None is off."""
 
@@ -49,6 +53,20 @@ class Bounds(Record):
     daily_loss_pct: Loss | None = None
     drawdown_pct: Loss | None = None
     entries_per_hour: Annotated[int, Field(ge=0, le=100_000)] | None = None
+
+    def in_force(self) -> dict[str, Any]:
+        """Gives the limits that are set, by name."""
+        names = (name for name in type(self).model_fields if name not in _NO_LIMITS)
+        given = ((name, getattr(self, name)) for name in names)
+        return {name: value for name, value in given if value is not None and value is not False}
+
+    @cached_property
+    def is_set(self) -> bool:
+        return bool(self.in_force())
+
+    @cached_property
+    def bounds_losses(self) -> bool:
+        return self.daily_loss_pct is not None or self.drawdown_pct is not None
 
 
 class LimitsPolicy(Bounds):

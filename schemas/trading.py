@@ -105,6 +105,7 @@ class Funding(Fact):
     symbol: Symbol
     amount: Signed
     position_side: PositionSide | None = None
+    self_reported: bool | None = None
 
 
 class OrderFailed(Fact):

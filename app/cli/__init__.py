@@ -25,6 +25,8 @@ COMMANDS = {
     "policy": "Show or change the desk's rules",
     "override": "Overrule a decision",
     "void": "Take back a fact, an import or a span of bars",
+    "halt": "Refuse every entry of the desk or of one agent",
+    "resume": "Lift a halt",
     "context": "Show what an agent is shown for a turn",
     "brief": "Show the knowledge brief for a symbol",
     "whatif": "Fold the same facts under another policy",

@@ -56,10 +56,11 @@ def submit_history(
 
 def _may_derive_reviews(pipeline: Pipeline, desk: str, staged: Staged) -> bool:
     with pipeline.desks.get(desk) as view:
-        policy = view.state.policy.flat()
+        own = (agent.own_policy for agent in view.state.agents.values())
+        policies = [view.state.policy.flat(), *own]
         on_paper = any(agent.strategy for agent in view.state.agents.values())
     changes = (fact.set for fact in staged.of_kind("policy") if isinstance(fact, PolicyChange))
-    gated = any(values.get(key) for values in chain([policy], changes) for key in _ADVISOR_GATES)
+    gated = any(values.get(key) for values in chain(policies, changes) for key in _ADVISOR_GATES)
     return gated and (on_paper or any(chain(staged.of_kind("signal"), staged.of_kind("agent"))))
 
 

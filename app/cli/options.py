@@ -16,6 +16,11 @@ Assignments = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Set a policy key. May be repeated."),
 ]
+OneAgent = Annotated[
+    str | None, typer.Option("--agent", metavar="NAME", help="For this agent, and not the desk.")
+]
+Reason = Annotated[str, typer.Option(help="Why, for the record.")]
+By = Annotated[str | None, typer.Option(help="Who decided. [default: your login]")]
 
 
 def settings_of(context: typer.Context) -> Settings:

@@ -10,9 +10,10 @@ from ...processors.paper.trading import ID_PREFIX
 from ...schemas.accounts import Income
 from ...schemas.base import Derived, Fact
 from ...schemas.corrections import Correction
+from ...schemas.halts import TradingState
 from ...schemas.knowledge import Observation
 from ...schemas.social import FactCheck, Reputation
-from ...schemas.trading import Fill, OrderFailed, Position
+from ...schemas.trading import Fill, Funding, OrderFailed, Position
 from ...sources.posts import to_facts
 from ..runtime.errors import Forbidden
 from ..runtime.pipeline import prepared
@@ -54,7 +55,7 @@ def require_agent(caller: Caller, agent: str) -> None:
 def may_see(caller: Caller, event: Derived) -> bool:
     if caller.role == "owner" or isinstance(event, FactCheck | Reputation):
         return True
-    if isinstance(event, Correction) and event.agent is None:  # It withdraws what is public.
+    if isinstance(event, Correction | TradingState) and event.agent is None:  # These are public.
         return True
     return getattr(event, "agent", None) == caller.name
 
@@ -92,7 +93,7 @@ def _limited(caller: Caller, fact: Fact) -> Fact:
         _require_source(caller, fact)
     if caller.role == "agent":
         require_agent(caller, getattr(fact, "agent", caller.name))
-        if isinstance(fact, Fill | Position | Income):
+        if isinstance(fact, Fill | Position | Funding | Income):
             return fact.model_copy(update={"self_reported": True})
     return fact
 

@@ -106,6 +106,7 @@ class Gateway:
         state = self.pipeline.state(desk)
         if caller.role == "agent":
             state["agents"] = {k: v for k, v in state["agents"].items() if k == caller.name}
+            state["limits"] = {}  # They sum the others' accounts.
         return state
 
     def context(self, caller: Caller, desk: str, agent: str) -> dict[str, Any]:

@@ -1,14 +1,19 @@
 """An agent is in the first state whose condition holds. Facts and timers refresh it."""
 
 from collections.abc import Callable
+from decimal import Decimal
 
 from ...schemas.agents import AgentState, StateName
+from ...schemas.amounts import rounded
 from ...schemas.times import SECOND
+from ...schemas.trading import Outcome
+from ..core.policies import policy_of
 from ..core.state import DeskState
 from ..core.step import Booked, Closed, FoldStep, PolicyChanged, Restated
 from ..core.thresholds import reaches
 from ..core.timers import set_timer
 from ..ledger.holdings import credit
+from ..ledger.valuation import Valuation
 from .records import AgentRecord, OutcomeSummary
 
 # Why a state holds, and until when it surely does, if time alone can end it.
@@ -24,17 +29,35 @@ def _since_latest(state: DeskState, agent: AgentRecord, window_s: int) -> int | 
 
 
 def _cooked(state: DeskState, agent: AgentRecord) -> Holds:
-    policy, latest = state.policy.states, agent.latest
+    policy, latest = policy_of(state, agent).states, agent.latest
     until = _since_latest(state, agent, policy.cooked_s)
     if until is None or latest is None or latest.pnl >= 0:
         return None
-    if not reaches(-latest.pnl, latest.cost, policy.cooked_loss_pct):
-        return None
-    return f"a heavy loss on {latest.symbol}", until
+    if reaches(-latest.pnl, latest.cost, policy.cooked_loss_pct):
+        return f"a heavy loss on {latest.symbol}", until
+    pct = _cooked_account_pct(state, agent)
+    if pct and latest.equity is not None and reaches(-latest.pnl, latest.equity, pct):
+        return f"a heavy loss for its account on {latest.symbol}", until
+    return None
+
+
+def _cooked_account_pct(state: DeskState, agent: AgentRecord) -> Decimal | None:
+    """Under limits the account's size is taken as stated, so a loss is held against it too."""
+    policy = policy_of(state, agent)
+    is_limited = policy.limits.is_set or policy.desk_limits.is_set
+    return policy.states.cooked_account_pct or (
+        policy.states.cooked_loss_pct if is_limited else None
+    )
+
+
+def _equity_before(state: DeskState, agent: AgentRecord, outcome: Outcome) -> Decimal | None:
+    value = Valuation(state, agent)
+    rate = value.rate(outcome.currency)
+    return None if value.equity is None or not rate else rounded(value.equity / rate) - outcome.pnl
 
 
 def _burned_out(state: DeskState, agent: AgentRecord) -> Holds:
-    if len(agent.busy) < state.policy.states.burnout_fills:
+    if len(agent.busy) < policy_of(state, agent).states.burnout_fills:
         return None
     # Currencies are never summed, so a net loss is a loss in one and a gain in none.
     sums = agent.busy_pnl.values()
@@ -42,7 +65,7 @@ def _burned_out(state: DeskState, agent: AgentRecord) -> Holds:
 
 
 def _tilted(state: DeskState, agent: AgentRecord) -> Holds:
-    policy = state.policy.states
+    policy = policy_of(state, agent).states
     if -agent.streak < policy.tilt_losses or agent.tilt < policy.tilt_from:
         return None
     until = _since_latest(state, agent, policy.recent_s)
@@ -50,7 +73,7 @@ def _tilted(state: DeskState, agent: AgentRecord) -> Holds:
 
 
 def _regretful(state: DeskState, agent: AgentRecord) -> Holds:
-    if agent.regret >= state.policy.states.regret_from:
+    if agent.regret >= policy_of(state, agent).states.regret_from:
         for symbol, until in agent.regrets.items():
             if state.clock <= until:
                 return f"{symbol} ran after it sold", until
@@ -58,7 +81,7 @@ def _regretful(state: DeskState, agent: AgentRecord) -> Holds:
 
 
 def _euphoric(state: DeskState, agent: AgentRecord) -> Holds:
-    policy, latest = state.policy.states, agent.latest
+    policy, latest = policy_of(state, agent).states, agent.latest
     until = _since_latest(state, agent, policy.recent_s)
     if until is None or latest is None or latest.pnl <= 0:
         return None
@@ -107,7 +130,7 @@ def refresh(step: FoldStep) -> None:
 
 
 def _refresh(step: FoldStep, agent: AgentRecord) -> None:
-    state, policy = step.state, step.state.policy.states
+    state, policy = step.state, policy_of(step.state, agent).states
     window = policy.burnout_s * SECOND
     while agent.busy and agent.busy[0][0] + window < state.clock:
         _, currency, realized = agent.busy.popleft()
@@ -162,6 +185,8 @@ def on_closed(step: FoldStep, closed: Closed) -> None:
     if agent.latest is not None and closed.outcome.closed_at < agent.latest.closed_at:
         return  # it was reported late, so it is not the latest
     agent.latest = summary_of(closed)
+    if pnl < 0 and _cooked_account_pct(step.state, agent):
+        agent.latest.equity = _equity_before(step.state, agent, closed.outcome)
     if pnl > 0:
         agent.streak = max(agent.streak, 0) + 1
     else:
@@ -170,6 +195,5 @@ def on_closed(step: FoldStep, closed: Closed) -> None:
 
 
 def on_policy(step: FoldStep, change: PolicyChanged) -> None:
-    if step.state.policy.states != change.before.states:
-        for agent in step.state.agents.values():
-            step.touch(agent)
+    for agent in change.agents:
+        step.touch(agent)

@@ -6,6 +6,7 @@ from typing import Literal
 from ...schemas.agents import Instinct
 from ...schemas.amounts import ZERO
 from ...schemas.policy import Policy
+from ..core.policies import policy_of
 from ..core.step import Closed, FoldStep
 from .records import AgentRecord, InstinctRecord
 
@@ -21,7 +22,7 @@ def band_of(policy: Policy, score: Decimal) -> Literal["weak", "active", "strong
 
 
 def on_closed(step: FoldStep, closed: Closed) -> None:
-    outcome, policy = closed.outcome, step.state.policy
+    outcome, policy = closed.outcome, policy_of(step.state, closed.agent)
     if outcome.shadow:
         return
     won = outcome.pnl > 0

@@ -7,6 +7,7 @@ from ...schemas.agents import Memory, Turn
 from ...schemas.decisions import Decision, Verdict
 from ...schemas.trading import OrderFailed, PaperFill, PaperSignal, Signal
 from ..core import signals
+from ..core.policies import policy_of
 from ..core.step import Booked, Closed, FoldStep
 from ..core.wording import TRADED, moment, number, one_line
 from .agent_states import summary_of
@@ -23,7 +24,7 @@ def _write(
 ) -> None:
     line = f"{moment(step.at)} {text}"
     agent.lines.append(line)
-    del agent.lines[: -step.state.policy.memory.lines]
+    del agent.lines[: -policy_of(step.state, agent).memory.lines]
     step.emit(Memory(agent=agent.name, topic=topic, line=line))
 
 
@@ -92,6 +93,6 @@ def on_closed(step: FoldStep, closed: Closed) -> None:
         return
     if outcome.pnl < 0:
         losses = _ranked([*agent.worst, summary_of(closed)])
-        agent.worst = losses[: step.state.policy.memory.worst_losses]
+        agent.worst = losses[: policy_of(step.state, agent).memory.worst_losses]
     elif outcome.pnl > 0:
         agent.best = _ranked([summary_of(closed), *filter(None, [agent.best])])[-1]

@@ -9,7 +9,7 @@ from ...schemas.amounts import ZERO
 from ...schemas.policy import Policy, Setting
 from ..audit.records import AuditRecord
 from ..ledger.records import AccountRecord, TradeRecord, Transaction, key_of
-from ..limits.records import HaltRecord
+from ..limits.records import AgentLimits, HaltRecord
 from ..social.records import Award, RecordedFill
 
 TAPE_LINES = 20
@@ -33,6 +33,7 @@ class OutcomeSummary:
     currency: str
     cost: Decimal
     rationale: str
+    equity: Decimal | None = None  # the account's before it, in `currency`, where that is asked for
 
 
 @dataclass(slots=True)
@@ -83,6 +84,7 @@ class AgentRecord:
     own_policy: dict[str, Setting] = field(default_factory=dict)  # the keys set for it alone
     policy: Policy | None = None  # the desk's with those keys; read it through `policy_of`
     halt: HaltRecord | None = None
+    limits: AgentLimits = field(default_factory=AgentLimits)
 
     trades: dict[str, TradeRecord] = field(default_factory=dict)  # by `holding_key`
     realized: dict[str, Decimal] = field(default_factory=dict)  # its first currency is its home

@@ -4,6 +4,7 @@ from collections import deque
 
 from ...schemas.amounts import exact
 from ...schemas.times import SECOND
+from ..core.policies import policy_of
 from ..core.step import Booked, Closed, FoldStep
 from ..core.thresholds import at_least, moved
 from ..market.records import Market
@@ -67,7 +68,7 @@ def _add_watch(by_agent: dict[str, deque[PriceWatch]], agent: str, watch: PriceW
 
 
 def on_closed(step: FoldStep, closed: Closed) -> None:
-    outcome, policy = closed.outcome, step.state.policy.states
+    outcome, policy = closed.outcome, policy_of(step.state, closed.agent).states
     if outcome.side == "buy" and outcome.exit_price and not outcome.shadow:
         trigger = at_least(moved(outcome.exit_price, policy.regret_pct))
         watch = PriceWatch(trigger, step.at, step.at + policy.regret_s * SECOND, outcome.id)
@@ -97,7 +98,7 @@ def note_regrets(step: FoldStep, market: Market, price: float) -> None:
 def on_booked(step: FoldStep, booked: Booked) -> None:
     fill = booked.fill
     if fill.side == "sell" and booked.held > 0 and fill.price:
-        until = step.at + step.state.policy.memory.sale_watch_s * SECOND
+        until = step.at + policy_of(step.state, booked.agent).memory.sale_watch_s * SECOND
         watch = PriceWatch(float(fill.price), step.at, until, booked.id)
         _add_watch(step.market(fill.symbol).sales, fill.agent, watch)
 

@@ -17,7 +17,7 @@ def on_policy(step: FoldStep, change: PolicyChange) -> None:
     state, before = step.state, step.state.policy
     if change.agent is None:
         step.set_policy(before.without(change.unset or ()).changed({**change.set, **step.pinned}))
-        agents = [agent for agent in state.agents.values() if agent.own_policy]
+        agents = list(state.agents.values())
     else:
         agent = step.agent(change.agent)
         kept = {k: v for k, v in agent.own_policy.items() if k not in (change.unset or ())}
@@ -25,4 +25,4 @@ def on_policy(step: FoldStep, change: PolicyChange) -> None:
     for agent in agents:
         own = {key: value for key, value in agent.own_policy.items() if key not in step.pinned}
         agent.policy = state.policy.changed(own) if own else None
-    step.dispatch(PolicyChanged(before))
+    step.dispatch(PolicyChanged(before, agents))

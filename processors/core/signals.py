@@ -6,6 +6,7 @@ from dataclasses import replace
 from ...schemas.trading import Fill, PaperFill
 from ..decisions.records import SignalRecord
 from ..ledger.records import Origin
+from .policies import policy_of
 from .state import MAX_SIGNALS, DeskState
 from .wording import INSTINCT_TAG
 
@@ -42,9 +43,9 @@ def origin_of(signal: SignalRecord | None) -> Origin:
     return replace(signal.origin, instincts=list(signal.origin.instincts))
 
 
-def tagged_instincts(state: DeskState, text: str | None) -> list[str]:
+def tagged_instincts(state: DeskState, agent: str, text: str | None) -> list[str]:
     names = map(str.lower, INSTINCT_TAG.findall(text or ""))
-    return [name for name in dict.fromkeys(names) if name in state.policy.instincts]
+    return [name for name in dict.fromkeys(names) if name in policy_of(state, agent).instincts]
 
 
 def activate(origin: Origin, instincts: Iterable[str]) -> None:

@@ -19,7 +19,7 @@ from ..agents.records import AgentRecord
 from ..corrections.records import Amendments, Order
 from ..decisions.records import Lesson, PendingReview, SignalRecord
 from ..ledger.records import Contract
-from ..limits.records import HaltRecord
+from ..limits.records import DeskLimits, HaltRecord
 from ..market.records import Market
 from ..social.records import ClaimRecord
 
@@ -58,6 +58,7 @@ class DeskState:
     halt: HaltRecord | None = None
     order: Order = field(default_factory=Order)
     amendments: Amendments = field(default_factory=Amendments)
+    limits: DeskLimits = field(default_factory=DeskLimits)
     model_spend: tuple[int, Decimal] = (0, Decimal(0))  # a UTC day, and the dollars spent in it
 
 

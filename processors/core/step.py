@@ -78,7 +78,15 @@ class Revalued:
 
 @dataclass(slots=True)
 class PolicyChanged:
+    """`before` is the desk's earlier policy, and `agents` are those whose own may have changed."""
+
     before: Policy
+    agents: list[AgentRecord]
+
+
+def turn_bars_of(policy: Policy) -> dict[str, float]:
+    """Gives the bars between a paper agent's turns, in each of its states."""
+    return {name: policy.paper.turn_bars * by for name, by in policy.states.clocks}
 
 
 class FoldStep:
@@ -101,7 +109,8 @@ class FoldStep:
         """Puts a policy in force, and works out once what every tick needs of it."""
         self.state.policy = policy
         self.smoothing = Smoothing.of(policy.market)
-        self.turn_bars = {name: policy.paper.turn_bars * by for name, by in policy.states.clocks}
+        self.turn_bars = turn_bars_of(policy)
+        self.bounds_desk_losses = policy.desk_limits.bounds_losses
         self.tense_window = policy.states.tense_s * SECOND
         self.nearly_tense = float(policy.states.tense_pct) * 0.00999  # a share, just under it
 

@@ -15,14 +15,18 @@ from ...schemas.agents import AgentState, Instinct, Memory
 from ...schemas.base import Derived
 from ...schemas.corrections import Correction
 from ...schemas.decisions import Decision, Review
+from ...schemas.halts import Breach, LimitState, TradingState
 from ...schemas.knowledge import Knowledge
 from ...schemas.rejections import Notice, Rejected
 from ...schemas.social import FactCheck, Reputation
 from ...schemas.trading import Outcome, PaperFill, PaperSignal
 from ..agents.instincts import band_of, instinct_of
 from ..agents.records import AgentRecord
+from ..core.policies import policy_of
+from ..core.state import DeskState
 from ..core.step import FoldStep
 from ..knowledge.learning import named_chunks
+from ..limits import standing
 from ..social.reputation import label_of, score_of
 
 Subject = tuple[object, ...]
@@ -39,6 +43,10 @@ _SUBJECTS: dict[type[Derived], tuple[str, ...]] = {
     Memory: ("agent", "line"),
     Notice: ("agent", "code", "symbol"),
     Rejected: ("position",),
+    # Each of these is its own subject, so that none is announced again for the sake of another.
+    Breach: ("fill",),
+    LimitState: ("agent", "limit", "tripped", "time"),
+    TradingState: ("agent", "halted", "by", "time"),
 }
 UNSTAMPED = {"desk": "", "seq": 0, "position": -1, "cause": ""}
 _WITHDRAWN_PER_EVENT = 1000
@@ -63,6 +71,8 @@ def trace_of(slot: int, event: Derived) -> Trace | None:
     fields = event.__dict__
     subject = (type(event), *map(fields.get, _SUBJECTS.get(type(event), ("agent",))))
     content = blake2b(codec.encode(event.model_copy(update=UNSTAMPED)), digest_size=12).digest()
+    if isinstance(event, LimitState | TradingState):
+        content = b""  # Its figures stand as they were announced, as a decision's do.
     agent = None if isinstance(event, _PUBLIC) else fields.get("agent")
     kept = event if type(event) is Reputation or type(event) is Instinct else None
     return Trace(slot, event.seq, subject, content, agent, kept)
@@ -94,7 +104,7 @@ def reversals(
     before: FoldStep, after: FoldStep, gone: list[Trace], renewed: set[Subject]
 ) -> Iterator[Derived]:
     """Takes back points, and says how things are wherever no new event will."""
-    state, policy = after.state, after.state.policy
+    state = after.state
 
     def agent_of(name: object, step: FoldStep = after) -> AgentRecord:
         return step.state.agents.get(str(name)) or AgentRecord(str(name))
@@ -105,10 +115,12 @@ def reversals(
             undone = {"points": -old.kept.points, "expired": not old.kept.expired, "score": score}
             yield old.kept.model_copy(update={**undone, "label": label_of(state, score)})
     last = {old.subject: old for old in gone if old.subject not in renewed}
+    yield from _brakes(before.state, state, last, renewed)
     chunks = [
         named_chunks(step, [s[1:] for s in last if s[0] is Knowledge]) for step in (before, after)
     ]
     for (kind, *names), old in last.items():
+        policy = policy_of(state, str(names[0]))
         if kind is Knowledge:
             was, now = (each.get(tuple(names)) for each in chunks)
             if chunk := now or was:
@@ -128,6 +140,26 @@ def reversals(
                 "wins": instinct.wins,
             }
             yield old.kept.model_copy(update={**counts, "band": band_of(policy, instinct.score)})
+
+
+def _brakes(
+    before: DeskState, after: DeskState, gone: Iterable[Subject], renewed: set[Subject]
+) -> Iterator[Derived]:
+    """Tells of each halt and trip that the restatement has ended or brought back."""
+    told: set[Subject] = {subject[:3] for subject in renewed if subject[0] is TradingState}
+    told |= {subject[:4] for subject in renewed if subject[0] is LimitState}
+    for kind, name, *rest in gone:
+        agent = None if name is None else str(name)
+        if kind is TradingState:
+            was, now = (standing.trading_state(each, agent) for each in (before, after))
+            if was.halted != now.halted and (kind, agent, now.halted) not in told:
+                told.add((kind, agent, now.halted))
+                yield now
+        elif kind is LimitState:
+            old, new = (standing.limit_state(each, agent, str(rest[0])) for each in (before, after))
+            if old.tripped != new.tripped and (kind, agent, new.limit, new.tripped) not in told:
+                told.add((kind, agent, new.limit, new.tripped))
+                yield new
 
 
 def corrections(gone: list[Trace], voided: list[int]) -> Iterator[Correction]:

@@ -121,4 +121,4 @@ class Transcript:
         return self.rulings[self._key(event)] if type(event) is Decision else None
 
     def _key(self, decision: Decision) -> tuple[str, int]:
-        return decision.signal, self.place if decision.reason == "override" else _FIRST
+        return decision.signal, self.place if decision.is_override else _FIRST

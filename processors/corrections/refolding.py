@@ -87,7 +87,7 @@ class Refold:
         """Decisions and paper trades stand, even if what led to them no longer does."""
         step = self._rules.step
         for decision in self._decided.get(place, ()):
-            if decision.reason == "override":
+            if decision.is_override:
                 if self._is_voided(place):
                     repeat_decision(step, decision)
             elif decision.signal in step.state.reviews:

@@ -10,6 +10,9 @@ from ..core.step import FoldStep
 from ..core.timers import cancel_timer
 from ..core.wording import money, one_line
 from ..ledger.instruments import contract_of
+from ..limits import exits
+from ..limits.scopes import is_braked
+from .gates.limits import limit
 from .records import PendingReview, SignalRecord
 
 
@@ -40,6 +43,11 @@ def emit_decision(
         notes = [gate.detail for gate in gates if gate.result == "cut" or overridden]
         notes += ["; ".join(signal.remarks)] if signal.remarks else []
         summary = ": ".join([f"{'would have ' if signal.advisory else ''}allowed", *notes])
+    state, agent = step.state, step.agent(signal.agent)
+    only_closes = allowed and (partly or not signal.entry) and is_braked(state, agent)
+    reduce_only = only_closes and (partly or exits.goes_beyond(state, agent, signal, size))
+    if reduce_only and not partly:
+        summary += ", reduce-only: it may be more than is held, and must open nothing"
     _conclude(
         step,
         signal,
@@ -58,6 +66,7 @@ def emit_decision(
             summary=summary,
             gates=gates,
             neighbours=neighbours,
+            reduce_only=reduce_only or None,
             codes=None if overridden else signal.codes or None,
             advice=signal.advice or None,
             probe=(signal.probe and refusal is None) or None,
@@ -81,6 +90,26 @@ def repeat_decision(step: FoldStep, decision: Decision) -> None:
         _conclude(step, signal, decision)
 
 
+def allow_after_wait(
+    step: FoldStep,
+    signal: SignalRecord,
+    size: Decimal | None,
+    gates: list[GateResult],
+    neighbours: list[Neighbour],
+) -> None:
+    """Allows a signal on a verdict or an override, as far as halts and limits do by now."""
+    done = signal.reducing + (signal.allowance.entered if signal.allowance else ZERO)
+    rest, refusal = None if size is None else size - done, None
+    is_open = signal.entry and not signal.advisory and (rest is None or rest > 0)
+    ruling = limit(step, signal, rest, signal.origin.plan) if is_open else None
+    if ruling is not None and ruling.code is not None:
+        signal.codes.append(ruling.code)
+        size, refusal = done + (ruling.size or ZERO), ruling.refusal
+        # The last gate is the one that decided.
+        gates = [*gates, ruling.gate] if refusal else [*gates[:-1], ruling.gate, gates[-1]]
+    emit_decision(step, signal, size, gates, neighbours, refusal)
+
+
 def end_review(step: FoldStep, signal_id: str) -> PendingReview | None:
     """Stops waiting for a verdict, and gives what was waiting."""
     pending = step.state.reviews.pop(signal_id, None)
@@ -99,4 +128,8 @@ def on_override(step: FoldStep, override: Override) -> None:
         detail=f"overruled by {override.by} ({one_line(override.reason)})",
     )
     size = None if signal.size is None else signal.size + signal.reducing
-    emit_decision(step, signal, size, [gate], [], None if override.allow else "override")
+    if override.allow:
+        signal.codes = []
+        allow_after_wait(step, signal, size, [gate], [])
+    else:
+        emit_decision(step, signal, size, [gate], [], "override")

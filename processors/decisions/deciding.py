@@ -9,6 +9,7 @@ from ...schemas.limits import FUTURE_S
 from ...schemas.times import SECOND
 from ...schemas.trading import Fill, PaperSignal, Signal
 from ..core import signals
+from ..core.policies import policy_of
 from ..core.step import FoldStep
 from ..core.thresholds import reaches
 from ..core.wording import one_line
@@ -16,11 +17,14 @@ from ..ledger import accounting, holdings
 from ..ledger.holdings import exits_hedge, reducible
 from ..ledger.instruments import contract_of
 from ..ledger.records import Origin, StatedPlan
+from ..limits import exits, reservations
+from ..limits.scopes import is_braked
 from ..market.prices import price_of
 from ..paper.records import Plan
 from . import reviews
 from .conclusions import emit_decision
 from .gates import conditions, keys, size, veto
+from .gates.limits import limit
 from .gates.plan import wrong_plan
 from .gates.question import GateQuestion, abstain
 from .records import SignalRecord
@@ -63,7 +67,7 @@ def decide_paper(step: FoldStep, asked: PaperSignal, plan: Plan | None) -> None:
 def _record(
     step: FoldStep, asked: Signal | PaperSignal, signal_id: str, regime: list[float]
 ) -> SignalRecord:
-    instincts = signals.tagged_instincts(step.state, asked.text)
+    instincts = signals.tagged_instincts(step.state, asked.agent, asked.text)
     signal = SignalRecord(
         id=signal_id,
         time=asked.time,
@@ -76,6 +80,7 @@ def _record(
         origin=Origin(signal_id, regime, one_line(asked.text), instincts),
     )
     if type(asked) is Signal:
+        signal.live = (asked.received or 0) - asked.time <= FUTURE_S * SECOND
         signal.position_side, signal.origin.tags = asked.position_side, asked.tags or []
         stated = (
             asked.stop_loss,
@@ -94,15 +99,15 @@ def decide(
 ) -> None:
     reducing, entering = _parts(step, signal)
     signal.entry = entering != 0
+    signal.size = entering if signal.entry else reducing
+    signal.reducing = (reducing or ZERO) if signal.entry else ZERO
     question = GateQuestion(signal, step.agent(signal.agent), entering, asked.goal, asked.momentum)
     if signal.entry:
-        refusal = _run_gates(step, question)
+        refusal = _run_limits(step, question, signal.origin.plan) or _run_gates(step, question)
         total = None if question.size is None else question.size + (reducing or ZERO)
     else:
         question.gates.append(_REDUCES)
         refusal, total = None, reducing
-    signal.size = entering if signal.entry else reducing
-    signal.reducing = (reducing or ZERO) if signal.entry else ZERO
 
     gate = reviews.without_asking(step, signal) if refusal is None else None
     waits = refusal is None and gate is None
@@ -126,7 +131,12 @@ def _parts(step: FoldStep, signal: SignalRecord) -> tuple[Decimal | None, Decima
     state, size, symbol = step.state, signal.size, signal.symbol
     agent, cannot_flip = step.agent(signal.agent), exits_hedge(signal.side, signal.position_side)
     held = reducible(state, agent, symbol, signal.side, signal.position_side, paper=signal.paper)
-    as_declared = (size, ZERO) if cannot_flip or signal.intent in ("exit", "stop") else (ZERO, size)
+    is_called_exit = signal.intent in ("exit", "stop")
+    if is_called_exit and is_braked(state, agent):
+        if exits.adds_to_holding(state, agent, signal):
+            return ZERO, size
+        cannot_flip = True  # Our books may have missed a fill, so it passes whole, as reduce-only.
+    as_declared = (size, ZERO) if cannot_flip or is_called_exit else (ZERO, size)
     if not held:
         return as_declared
     first, own = held[0], held[0].symbol == symbol
@@ -148,13 +158,25 @@ def _parts(step: FoldStep, signal: SignalRecord) -> tuple[Decimal | None, Decima
     return size, ZERO
 
 
+def _run_limits(step: FoldStep, question: GateQuestion, plan: StatedPlan | None) -> str | None:
+    """Gives the reason, if a halt or a limit refused."""
+    ruling = limit(step, question.signal, question.size, plan)
+    if ruling is None:
+        return None
+    question.gates.append(ruling.gate)
+    question.size = ruling.size
+    question.signal.codes += filter(None, [ruling.code])
+    return ruling.refusal
+
+
 def _run_gates(step: FoldStep, question: GateQuestion) -> str | None:
     """Gives the name of the gate that refused, if one did."""
     if wrong := wrong_plan(question.signal):
         question.gates.append(wrong)
         return wrong.gate
+    policy = policy_of(step.state, question.agent)
     for section, gate in _GATES.items():
-        enabled = getattr(step.state.policy, section).enabled
+        enabled = getattr(policy, section).enabled
         result, detail, values, code = gate(step, question) if enabled else abstain("switched off")
         if code is not None:
             question.signal.codes.append(code)
@@ -173,11 +195,10 @@ def _abstention(gate: str, detail: str) -> GateResult:
     return GateResult(gate=gate, result="abstained", detail=detail)
 
 
-def judge_fill(step: FoldStep, fill: Fill, entered: Decimal) -> SignalRecord:
-    """An entry fill that carries out no known signal gets what the gates would have said."""
-    state, agent = step.state, step.agent(fill.agent)
-    signal = SignalRecord(
-        id=step.cause,
+def advisory_signal(fill: Fill, fill_id: str, entered: Decimal) -> SignalRecord:
+    """Gives the signal that an entry fill would have had, with no regime yet."""
+    return SignalRecord(
+        id=fill_id,
         time=fill.time,
         agent=fill.agent,
         symbol=fill.symbol,
@@ -185,17 +206,30 @@ def judge_fill(step: FoldStep, fill: Fill, entered: Decimal) -> SignalRecord:
         size=entered,
         price=float(fill.price),
         intent="entry",
-        origin=Origin(step.cause, veto.fresh_regime(step, fill.agent, fill.symbol, as_of=step.at)),
+        origin=Origin(fill_id),
         advisory=True,
         position_side=fill.position_side,
         entry=True,
     )
+
+
+def plan_of(fill: Fill) -> StatedPlan:
+    return StatedPlan(stop_loss=fill.stop_loss, leverage=fill.leverage)
+
+
+def judge_fill(step: FoldStep, fill: Fill, entered: Decimal) -> SignalRecord:
+    """An entry fill that carries out no known signal gets what the gates would have said."""
+    state, agent = step.state, step.agent(fill.agent)
+    signal = advisory_signal(fill, step.cause, entered)
+    signal.origin.regime = veto.fresh_regime(step, fill.agent, fill.symbol, as_of=step.at)
     question = GateQuestion(signal, agent, signal.size)
     refusal = None
     if state.clock - step.at > FUTURE_S * SECOND:
         question.gates.append(_TOO_LATE)
     else:
-        refusal = _run_gates(step, question)
+        if reservations.matching(state, agent, fill, enters=True) is None:  # else it has its room
+            refusal = _run_limits(step, question, plan_of(fill))
+        refusal = refusal or _run_gates(step, question)
     signals.remember(state, signal)
     emit_decision(step, signal, question.size, question.gates, question.neighbours, refusal)
     return signal

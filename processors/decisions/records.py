@@ -9,6 +9,7 @@ from ...schemas.decisions import GateResult, Neighbour, Review
 from ...schemas.fields import PositionSide, Side
 from ...schemas.trading import Intent
 from ..ledger.records import Origin
+from ..limits.records import Allowance
 from ..paper.records import Plan
 
 
@@ -27,6 +28,7 @@ class SignalRecord:
     plan: Plan | None = None  # of a paper entry
     paper: bool = False
     advisory: bool = False
+    live: bool = False  # it was asked in the present
     entry: bool = False
     filled: bool = False
     shadowed: bool = False  # its shadow is open, or has ended in an outcome
@@ -36,6 +38,7 @@ class SignalRecord:
     advice: list[Advice] = field(default_factory=list)  # until its decision carries it
     probe: bool = False
     decision_seq: int | None = None  # of its latest decision
+    allowance: Allowance | None = None
 
 
 @dataclass(slots=True)

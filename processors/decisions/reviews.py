@@ -5,12 +5,13 @@ from decimal import Decimal
 from ...schemas.decisions import GateResult, Review, Verdict
 from ...schemas.times import LATEST, SECOND
 from ..core import signals
+from ..core.policies import policy_of
 from ..core.step import FoldStep
 from ..core.timers import set_timer
 from ..core.wording import number, one_line
 from ..views.briefing import intel_score, tool_answers
 from ..views.context import agent_context, prompt_text
-from .conclusions import emit_decision, end_review
+from .conclusions import allow_after_wait, emit_decision, end_review
 from .gates.question import GateQuestion
 from .records import PendingReview, SignalRecord
 
@@ -26,7 +27,7 @@ _STOP_AND_FLIP = GateResult(
 
 def without_asking(step: FoldStep, signal: SignalRecord) -> GateResult | None:
     """Gives the gate's result if it is known at once, or None if it needs a verdict."""
-    policy = step.state.policy.advisor
+    policy = policy_of(step.state, signal.agent).advisor
     if not (policy.gate_buy if signal.side == "buy" else policy.gate_sell):
         return _OFF
     if signal.intent == "stop":
@@ -42,7 +43,7 @@ def ask(
     text: str | None,
 ) -> None:
     state, signal = step.state, question.signal
-    policy = state.policy.advisor
+    policy = policy_of(state, signal.agent).advisor
     score = intel_score(state) or 0.0
     adverse = max(0.0, -score if signal.side == "buy" else score)
     required = round(policy.min_confidence + policy.adverse_points * adverse, 6)
@@ -78,7 +79,9 @@ def on_verdict(step: FoldStep, verdict: Verdict) -> None:
     origin.digests = list(dict.fromkeys(digests))
     if verdict.action != "error":
         origin.rationale = one_line(verdict.rationale) or origin.rationale
-        signals.activate(origin, signals.tagged_instincts(step.state, verdict.rationale))
+        signals.activate(
+            origin, signals.tagged_instincts(step.state, signal.agent, verdict.rationale)
+        )
     if pending is None:
         return
     required = pending.review.required_confidence
@@ -114,4 +117,8 @@ def _conclude(
         gate="advisor", result="refused" if refusal else "passed", detail=detail, values=values
     )
     gates = [*pending.gates, gate]
-    emit_decision(step, pending.signal, pending.review.size, gates, pending.neighbours, refusal)
+    signal, size = pending.signal, pending.review.size
+    if refusal is None:
+        allow_after_wait(step, signal, size, gates, pending.neighbours)
+    else:
+        emit_decision(step, signal, size, gates, pending.neighbours, refusal)

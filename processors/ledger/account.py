@@ -38,7 +38,7 @@ def figures_of(state: DeskState, agent: AgentRecord) -> AccountFigures:
 
 
 def _figures(state: DeskState, agent: AgentRecord, value: Valuation) -> AccountFigures:
-    equity, start, peak = value.equity, agent.account.day_start, _peak(state, agent)
+    equity, start, peak = value.equity, agent.account.day_start, peak_of(state, agent)
     day_pnl = drawdown_pct = None
     if equity is not None:
         day_pnl = ZERO if start is None else equity - start
@@ -61,7 +61,7 @@ def _figures(state: DeskState, agent: AgentRecord, value: Valuation) -> AccountF
     )
 
 
-def _peak(state: DeskState, agent: AgentRecord) -> Decimal | None:
+def peak_of(state: DeskState, agent: AgentRecord) -> Decimal | None:
     """Gives the peak, with the best that a sole holding has done since the last valuation."""
     peak, sole = agent.account.peak, agent.account.sole
     if peak is None or sole is None:
@@ -76,7 +76,7 @@ def _peak(state: DeskState, agent: AgentRecord) -> Decimal | None:
 def revalue(step: FoldStep, agent: AgentRecord, *, starts_day: bool = False) -> None:
     """Brings the peak and the day's start up to date, and tells the other rules."""
     state, account = step.state, agent.account
-    account.peak = _peak(state, agent)
+    account.peak = peak_of(state, agent)
     _unwatch(state, agent)
     value = Valuation(state, agent)
     sources = [trade.symbol for trade, _ in value.marks]
@@ -95,6 +95,12 @@ def revalue(step: FoldStep, agent: AgentRecord, *, starts_day: bool = False) -> 
     _watch(step, agent, value, sources, is_sound and not starts_day)
 
 
+def reset_peak(step: FoldStep, agent: AgentRecord) -> None:
+    """Measures the drawdown from the present equity on."""
+    agent.account.peak, agent.account.share_of_peak = None, Decimal(1)
+    revalue(step, agent)
+
+
 def _update(
     state: DeskState, agent: AgentRecord, value: Valuation, equity: Decimal, is_sound: bool
 ) -> None:
@@ -103,6 +109,7 @@ def _update(
     if flow is None:  # An asset came and went again before it had a price.
         flow = ZERO
     account.unvalued.clear()
+    account.paid_in += flow
     if account.day_start is None:
         account.day_start = equity - _made_today(state, agent, value)
     else:
@@ -111,12 +118,12 @@ def _update(
         account.peak = equity / account.share_of_peak
         account.share_of_peak = Decimal(1)
     elif flow:
-        account.peak = _peak_after(account.peak, equity - flow, equity)
+        account.peak = peak_after(account.peak, equity - flow, equity)
     if is_sound and equity > account.peak:
         account.peak = equity
 
 
-def _peak_after(peak: Decimal, before: Decimal, after: Decimal) -> Decimal:
+def peak_after(peak: Decimal, before: Decimal, after: Decimal) -> Decimal:
     """Scales the peak with money that came or went, so that the drawdown stays what it was."""
     if before >= peak or after <= 0 < before:
         return after
@@ -159,7 +166,7 @@ def on_transfer(step: FoldStep, fact: Transfer) -> None:
 
 
 def _start_over(state: DeskState, agent: AgentRecord) -> None:
-    account, equity, peak = agent.account, Valuation(state, agent).equity, _peak(state, agent)
+    account, equity, peak = agent.account, Valuation(state, agent).equity, peak_of(state, agent)
     if equity is not None and peak is not None and 0 < equity < peak:
         account.share_of_peak = equity / peak
     account.peak = account.day_start = account.before = None
@@ -233,19 +240,19 @@ def on_first_price(step: FoldStep, market: Market) -> None:
     """A new pair may price what was unpriced, or give a better route."""
     if add_pair(step.state, market.symbol):
         for name in list(step.state.converting):
-            _reprice(step, step.agent(name))
+            reprice(step, step.agent(name))
 
 
 def on_price(step: FoldStep, market: Market, price: float) -> None:
     if market.band[0] < price < market.band[1]:
         return
     for name in [name for name, (low, high) in market.bands.items() if not low < price < high]:
-        _reprice(step, step.agent(name))
+        reprice(step, step.agent(name))
     lows, highs = zip(ANY_PRICE, *market.bands.values(), strict=True)
     market.band = max(lows), min(highs)
 
 
-def _reprice(step: FoldStep, agent: AgentRecord) -> None:
+def reprice(step: FoldStep, agent: AgentRecord) -> None:
     # The bar that ends at midnight belongs to the day before, though the clock has left that.
     is_past = step.at <= step.state.clock // DAY * DAY
     revalue(step, agent, starts_day=is_past and not agent.account.is_active)

@@ -158,6 +158,7 @@ class AccountRecord:
     first_paid: str | None = None  # the asset of a transfer or income before any trade
     transfers: dict[str, Decimal] = field(default_factory=dict)
     unvalued: dict[str, Decimal] = field(default_factory=dict)  # transfers that wait for a price
+    paid_in: Decimal = ZERO  # what has come in, less what has left, that was no profit or loss
     peak: Decimal | None = None  # with none, the next valuation takes `share_of_peak`
     share_of_peak: Decimal = Decimal(1)
     day_start: Decimal | None = None

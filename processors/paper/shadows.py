@@ -6,6 +6,7 @@ from ...schemas.amounts import rounded
 from ...schemas.decisions import Decision
 from ...schemas.trading import Fill, PaperFill
 from ..core import signals
+from ..core.policies import policy_of
 from ..core.step import Booked, Closed, FoldStep
 from ..decisions.gates.plan import wrong_plan
 from ..decisions.gates.size import usual_size
@@ -46,7 +47,7 @@ def on_decision(step: FoldStep, decision: Decision) -> None:
     market.shadows[key] = shadow
     if not signal.paper:
         # An override comes later than its signal, and the price has moved on since.
-        price = price_of(step.state, signal.symbol) if decision.reason == "override" else None
+        price = price_of(step.state, signal.symbol) if decision.is_override else None
         _enter(step, market, shadow, price or signal.price)
 
 
@@ -67,7 +68,7 @@ def _drop(step: FoldStep, why: Decision | Fill | PaperFill, signal_id: str) -> S
 
 
 def _enter(step: FoldStep, market: Market, shadow: Shadow, at_price: float) -> TradeRecord:
-    policy = step.state.policy.paper
+    policy = policy_of(step.state, shadow.agent).paper
     price = slipped(policy, shadow.side, at_price)
     contract = contract_of(step.state, market.symbol, shadow.agent)
     quantity = max(rounded(accounting.quantity_for(contract, shadow.size, price)), Decimal("1e-18"))
@@ -81,7 +82,9 @@ def _enter(step: FoldStep, market: Market, shadow: Shadow, at_price: float) -> T
     )
     stated = shadow.origin.plan
     if shadow.plan is None:
-        trade.exits = shadow_exits(step.state.policy.shadow, stated, shadow.side, price, step.at)
+        trade.exits = shadow_exits(
+            policy_of(step.state, shadow.agent).shadow, stated, shadow.side, price, step.at
+        )
     else:
         trade.exits = exits_for(shadow.plan, shadow.side, price, step.at)
     plans.add_risk(trade, quantity, price, stated.stop_loss if stated else None)
@@ -140,7 +143,7 @@ def on_bar(market: Market) -> None:
 
 
 def _close(step: FoldStep, agent: str, trade: TradeRecord, at_price: float) -> None:
-    policy = step.state.policy.paper
+    policy = policy_of(step.state, agent).paper
     price = slipped(policy, OPPOSITE[trade.side], at_price)
     fee = fee_on(policy, trade.contract, trade.quantity, price)
     accounting.reduce(trade, trade.quantity, price, fee)

@@ -8,7 +8,8 @@ from ...schemas.decisions import Decision
 from ...schemas.trading import Intent, OrderFailed, PaperFill, PaperSignal
 from ..agents.records import AgentRecord
 from ..core import signals
-from ..core.step import FoldStep
+from ..core.policies import policy_of
+from ..core.step import FoldStep, turn_bars_of
 from ..corrections.records import PaperAction
 from ..decisions.deciding import decide_paper
 from ..ledger.accounting import average_price, notional, quantity_for
@@ -61,7 +62,8 @@ def on_bar(step: FoldStep, market: Market, bars: Indicators) -> None:
     for name, trader in list(market.traders.items()):
         agent = step.state.agents[name]
         trader.waited_bars += 1
-        turn = trader.waited_bars >= step.turn_bars[agent.state]
+        turn_bars = turn_bars_of(agent.policy) if agent.policy else step.turn_bars
+        turn = trader.waited_bars >= turn_bars[agent.state]
         if turn:
             trader.waited_bars, trader.exit_refused = 0, False
         idle = not (trader.pending or trader.order or trader.exit_refused)
@@ -82,7 +84,7 @@ def _take_turn(step: FoldStep, market: Market, agent: AgentRecord, bars: Indicat
     if agent.strategy is None or (agent.symbols and market.symbol not in agent.symbols):
         del market.traders[agent.name]
         return
-    policy = step.state.policy.paper
+    policy = policy_of(step.state, agent).paper
     proposal = recorded_strategy(agent.strategy, agent.strategy_version).propose(bars, policy)
     if proposal is None:
         return
@@ -95,7 +97,9 @@ def _take_turn(step: FoldStep, market: Market, agent: AgentRecord, bars: Indicat
 
 
 def default_size(step: FoldStep, agent: AgentRecord) -> Decimal:
-    return agent.size or rounded((agent.cash * step.state.policy.paper.size_pct).scaleb(-2))
+    return agent.size or rounded(
+        (agent.cash * policy_of(step.state, agent).paper.size_pct).scaleb(-2)
+    )
 
 
 def _free_cash(agent: AgentRecord, currency: str) -> Decimal:
@@ -183,7 +187,7 @@ def on_decision(step: FoldStep, decision: Decision) -> None:
     if trader.pending == signal.id:
         trader.pending = None
         trader.exit_refused = not decision.allowed and not signal.entry
-    elif decision.reason != "override":
+    elif not decision.is_override:
         return  # a stop has overtaken this exit
     if decision.allowed and not signal.filled:
         trader.order, trader.order_size = signal.id, decision.size
@@ -204,7 +208,7 @@ def _execute(
     signal, trader.order = signals.find(step.state, trader.order), None
     if signal is None:
         return
-    policy = step.state.policy.paper
+    policy = policy_of(step.state, agent).paper
     price = slipped(policy, signal.side, at_price)
     trade = agent.trades.get(market.symbol)
     contract = contract_of(step.state, market.symbol)

@@ -9,8 +9,10 @@ from typing import Any
 from ...schemas.symbols import UNKNOWN_QUOTE
 from ...schemas.times import SECOND, to_iso
 from ..agents.records import AgentRecord
+from ..core.policies import policy_of
 from ..core.state import DeskState
 from ..core.wording import defused, moment, money, number, one_line, quoted
+from ..limits.halts import why_halted
 from ..social.claims import statement
 from ..social.reputation import label_of, score_of
 from .briefing import latest_news
@@ -32,10 +34,12 @@ def agent_context(state: DeskState, agent: str, knowledge_brief: str = "") -> di
         state.agents = state.agents | {agent: AgentRecord(agent)}
     record = state.agents[agent]
     view = agent_view(state, record, day_standings(state))
-    policy = state.policy
+    policy = policy_of(state, agent)
     sections = {
         "scorecard": view["scorecard"],
         "account": view["account"],
+        "halt": why_halted(state, record),
+        "limits": view["limits"],
         "positions": view["positions"],
         "instincts": {
             name: {**instinct, "tendency": policy.instincts[name].tendency}
@@ -113,7 +117,9 @@ def _false_claims(state: DeskState, reader: str) -> list[dict[str, Any]]:
         for claim_id, claim in reversed(state.claims.items())
         if claim.false and claim.at >= oldest and reader not in (claim.agent, *claim.callouts)
     ]
-    newest = nlargest(state.policy.memory.false_claims, claims, key=lambda found: found[1].at)
+    newest = nlargest(
+        policy_of(state, reader).memory.false_claims, claims, key=lambda found: found[1].at
+    )
     return [
         {
             "id": claim_id,
@@ -130,6 +136,8 @@ def prompt_text(context: dict[str, Any]) -> str:
     sections = {
         "Scorecard": _scorecard_lines(context),
         "Account": _account_lines(context["account"]) if "account" in context else (),
+        "Halt": [f"{one_line(context['halt'])}; only exits pass"] if "halt" in context else (),
+        "Limits": [_limit_line(*limit) for limit in context.get("limits", {}).items()],
         "Positions": [_position_line(*held) for held in context.get("positions", {}).items()],
         "Instincts (when one drives a trade, write [INSTINCT:name] in your reason)": [
             f"{name} {instinct['score']} ({instinct['band']}): {one_line(instinct['tendency'])}"
@@ -194,6 +202,13 @@ def _account_lines(account: dict[str, Any]) -> list[str]:
     if account["unpriced"]:
         lines.append(f"No price for: {', '.join(map(quoted, account['unpriced'][:_CARDS]))}")
     return lines
+
+
+def _limit_line(key: str, limit: dict[str, Any]) -> str:
+    if limit["tripped"]:
+        return f"{key} has tripped: no entry until {limit['until'] or 'the owner resumes'}"
+    room = f", with {number(Decimal(limit['room']))} left" if limit["room"] else ""
+    return f"{key} is {'on' if limit['bound'] is True else one_line(limit['bound'])}{room}"
 
 
 def _position_line(key: str, held: dict[str, Any]) -> str:

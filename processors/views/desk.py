@@ -10,6 +10,7 @@ from ...schemas.times import DAY, to_iso
 from ..agents.instincts import band_of, instinct_of
 from ..agents.records import AgentRecord, OutcomeSummary
 from ..audit.standings import standings_of
+from ..core.policies import policy_of
 from ..core.state import DeskState
 from ..core.wording import money, number
 from ..knowledge.chunks import chunks_of
@@ -18,7 +19,7 @@ from ..ledger.records import AccountFigures
 from ..market.prices import regime_of
 from ..social.reputation import label_of, score_of
 from .accounts import account_view, position_view
-from .limits import halt_view
+from .limits import halt_view, limits_view
 
 
 def desk_view(state: DeskState) -> dict[str, Any]:
@@ -26,6 +27,7 @@ def desk_view(state: DeskState) -> dict[str, Any]:
     return {
         "time": to_iso(state.clock) if state.clock else None,
         "halt": halt_view(state.halt),
+        "limits": limits_view(state, None),
         "agents": {
             name: agent_view(state, agent, standings) for name, agent in state.agents.items()
         },
@@ -55,6 +57,7 @@ def agent_view(
             "strategy": agent.strategy,
             "account": account_view(figures),
             "halt": halt_view(agent.halt),
+            "limits": limits_view(state, agent),
             "positions": {key: position_view(state, trade) for key, trade in agent.trades.items()},
             "realized_pnl": _amounts(agent.realized),
             "unpriced_fees": _amounts(agent.unpriced_fees),
@@ -62,11 +65,13 @@ def agent_view(
             "outcomes": agent.outcomes,
             "wins": agent.wins,
             "rules": [each.model_dump(mode="json") for each in standings_of(state, agent)],
-            "instincts": {name: _instinct(state, agent, name) for name in state.policy.instincts},
+            "instincts": {
+                name: _instinct(state, agent, name) for name in policy_of(state, agent).instincts
+            },
             "state": agent.state,
-            "clock": getattr(state.policy.states.clocks, agent.state),
+            "clock": getattr(policy_of(state, agent).states.clocks, agent.state),
             "mood": agent.mood,
-            "memory": agent.lines[-state.policy.memory.lines :],
+            "memory": agent.lines[-policy_of(state, agent).memory.lines :],
             "scars": _scars(agent),
             "scorecard": _scorecard(state, agent, standings, figures),
             "reputation": {
@@ -91,10 +96,10 @@ def _amounts(sums: dict[str, Decimal]) -> dict[str, str]:
 
 
 def _instinct(state: DeskState, agent: AgentRecord, name: str) -> dict[str, Any]:
-    instinct = instinct_of(state.policy, agent, name)
+    instinct = instinct_of(policy_of(state, agent), agent, name)
     return {
         "score": plain(instinct.score),
-        "band": band_of(state.policy, instinct.score),
+        "band": band_of(policy_of(state, agent), instinct.score),
         "activations": instinct.activations,
         "wins": instinct.wins,
     }

@@ -6,7 +6,7 @@ import typer
 
 from ....schemas.jsonl import to_object
 from ...runtime.pipeline import open_pipeline
-from ..options import AsJson, login, settings_of
+from ..options import AsJson, By, Reason, login, settings_of
 from ..terminal import print_json, say
 
 
@@ -14,8 +14,8 @@ def run(
     context: typer.Context,
     signal: Annotated[str, typer.Argument(metavar="SIGNAL_ID")],
     allow: Annotated[bool, typer.Option("--allow/--refuse", help="The new answer.")] = True,
-    reason: Annotated[str, typer.Option(help="Why, for the record.")] = "no reason given",
-    by: Annotated[str | None, typer.Option(help="Who decided. [default: your login]")] = None,
+    reason: Reason = "no reason given",
+    by: By = None,
     as_json: AsJson = False,
 ) -> None:
     """Overrule a signal's decision. The old decision stays on record beside the new one."""

@@ -1,38 +1,59 @@
 """`hotstove policy`"""
 
+from typing import Annotated
+
 import typer
 
-from ....schemas.policy import Policy
+from ....processors.core.policies import policy_of
+from ....schemas.policy import Policy, is_for_agents
 from ...runtime.pipeline import open_pipeline
-from ..options import AsJson, Assignments, policy_changes, settings_of
+from ..options import AsJson, Assignments, OneAgent, policy_changes, settings_of
 from ..terminal import print_json, print_table, spelled, warn
 
 
-def run(context: typer.Context, assignments: Assignments = None, as_json: AsJson = False) -> None:
-    """Show the desk's rules, or change them from now on. Earlier decisions stand."""
+def run(
+    context: typer.Context,
+    assignments: Assignments = None,
+    unset: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="KEY", help="Put a key back to its default, or an agent's to the desk's value."
+        ),
+    ] = None,
+    agent: OneAgent = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show the rules of the desk or of one agent, or change them. Earlier decisions stand."""
     settings = settings_of(context)
     changes = policy_changes(assignments)
+    named = [*changes, *(unset or [])]
     with open_pipeline(settings) as pipeline:
-        if changes:
-            pipeline.change_policy(settings.desk, changes)
         with pipeline.desks.get(settings.desk) as view:
-            policy = view.state.policy
+            is_unknown = agent is not None and agent not in view.state.agents
+        if named:
+            pipeline.change_policy(settings.desk, changes, agent, unset or [])
+        with pipeline.desks.get(settings.desk) as view:
+            policy, desk = policy_of(view.state, agent), view.state.policy
+            others = [] if agent else view.state.agents.values()
+            exempt = [each.name for each in others if not each.own_policy.keys().isdisjoint(named)]
+    if is_unknown:
+        warn(f"desk {settings.desk!r} had no agent {agent!r} so far; check the name")
+    if exempt:
+        warn(
+            f"{', '.join(exempt[:10])}: an agent's own value stands; `--agent NAME --unset` ends it"
+        )
     values, veto = policy.flat(), policy.veto
     if veto.enabled and veto.rule == "count" and veto.losses > veto.neighbours:
         warn("veto.losses is above veto.neighbours, so the veto can never refuse; lower it")
     if as_json:
         print_json(values)
         return
-    defaults = Policy().flat()
+    usual = (desk if agent else Policy()).flat()
     print_table(
-        ["Key", "Value", "Default"],
+        ["Key", "Value", "The desk's" if agent else "Default"],
         [
-            (
-                key,
-                spelled(value),
-                "" if defaults.get(key, value) == value else spelled(defaults[key]),
-            )
+            (key, spelled(value), "" if usual.get(key, value) == value else spelled(usual[key]))
             for key, value in values.items()
-            if key in changes or not changes
+            if (key in named or not named) and (agent is None or is_for_agents(key))
         ],
     )

@@ -6,6 +6,7 @@ import typer
 
 from ....schemas.times import parse_time
 from ...runtime.pipeline import open_pipeline
+from ..halting import print_halts, print_limits
 from ..hints import point_to_other_desks, warn_of_clock
 from ..leaderboard import print_accounts, print_leaderboard, print_positions, print_rules
 from ..options import AsJson, settings_of
@@ -27,6 +28,7 @@ def run(
         state = pipeline.state(settings.desk, moment)
         if not (as_json or state["agents"]):
             say(f"Desk {settings.desk!r} has no agents" + (f" at {at}." if at else " yet."))
+            print_halts(state)
             point_to_other_desks(pipeline)
             return
         if moment is None:
@@ -35,8 +37,10 @@ def run(
         print_json(state)
         return
     say(f"Desk {settings.desk!r} at {state['time']}\n")
+    print_halts(state)
     print_leaderboard(state)
     print_accounts(state)
     print_positions(state)
     print_rules(state)
+    print_limits(state)
     say(f"\nDigest: {state['digest']}")

@@ -18,12 +18,15 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from ....processors.agents.records import AgentRecord
+from ....processors.core.state import DeskState
 from ....processors.ledger.account import figures_of
 from ....processors.ledger.records import AccountFigures
 from ....schemas import codec
 from ....schemas.base import Fact
 from ....schemas.decisions import Decision, Verdict
 from ....schemas.errors import Unavailable
+from ....schemas.halts import Breach
 from ....schemas.knowledge import Observation
 from ....schemas.rejections import Rejected
 from ....streams.reader import Batch
@@ -42,9 +45,12 @@ _FIGURES = {
 }
 
 
+def _desks(pipeline: Pipeline) -> Iterator[str]:
+    return islice(dict.fromkeys([pipeline.settings.desk, *pipeline.desks.names()]), _MOST_DESKS)
+
+
 def _accounts(pipeline: Pipeline) -> Iterator[tuple[str, str, AccountFigures]]:
-    names = dict.fromkeys([pipeline.settings.desk, *pipeline.desks.names()])
-    for name in islice(names, _MOST_DESKS):
+    for name in _desks(pipeline):
         with pipeline.desks.get(name) as desk:
             agents = islice(desk.state.agents.values(), _MOST_AGENTS)
             found = [(name, agent.name, figures_of(desk.state, agent)) for agent in agents]
@@ -76,6 +82,30 @@ class _Accounts(Collector):
         yield from (*gauges.values(), unpriced)
 
 
+class _Halts(Collector):
+    """Reads halts and tripped limits at each scrape. The desk's own have an empty `agent`."""
+
+    def __init__(self, service: Service) -> None:
+        self._service = service
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        labels, pipeline = ["desk", "agent"], self._service.pipeline
+        halted = GaugeMetricFamily("hotstove_halted", "Whether a halt stands", labels=labels)
+        tripped = GaugeMetricFamily(
+            "hotstove_limit_tripped", "A limit that has tripped", labels=[*labels, "limit"]
+        )
+        with suppress(Unavailable):
+            for name in _desks(pipeline):
+                with pipeline.desks.get(name) as desk:
+                    agents = islice(desk.state.agents.items(), _MOST_AGENTS)
+                    holders: dict[str, DeskState | AgentRecord] = {"": desk.state, **dict(agents)}
+                    for agent, holder in holders.items():
+                        halted.add_metric([name, agent], holder.halt is not None)
+                        for limit in holder.limits.trips:
+                            tripped.add_metric([name, agent, limit], 1)
+        yield from (halted, tripped)
+
+
 class Metrics:
     def __init__(self, service: Service) -> None:
         self._service = service
@@ -84,6 +114,7 @@ class Metrics:
         self._facts = self._counter("facts", "Facts that entered the log", "kind")
         self._decisions = self._counter("decisions", "Decisions", "reason")
         self._rejections = self._counter("rejections", "Facts that the fold rejected", "reason")
+        self._breaches = self._counter("breaches", "Entries that no decision allowed", "reason")
         self._cost = self._counter("model_cost_usd", "What model calls cost", "purpose")
         self._log_up = Gauge("hotstove_log_up", "Whether the log answers", registry=self._registry)
         self._lag = Gauge(
@@ -106,7 +137,7 @@ class Metrics:
         for (desk, head), count in counts.items():
             with suppress(codec.Undecodable):
                 self._facts.labels(desk, codec.kind_of(head)).inc(count)
-        wanted = batch.only(Verdict, Observation, Decision, Rejected)
+        wanted = batch.only(Verdict, Observation, Decision, Rejected, Breach)
         for desk, _, fact in wanted.decoded_facts():
             self._count_cost(desk, fact)
         for event in wanted.decoded_events():
@@ -114,6 +145,8 @@ class Metrics:
                 self._decisions.labels(event.desk, event.reason).inc()
             elif type(event) is Rejected:
                 self._rejections.labels(event.desk, event.reason).inc()
+            elif type(event) is Breach:
+                self._breaches.labels(event.desk, event.reason).inc()
 
     def text(self) -> bytes:
         try:
@@ -124,8 +157,8 @@ class Metrics:
         self._lag.clear()
         for stage, lag in lags.items():
             self._lag.labels(stage).set(lag)
-        accounts = generate_latest(_Accounts(self._service)) if lags else b""
-        return generate_latest(self._registry) + accounts
+        of_desks = [_Accounts(self._service), _Halts(self._service)] if lags else []
+        return b"".join(map(generate_latest, [self._registry, *of_desks]))
 
     def _count_cost(self, desk: str, fact: Fact) -> None:
         if type(fact) is Verdict:

@@ -2,6 +2,7 @@
 
 from ....schemas.amounts import ZERO, exact
 from ....schemas.times import SECOND
+from ...core.policies import policy_of
 from ...core.step import FoldStep
 from ...core.wording import number
 from ...knowledge.chunks import chunk_of
@@ -22,7 +23,7 @@ def _against(question: GateQuestion, lean: float) -> float:
 
 
 def wallet(step: FoldStep, question: GateQuestion) -> Finding:
-    policy = step.state.policy.wallet
+    policy = policy_of(step.state, question.agent).wallet
     values = _values(step, "wallet", question.agent.name)
     needs = {"balance": max(policy.min_balance, question.size or ZERO), "gas": policy.min_gas}
     known = {name: values[name] for name in needs if name in values}
@@ -39,7 +40,7 @@ def wallet(step: FoldStep, question: GateQuestion) -> Finding:
 
 
 def reference_price(step: FoldStep, question: GateQuestion) -> Finding:
-    policy, signal = step.state.policy.reference_price, question.signal
+    policy, signal = policy_of(step.state, question.agent).reference_price, question.signal
     reference = _values(step, "intel_feed", f"reference:{signal.symbol}", policy.stale_s).get(
         "price"
     )
@@ -57,7 +58,7 @@ def reference_price(step: FoldStep, question: GateQuestion) -> Finding:
 
 
 def order_book(step: FoldStep, question: GateQuestion) -> Finding:
-    policy = step.state.policy.order_book
+    policy = policy_of(step.state, question.agent).order_book
     values = _values(step, "orderbook_feed", question.signal.symbol, policy.stale_s)
     known = {name: values[name] for name in ("spread_pct", "imbalance") if name in values}
     if not known:
@@ -79,7 +80,7 @@ def macro(step: FoldStep, question: GateQuestion) -> Finding:
 
 
 def whale(step: FoldStep, question: GateQuestion) -> Finding:
-    policy = step.state.policy.whale
+    policy = policy_of(step.state, question.agent).whale
     lean = _values(step, "whale_feed", question.signal.symbol).get("lean")
     if lean is None:
         return abstain("no large transfers on record")

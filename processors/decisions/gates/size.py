@@ -5,6 +5,7 @@ from statistics import median
 
 from ....schemas.amounts import rounded
 from ...agents.records import AgentRecord
+from ...core.policies import policy_of
 from ...core.step import Booked, FoldStep
 from ...core.wording import money
 from ...ledger.instruments import contract_of
@@ -13,7 +14,7 @@ from .question import Finding, GateQuestion, abstain, judge
 
 
 def size(step: FoldStep, question: GateQuestion) -> Finding:
-    policy = step.state.policy.size
+    policy = policy_of(step.state, question.agent).size
     quote = contract_of(step.state, question.signal.symbol, question.signal.agent).quote
     score = score_of(step.state, question.agent)
     if score >= policy.below_reputation:
@@ -44,4 +45,4 @@ def on_booked(step: FoldStep, booked: Booked) -> None:
     if entries and entries[-1][0] == order:
         value += entries.pop()[1]
     entries.append((order, value))
-    del entries[: -step.state.policy.size.usual_entries]
+    del entries[: -policy_of(step.state, booked.agent).size.usual_entries]

@@ -28,7 +28,8 @@ ALTER TABLE stored_positions
     ADD COLUMN IF NOT EXISTS position_side Nullable(String);
 
 ALTER TABLE stored_fundings
-    ADD COLUMN IF NOT EXISTS position_side Nullable(String);
+    ADD COLUMN IF NOT EXISTS position_side Nullable(String),
+    ADD COLUMN IF NOT EXISTS self_reported Nullable(Bool);
 
 CREATE TABLE IF NOT EXISTS stored_instruments (
     desk LowCardinality(String),
