@@ -233,3 +233,32 @@ def test_the_data_is_for_the_owner_only(server, route):
 
     assert server.client().get(path).status_code == 401
     assert server.client(agent).get(path).status_code == 403
+
+
+def test_the_page_state_and_explain_show_the_rules_under_audit(page, server):
+    """Alice loses 2 a trade and obeys: from the 77th she is refused, but for one probe."""
+    facts = [fact(0, "policy", set={"veto.rule": "audited"})]
+    for number in range(87):
+        minute, name = 60 * number, f"a{number}"
+        facts.append(alice(minute, "signal", id=name, side="buy"))
+        if number < 76 or number == 85:
+            facts.append(alice(minute, "fill", side="buy", quantity=1, price=100, signal=name))
+            facts.append(alice(minute + 30, "fill", side="sell", quantity=1, price=98))
+    post(server, "audited", facts)
+    visit(page, server, "audited")
+
+    page.get_by_role("button", name="alice", exact=True).click()
+    standing = page.locator("#agent tr", has_text="stop bot")
+    expect(standing).to_contain_text("refusing")
+    expect(standing).to_contain_text("+20.00 USDT estimated")
+    expect(decisions(page)).to_have_count(87)
+    decisions(page).nth(1).click()
+    dialog = page.get_by_role("dialog")
+    expect(dialog.locator(".summary")).to_contain_text("allowed: as a probe")
+    expect(dialog.locator("tr", has_text="of 40")).to_have_count(2)
+
+    state = server.cli.run("state", "--desk", "audited").stdout
+    assert re.search(r"stop_bot +refusing +[\d.]+ of 40 +67 +\+134.00 USDT +10 +\+20.00 USDT", state)
+    explained = server.cli.run("explain", "a86", "--desk", "audited").stdout
+    assert "stop_bot (refusing), against it: the agent's 77 trades returned -2.00%" in explained
+    assert "by its probes, the refusals with no result saved 18 USDT" in explained
