@@ -13,8 +13,7 @@ from ..schemas.policy import PolicyChange
 from ..schemas.social import Claim, Launch
 from ..schemas.trading import Fill, Funding, OrderFailed, PaperFill, PaperSignal, Position, Signal
 from .agents import agent_states, instincts, memory, watches
-from .audit import evidence as audit_evidence
-from .audit import refusals, standings
+from .audit import refusals, scoring, standings
 from .core import policies
 from .core.step import (
     Booked,
@@ -167,7 +166,7 @@ REACTIONS: Reactions = {
         calls.on_closed,
         learning.remember,
         learning.keep_score,
-        audit_evidence.on_closed,
+        scoring.on_closed,
     ],
     Revalued: [losses.on_revalued],
     PolicyChanged: [

@@ -18,6 +18,7 @@ from .records import AuditRecord, RuleRecord
 
 EVIDENCE, STOP_BOT = "evidence", "stop_bot"
 _LISTED_CURRENCIES = 10
+_DOES = {"advising": "does not refuse", "refusing": "refuses", "stopped": "is stopped"}
 
 
 def rules_of(policy: Policy) -> tuple[str, ...]:
@@ -82,7 +83,7 @@ def review(step: FoldStep, agent: AgentRecord, audit: AuditRecord) -> None:
         status, why = _status(name, rule, audit, policy)
         if status != rule.status:
             rule.status = status
-            announce(step, agent, name, rule, why)
+            step.emit(standing_event(step.state, agent, name, why))
 
 
 def _cost(audit: AuditRecord) -> float:
@@ -103,25 +104,25 @@ def _status(name: str, rule: RuleRecord, audit: AuditRecord, policy: Policy) -> 
     if name not in rules_of(policy):
         return "advising", "is switched off"
     if audit.stopped_at is not None:
-        return "stopped", "refuses no more, since refusals have cost over audit.max_cost"
+        return "stopped", "has met audit.max_cost"
     # Bets weigh all trades alike, but an agent may stake more on those that win.
     pays = all(saved >= 0 for saved in rule.advised.money.values())
     # The gap keeps a rule from starting and lapsing on every other trade.
     needed = needed_wealth(policy) / (2 if rule.status == "refusing" else 1)
     if pays and rule.bets.wealth >= needed:
-        return "refusing", "has earned the right to refuse"
-    return "advising", "only advises again, since its record does not support refusing"
+        return "refusing", "has earned its right"
+    return "advising", "has too weak a record"
 
 
-def announce(
-    step: FoldStep, agent: AgentRecord, name: str, rule: RuleRecord, change: str | None = None
-) -> None:
-    standing = _standing(name, rule, policy_of(step.state, agent))
-    record = "; ".join(record_clauses(standing))
-    message = f"{agent.name}'s rule {name} {change or f'is {rule.status}'}: {record}"
-    step.emit(
-        RuleStanding(**vars(standing), agent=agent.name, changed=bool(change), message=message)
-    )
+def standing_event(
+    state: DeskState, agent: AgentRecord, name: str, cause: str | None = None
+) -> RuleStanding:
+    """Tells where a rule stands. A `cause` says why its status has changed."""
+    rule = agent.audit.rules.get(name) if agent.audit else None
+    standing = _standing(name, rule or RuleRecord(), policy_of(state, agent))
+    news = " and ".join(filter(None, [cause, _DOES[standing.status]]))
+    message = f"{agent.name}'s rule {name} {news}: {'; '.join(record_clauses(standing))}"
+    return RuleStanding(**vars(standing), agent=agent.name, changed=bool(cause), message=message)
 
 
 def record_clauses(standing: Standing) -> Iterator[str]:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from ...schemas import codec
 from ...schemas.agents import AgentState, Instinct, Memory
+from ...schemas.audit import RuleStanding
 from ...schemas.base import Derived
 from ...schemas.corrections import Correction
 from ...schemas.decisions import Decision, Review
@@ -22,6 +23,7 @@ from ...schemas.social import FactCheck, Reputation
 from ...schemas.trading import Outcome, PaperFill, PaperSignal
 from ..agents.instincts import band_of, instinct_of
 from ..agents.records import AgentRecord
+from ..audit.standings import standing_event
 from ..core.policies import policy_of
 from ..core.state import DeskState
 from ..core.step import FoldStep
@@ -40,6 +42,7 @@ _SUBJECTS: dict[type[Derived], tuple[str, ...]] = {
     FactCheck: ("claim",),
     Knowledge: ("source", "key"),
     Instinct: ("agent", "name"),
+    RuleStanding: ("agent", "rule"),
     Memory: ("agent", "line"),
     Notice: ("agent", "code", "symbol"),
     Rejected: ("position",),
@@ -116,6 +119,13 @@ def reversals(
             yield old.kept.model_copy(update={**undone, "label": label_of(state, score)})
     last = {old.subject: old for old in gone if old.subject not in renewed}
     yield from _brakes(before.state, state, last, renewed)
+    for _, name, rule in dict.fromkeys(o.subject for o in gone if o.subject[0] is RuleStanding):
+        stood, stands = (
+            standing_event(step.state, agent_of(name, step), str(rule), "has a corrected record")
+            for step in (before, after)
+        )
+        if stood.status != stands.status:
+            yield stands
     chunks = [
         named_chunks(step, [s[1:] for s in last if s[0] is Knowledge]) for step in (before, after)
     ]

@@ -8,7 +8,7 @@ from ...schemas.knowledge import Knowledge
 from ...schemas.symbols import base_of
 from ...schemas.trading import Outcome
 from ..agents.records import AgentRecord
-from ..audit.evidence import is_stand_in
+from ..audit.scoring import is_stand_in
 from ..core.step import Closed, FoldStep, PolicyChanged
 from ..core.wording import money, number, one_line
 from ..decisions.records import Lesson

@@ -86,7 +86,7 @@ def test_a_rule_advises_until_it_has_earned_the_right_to_refuse(losing):
     assert (started.status, started.needed) == ("refusing", 40)
     assert started.wealth == pytest.approx(wealth)
     assert started.advice_saved == {"USDT": 2 * (trades - 10)}
-    assert "ann's rule stop_bot has earned the right to refuse" in started.message
+    assert "ann's rule stop_bot has earned its right and refuses" in started.message
 
 
 def test_a_bot_that_obeys_gets_one_probe_in_ten(refusing):
@@ -168,6 +168,17 @@ def test_switching_the_rule_off_is_told_and_each_agent_has_its_own_record(refusi
     assert changes(refusing) == [("stop_bot", "advising")]
     assert refusing.agent()["rules"] == []
     assert len(refusing.agent("bob")["rules"]) == 2
+
+
+def test_a_void_takes_back_the_right_to_refuse_and_the_refusals_stand():
+    desk = audited()
+    lose_until_refusing(desk)
+    assert not desk.ask().allowed
+    fills = [fact.id for fact in desk.facts if fact.kind == "fill"]
+    desk.given("void", ids=fills[40:50], reason="they were a test")
+    assert changes(desk) == [("stop_bot", "refusing"), ("stop_bot", "advising")]
+    assert (rule(desk)["status"], rule(desk)["refused"]) == ("advising", 1)
+    assert desk.ask().allowed
 
 
 def test_trades_that_overlap_are_one_bet(refusing):

@@ -258,7 +258,8 @@ def test_the_page_state_and_explain_show_the_rules_under_audit(page, server):
     expect(dialog.locator("tr", has_text="of 40")).to_have_count(2)
 
     state = server.cli.run("state", "--desk", "audited").stdout
-    assert re.search(r"stop_bot +refusing +[\d.]+ of 40 +67 +\+134.00 USDT +10 +\+20.00 USDT", state)
+    row = r"stop_bot +refusing +[\d.]+ of 40 +67 +\+134.00 USDT +10 +\+20.00 USDT"
+    assert re.search(row, state)
     explained = server.cli.run("explain", "a86", "--desk", "audited").stdout
     assert "stop_bot (refusing), against it: the agent's 77 trades returned -2.00%" in explained
     assert "by its probes, the refusals with no result saved 18 USDT" in explained

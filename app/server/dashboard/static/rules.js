@@ -23,6 +23,6 @@ export const rulesPart = (standings) =>
   standings?.length > 0 &&
   part(
     "Rules under audit",
-    table(HEADINGS, standings.map(row)),
+    html("div.scroll", table(HEADINGS, standings.map(row))),
     note("A rule only advises until its wealth earns it the right to refuse. A minus is a cost."),
   );

@@ -58,7 +58,7 @@ def on_closed(step: FoldStep, closed: Closed) -> None:
     standings.review(step, agent, audit)
     for name, rule, before in settled:
         if rule.status == before and rule.bets.count % _BETS_BETWEEN_EVENTS == 0:
-            standings.announce(step, agent, name, rule)
+            step.emit(standings.standing_event(step.state, agent, name))
 
 
 def _count_savings(audit: AuditRecord, objections: Objections, outcome: Outcome) -> None:
