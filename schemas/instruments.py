@@ -1,8 +1,8 @@
 """These facts say what a symbol's quantities and prices mean."""
 
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from . import limits
 from .base import Fact
@@ -26,6 +26,12 @@ class Instrument(Fact):
     lot: Positive | None = None
     aliases: Annotated[list[Symbol], Field(max_length=limits.TAGS)] = []
     agent: Name | None = None
+
+    @model_validator(mode="after")
+    def _names_no_alias_for_one_agent(self) -> Self:
+        if self.agent is not None and self.aliases:
+            raise ValueError("aliases hold for the whole desk, so an agent's instrument has none")
+        return self
 
 
 class Split(Fact):

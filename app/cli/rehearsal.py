@@ -3,15 +3,15 @@
 import json
 from collections.abc import Iterator
 from copy import copy, deepcopy
-from decimal import Decimal
+from decimal import Decimal, localcontext
 
 from ...processors.agents.records import AgentRecord
+from ...processors.applying import Rules
 from ...processors.core.state import DeskState
-from ...processors.fold import Fold
 from ...processors.ledger.accounting import average_price
 from ...processors.ledger.instruments import contract_of, holding_key, instrument_to_send
 from ...processors.ledger.records import TradeRecord
-from ...schemas.amounts import ZERO, plain
+from ...schemas.amounts import EXACT, ZERO, plain
 from ...schemas.base import Fact
 from ...schemas.instruments import Instrument
 from ...schemas.times import to_iso
@@ -65,17 +65,20 @@ def uncovered_sales(staged: Staged, state: DeskState) -> Iterator[str]:
         after, book = _trade(scratch.state, fact), (fact.agent, fact.symbol)
         if after and after.side == "sell" and after.contract.spot and book not in told:
             told.add(book)
-            yield f"{file.path}: {_uncovered(fact, before)}"
+            # A split that the desk holds already will take its place among these trades.
+            if before is None or after.contract.base.upper() not in state.order.splits:
+                yield f"{file.path}: {_uncovered(fact, before)}"
 
 
-def _scratch(state: DeskState) -> Fold:
+def _scratch(state: DeskState) -> Rules:
     terms = DeskState(policy=state.policy, aliases=dict(state.aliases))
     terms.contracts, terms.own_contracts = dict(state.contracts), dict(state.own_contracts)
-    return Fold("rehearsal", terms, pinned={"veto.enabled": False})
+    return Rules("rehearsal", terms, {"veto.enabled": False})
 
 
-def _apply(scratch: Fold, fact: Fact, position: int) -> None:
-    scratch.apply(fact.model_copy(update={"received": fact.time}), position)
+def _apply(scratch: Rules, fact: Fact, position: int) -> None:
+    with localcontext(EXACT):
+        scratch.apply(fact.model_copy(update={"received": fact.time}), position)
 
 
 def _opening_balance(agent: str, trade: TradeRecord) -> Position:

@@ -57,6 +57,7 @@ class AsyncClient:
     claim = _in_thread(Client.claim)
     turn = _in_thread(Client.turn)
     report = _in_thread(Client.report)
+    void = _in_thread(Client.void)
     send = _in_thread(Client.send)
     flush = _in_thread(Client.flush)
     waiting = _in_thread(Client.waiting)

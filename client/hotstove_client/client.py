@@ -248,6 +248,12 @@ class Client:
             return Receipt(fact["id"], acknowledged=True, why=unbooked, needs_instrument=True)
         return Receipt(fact["id"], acknowledged=why is None, why=why)
 
+    def void(self, ids: Iterable[str], reason: str) -> Json:
+        """Takes facts back by their ids, and gives the server's receipt. It is for the owner."""
+        self.flush()  # a fact that still waits could not be named
+        receipt: Json = self._connection.request("/void", {"ids": _listed(ids), "reason": reason})
+        return receipt
+
     def send(self, facts: Sequence[Json]) -> Json:
         """Posts facts past the outbox, as suits market data, and gives the server's receipt."""
         receipt: Json = self._connection.request("/facts", list(facts))

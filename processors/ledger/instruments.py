@@ -118,8 +118,6 @@ def oversteps(state: DeskState, fact: Instrument) -> str | None:
 
     Else an agent could shrink its losses, and so escape its limits, by stating a small multiplier.
     """
-    if fact.aliases:
-        return "an agent's own instrument has no aliases, since they hold for the whole desk"
     known = contract_of(state, fact.symbol, fact.agent)
     stated = _named_like(known, stated_contract(fact))
     if not known.sized:

@@ -21,7 +21,7 @@ from ...schemas.symbols import normal_asset, quote_of
 from ...schemas.trading import Fill, Funding, Position
 from ..corrections.records import MAX_TXS, Order
 from .confirmations import normal_tx
-from .instruments import stated_contract
+from .instruments import own_key, stated_contract
 
 ORDERED = frozenset({Fill, Position, Funding, Split, Instrument, Claim})
 
@@ -88,6 +88,10 @@ def _terms(fact: Instrument) -> str:
     return repr((contract, sorted({*fact.aliases} - {fact.symbol})))
 
 
+def _terms_key(fact: Instrument) -> str:
+    return fact.symbol if fact.agent is None else own_key(fact.symbol, fact.agent)
+
+
 def _tx(order: Order, fill: Fill) -> tuple[str, str]:
     """Gives what names a fill's transaction, and what a confirmation must agree with."""
     amounts = (amount.normalize() for amount in (fill.quantity, fill.price, fill.fee))
@@ -102,7 +106,8 @@ def _reach(order: Order, arrival: Arrival) -> _Reach:
     if type(fact) is Claim:
         return _Reach(None)
     if type(fact) is Instrument:
-        known = order.terms.get(fact.symbol) or _terms(Instrument(time=0, symbol=fact.symbol))
+        known = order.terms.get(fact.symbol) or order.terms.get(_terms_key(fact))
+        known = known or _terms(Instrument(time=0, symbol=fact.symbol))
         names = _names(order, fact) if known != _terms(fact) else ()
         traded = (order.symbols[name][0] for name in names if name in order.symbols)
         return _Reach(min(traded, default=None))
@@ -160,7 +165,7 @@ def _note(order: Order, arrival: Arrival) -> _Reach:
         marks[key] = first, max(latest, arrival.at)
 
     if type(fact) is Instrument:
-        order.terms[fact.symbol] = _terms(fact)
+        order.terms[_terms_key(fact)] = _terms(fact)
         _note_aliases(order, fact)
     elif type(fact) is Claim:
         if fact.is_checked:

@@ -84,8 +84,12 @@ def test_a_split_that_nobody_stated_is_named_as_the_likely_cause(books):
     assert "no earlier purchase" not in warning
 
 
-def test_a_stated_split(books):
-    assert books.read("stock-split.csv", SPLIT) == ""
+@pytest.mark.parametrize("is_known", [False, True])
+def test_a_stated_split(books, is_known):
+    if is_known:
+        books.read(SPLIT)
+
+    assert "opens a short" not in books.read("stock-split.csv", *[SPLIT] * (not is_known))
     assert [pnl for _, pnl, _ in books.results] == [400]
     assert books.fold.state.agents["me"].trades == {}
 
@@ -113,10 +117,9 @@ def test_a_contract_of_unknown_size_is_not_booked(books):
 
 def test_an_instrument_holds_for_the_trades_of_its_command_whatever_its_time(books):
     lots = ES | {"id": "lots", "symbol": "EURUSD", "multiplier": 100_000}
-    later = lots | {"id": "mini", "multiplier": 10_000}
     forex = ("EURUSD", "buy", 1, 1.1, 0), ("EURUSD", "sell", 1, 1.101, 0)
 
-    assert books.read("futures-contracts.csv", *forex, ES, lots, later) == ""
+    assert books.read("futures-contracts.csv", *forex, ES, lots) == ""
     assert books.results == [("/ESM25", 1000, "USD"), ("EUR/USD", 100, "USD")]
     assert books.of_kind("outcome")[0].time == from_iso("2025-03-03T10:30:00Z")
 
@@ -132,6 +135,27 @@ def test_a_report_refuses_contracts_of_unknown_size_and_its_advice_works(tmp_pat
     assert "1,000" in done.stdout
     assert "USD" in done.stdout
     assert "unknown size" not in done.stderr
+
+
+def test_every_new_kind_comes_from_a_file(tmp_path):
+    cli, mine = Cli(tmp_path), {"time": "2025-04-04T00:00:00Z", "agent": "me", "asset": "USD"}
+    facts = [
+        SPLIT,
+        ES,
+        {"kind": "instrument", "time": TODAY, "symbol": "XYZ", "currency": "USD"},
+        {"kind": "transfer", **mine, "amount": 500},
+        {"kind": "income", **mine, "amount": 7, "symbol": "XYZ", "reason": "dividend"},
+        {"kind": "income", **mine, "amount": 700, "id": "slip"},
+        {"kind": "void", "time": mine["time"], "ids": ["slip"], "reason": "mistyped"},
+    ]
+    files = HISTORIES / "stock-split.csv", HISTORIES / "futures-contracts.csv"
+
+    done = cli.ingest(facts, *files)
+    me = cli.json("state")["agents"]["me"]
+
+    assert (done["appended"], done["rejected"]) == (11, 0)
+    assert (me["realized_pnl"], me["positions"]) == ({"USD": "1407"}, {})
+    assert Decimal(me["account"]["equity"]) == 10_000 + 500 + 1407
 
 
 def test_what_the_first_release_imported_is_not_booked_again(tmp_path):

@@ -51,12 +51,15 @@ def test_a_model_learns_not_to_touch_the_stove(tmp_path):
             assert "other content" in await failure(client, "report_fill", **entry | {"price": 1})
 
             future = {"symbol": "/ESM25", "side": "buy", "position_side": "long"}
-            await call(client, "report_instrument", symbol="/ESM25", multiplier=50, currency="USD")
             plan = {"stop_loss": 5790, "take_profit": 5900, "max_hold_s": 60, "confidence": 60}
             decision = await call(client, "check_trade", **future, **plan, tags=["gap"], leverage=9)
             bought = {**future, "id": "es", "quantity": 2, "price": 5800}
-            await call(client, "report_fill", **bought, signal=decision["signal"])
-            sold = bought | {"id": "es-out", "side": "sell", "price": 5810}
+            bought["signal"] = decision["signal"]
+            for _ in range(2):
+                assert "booked once you send" in await failure(client, "report_fill", **bought)
+            await call(client, "report_instrument", symbol="/ESM25", multiplier=50, currency="USD")
+            assert (await call(client, "report_fill", **bought))["duplicates"] == 1
+            sold = bought | {"id": "es-out", "side": "sell", "price": 5810, "signal": None}
             await call(client, "report_fill", **sold, closes=True, reason="take_profit")
             for _ in range(2):
                 await call(client, "report_income", id="paid", asset="USD", amount="2.5")

@@ -87,6 +87,8 @@ def test_a_plan_a_hedge_and_income(options):
         for forbidden in (lambda: client.split("XYZ", 4), lambda: client.transfer("USDT", 1)):
             with pytest.raises(Refused, match="may not send"):
                 forbidden()
+        with pytest.raises(Refused, match="owner"):
+            client.void([decision.signal], "I regret it")
 
         (outcome,) = client.events(kinds=["outcome"], follow=False)
         alice = client.state()["agents"]["alice"]
@@ -96,23 +98,32 @@ def test_a_plan_a_hedge_and_income(options):
     assert alice["realized_pnl"] == {"USDT": "-20"}
 
 
-def test_a_fill_that_lacks_its_instrument_is_told_and_not_set_aside(options, caplog):
+def test_a_fill_that_lacks_its_instrument_is_told_and_then_booked_once(options, caplog):
+    time = datetime(2025, 3, 3, tzinfo=UTC)
     with Client("alice", **options) as client:
-        receipt = client.fill("/ESM25", "buy", 2, 5800)
+        for _ in range(2):  # as after an answer that was lost
+            receipt = client.fill("/ESM25", "buy", 2, 5800, id="es", time=time)
 
         assert (receipt.acknowledged, receipt.needs_instrument) == (True, True)
         assert '"kind": "instrument"' in receipt.why
         assert "is not booked yet" in caplog.text
         assert (client.waiting(), client.set_aside()) == (0, [])
 
+        client.instrument("/ESM25", multiplier=50, currency="USD")
+        assert not client.fill("/ESM25", "sell", 2, 5810).needs_instrument
+        alice = client.state()["agents"]["alice"]
+        assert (alice["realized_pnl"], alice["positions"]) == ({"USD": "1000"}, {})
 
-def test_the_owner_states_terms_splits_and_transfers(server, options):
+
+def test_the_owner_states_terms_splits_transfers_and_voids(server, options):
     async def report():
         async with AsyncClient("alice", **options | {"token": server.token}) as client:
             await client.instrument("XYZ", currency="USD", lot=1, aliases=["XYZ.US"])
             await client.transfer("USD", 5000)
             await client.fill("XYZ.US", "buy", 10, 400)
             await client.split("XYZ", 4)
+            mistyped = await client.fill("XYZ", "sell", 40, 1100)
+            assert (await client.void(mistyped.id, "a zero too many"))["outcomes_withdrawn"] == 1
             await client.fill("XYZ", "sell", 40, 110)
             return (await client.state())["agents"]["alice"]
 

@@ -26,8 +26,34 @@ def test_each_agent_has_its_own_terms_until_the_desk_has_some():
     assert results(round_trip(desk, "bob")) == [(1000, "USD")]
     assert [event.reason for event in round_trip(desk, "cy")] == ["unknown_instrument"]
 
-    desk.given("instrument", symbol=ES, multiplier=20, currency="USD")
-    assert results(round_trip(desk, "ann")) == [(400, "USD")]
+    restated = desk.given("instrument", symbol=ES, multiplier=50, currency="USD")
+    assert {o.agent: o.pnl for o in only(restated, "outcome")} == {"ann": 1000, "cy": 1000}
+
+
+def test_it_books_the_agents_waiting_fills_and_no_others():
+    desk = Desk()
+    for agent in ("ann", "bob"):
+        round_trip(desk, agent)
+
+    for agent in ("ann", "bob"):
+        booked = desk.given("instrument", agent=agent, symbol=ES, multiplier=50, currency="USD")
+        assert [(o.agent, o.pnl) for o in only(booked, "outcome")] == [(agent, 1000)]
+
+
+@pytest.mark.parametrize("symbol", [BTC, ES])
+def test_it_cannot_shrink_a_past_result(symbol):
+    desk = Desk()
+    desk.given("instrument", agent="ann", symbol=ES, multiplier=50, currency="USD")
+    round_trip(desk, "ann", symbol)
+
+    events = desk.given("instrument", agent="ann", symbol=symbol, multiplier="0.001")
+
+    assert [event.kind for event in events] == ["rejected"]
+
+
+def test_it_has_no_aliases():
+    with pytest.raises(ValueError, match="whole desk"):
+        Desk().given("instrument", agent="ann", symbol=ES, multiplier=50, aliases=[BTC])
 
 
 def test_its_lot_makes_dust_for_it_alone():
@@ -49,7 +75,6 @@ def test_its_lot_makes_dust_for_it_alone():
         ({"symbol": "/NQM25", "multiplier": 2}, False),
         ({"symbol": "/NQM25", "multiplier": 20, "lot": 100}, False),
         ({"symbol": "/YMM25", "lot": 1}, False),
-        ({"symbol": "/YMM25", "multiplier": 5, "aliases": [BTC]}, False),
         ({"symbol": BTC, "multiplier": "0.001"}, False),
         ({"symbol": BTC, "inverse": True}, False),
     ],

@@ -47,6 +47,8 @@ def sample(model: type[Event], /, **fields: Any) -> Any:
         filled["set"] = {"a": 4, "b": 0.5, "c": "4", "d": True, "e": None}
     if model.kind == "correction":  # It must hide none of the other samples.
         filled |= {"withdrawn": [7000], "voided": [7000]}
+    if model.kind == "instrument":  # One with aliases is the whole desk's.
+        filled["agent"] = None
     if model.kind == "void":  # It names its facts in one way only.
         filled |= dict.fromkeys(("imported", "symbol", "since", "until", "after"))
     return model.model_validate({**filled, **fields})

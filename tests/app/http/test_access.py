@@ -44,6 +44,8 @@ EACH_KIND = {
     "transfer": {"agent": "alice", "asset": "USDT", "amount": 100},
     "income": {"agent": "alice", "asset": "USDT", "amount": 1},
     "void": {"ids": ["s"], "reason": "r"},
+    "halt": {"agent": "alice", "reason": "r"},
+    "resume": {"agent": "alice"},
 }
 
 
