@@ -15,7 +15,10 @@ Sections = Iterator[tuple[str, Iterable[str]]]
 
 
 def explanation_text(explanation: Explanation) -> str:
-    head: Iterable[str] = [f"{one_line(explanation.id)} is a void, or a fact that was voided."]
+    is_void = any(each.void.identity() == explanation.id for each in explanation.voids)
+    head: Iterable[str] = [
+        f"{one_line(explanation.id)} {'is a void' if is_void else 'was voided'}."
+    ]
     sections: Sections = iter(())
     if isinstance(explanation, SignalExplanation):
         head, sections = _signal_head(explanation), _signal_sections(explanation)
