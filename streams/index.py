@@ -54,13 +54,12 @@ class TimeIndex:
         ]
         if recent := [p for t, p in zip(self.times, self.positions, strict=True) if t in times]:
             found.append((recent[0], recent[-1]))
-        ranges: list[range] = []
-        for first, last in sorted(found):
-            if ranges and first <= ranges[-1].stop:
-                ranges[-1] = range(ranges[-1].start, max(ranges[-1].stop, last + 1))
-            else:
-                ranges.append(range(first, last + 1))
-        return ranges
+        return _joined(found)
+
+    def between(self, since: int, until: int) -> list[range]:
+        """Gives rising ranges of positions that hold every fact of this span of time."""
+        found = [(a, b) for low, high, a, b in self.spans if low <= until and high >= since]
+        return _joined([*found, (self.positions[0], self.positions[-1])] if self.times else found)
 
     def _close_block(self) -> None:
         # A wide gap splits the span, so that one late fact does not make it cover years.
@@ -76,3 +75,13 @@ class TimeIndex:
                 [min(a[0], b[0]), max(a[1], b[1]), a[2], b[3]]
                 for a, b in zip(older[::2], older[1::2], strict=True)
             ]
+
+
+def _joined(found: list[tuple[int, int]]) -> list[range]:
+    ranges: list[range] = []
+    for first, last in sorted(found):
+        if ranges and first <= ranges[-1].stop:
+            ranges[-1] = range(ranges[-1].start, max(ranges[-1].stop, last + 1))
+        else:
+            ranges.append(range(first, last + 1))
+    return ranges

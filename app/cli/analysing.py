@@ -19,6 +19,7 @@ from ..runtime.pipeline import open_pipeline
 from ..settings import Settings
 from . import terminal
 from .history import history_warnings, staging, understood
+from .reconciliation import agreement, partings, reconcile
 from .rehearsal import unknown_contracts
 
 _NICENESS = 10
@@ -54,7 +55,11 @@ def file_facts(paths: list[str], options: Options) -> Iterator[Iterable[Fact]]:
         # A result that leaves some trades out would pass for the whole.
         if not staged.is_recording and (unknown := unknown_contracts(staged, DeskState())):
             raise BadInput("; ".join(unknown))
-        for warning in staged.warnings + history_warnings(staged, DeskState()):
+        findings = reconcile(staged, DeskState())
+        for agreed in filter(None, map(agreement, staged.files, findings)):
+            terminal.note(agreed)
+        warnings = staged.warnings + history_warnings(staged, DeskState())
+        for warning in warnings + partings(staged.files, findings):
             terminal.warn(warning)
         yield Watched("Folding", staged, len(staged))
 

@@ -24,7 +24,7 @@ _SPLIT_DROP = Decimal("1.25")  # a 5-for-4 split is the smallest common one
 
 def unknown_contracts(staged: Staged, state: DeskState) -> list[str]:
     """Names the instrument to send for each symbol whose trades cannot be booked without one."""
-    scratch = _scratch(state)
+    scratch = scratch_rules(state)
     first: dict[tuple[str, str], tuple[str, int]] = {}
     for position, (file, fact) in enumerate(staged.trades()):
         if type(fact) is Instrument:
@@ -49,7 +49,7 @@ def uncovered_sales(staged: Staged, state: DeskState) -> Iterator[str]:
     """Tells of a spot sale that opens a short, once for each agent and symbol."""
     if not any(file.spot for file in staged.files):
         return
-    scratch, told = _scratch(state), set()
+    scratch, told = scratch_rules(state), set()
     for agent in state.agents.values():
         for trade in agent.trades.values():
             _apply(scratch, _opening_balance(agent.name, trade), 0)
@@ -70,7 +70,7 @@ def uncovered_sales(staged: Staged, state: DeskState) -> Iterator[str]:
                 yield f"{file.path}: {_uncovered(fact, before)}"
 
 
-def _scratch(state: DeskState) -> Rules:
+def scratch_rules(state: DeskState) -> Rules:
     terms = DeskState(policy=state.policy, aliases=dict(state.aliases))
     terms.contracts, terms.own_contracts = dict(state.contracts), dict(state.own_contracts)
     return Rules("rehearsal", terms, {"veto.enabled": False})

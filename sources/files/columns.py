@@ -14,6 +14,7 @@ _NAMES = {
         dateclose enddate closingtime snappedat end
     """,
     "time": """
+        filledat timefilled dateexecuted
         filledtime filltime tradetime transacttime transactiontime executiontime executedat
         exectime unix unixtime unixtimestamp epoch timestamp tsevent ts mts t datetime time
         date tradedate dtyyyymmdd day gmttime utctime localtime timeutc dateutc datetimeutc
@@ -37,7 +38,7 @@ _NAMES = {
         zuletzt cierre ultimo fechamento cloture dernier 收盘 終値 adjclose
     """,
     "price": """
-        averageprice avgprice avgtradingprice avgfilledprice avgfillprice filledprice
+        filledavgprice averageprice avgprice avgtradingprice avgfilledprice avgfillprice filledprice
         fillprice fillpx dealprice execprice executionprice tradeprice tprice priceattransaction
         spotpriceattransaction priceperunit priceshare price px lastprice last lastpx
         priceusd unitprice rate p preis
@@ -82,13 +83,24 @@ _NAMES = {
     "tags": "tags tag entertag entrytag",
     "leverage": "leverage",
     "stop_loss": "stoploss stoplossprice sl",
+    "funding": "funding fundingfee fundingpayment fundingamount",
+    "multiplier": "multiplier contractmultiplier contractsize ctval",
+    "currency": "settlementcurrency",
+    "detail": "levelofdetail",
+    "net_total": "netcash netproceeds netamount nettotal",
+    "profit": """
+        realizedprofit realizedpnl realizedpl realisedprofit realisedpnl realisedpl closedpnl
+        fillpnl pnl pl profit
+    """,
+    "running_total": "cumulativeprofit cumulativepnl cumprofit cumpnl runningtotal runningpnl",
+    "balance": "balance walletbalance accountbalance cashbalance runningbalance",
     "status": "status orderstatus",
     "index": "feargreedindex fearandgreedindex feargreed fearandgreed fngvalue fng",
     "mood": "valueclassification fngclassification classification",
     # The rest are never read. They only tell one kind of table from another.
     "own": "orderid ordertxid orderno portfolio",
     "derivative": "closedpnl realizedpnl realizedprofit leverage positionside posside",
-    "contracts": "swap execcost execcomm contractsize ctval multiplier",
+    "contracts": "swap execcost execcomm",
     "account_ledger": "balancechange",
     "tape": "isbuyermaker buyermaker tickdirection trdmatchid localtimestamp aggtradeid",
     "round_trip": "entryprice exitprice avgentryprice avgexitprice openrate closerate",

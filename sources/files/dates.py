@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 
 from .options import DateOrder
-from .summary import BadLine, shown
+from .summary import BadLine, FileSummary, shown
 
 _MONTH_NAMES = (
     *("january", "february", "march", "april", "may", "june"),
@@ -82,9 +82,9 @@ def _readings(found: re.Match[str]) -> dict[DateOrder, date]:
 
 
 def infer_date_order(
-    cells: Iterable[tuple[int, str]], names: Sequence[str], evenly_spaced: bool
+    cells: Iterable[tuple[int, str]], names: Sequence[str], summary: FileSummary
 ) -> DateOrder:
-    """Goes by a date that fits one order only, else by the file's name, else by its bars' run."""
+    """Goes by a date that fits one order only, else by the file's name, else by its days' run."""
     days: dict[DateOrder, set[date]] = {order: set() for order in _ORDERS}
     doubt: tuple[int, str] | None = None
     rows = 0
@@ -104,11 +104,18 @@ def infer_date_order(
             doubt = line, cell
     if doubt is None or len(days) == 1:
         return next(iter(days))
+    evenly_spaced = summary.kind == "bars"
     named = [order for order in days if _named(days[order], names)]
     running = [order for order in days if evenly_spaced and _day_after_day(days[order], rows)]
     for orders in (named, running):
         if len(orders) == 1:
             return orders[0]
+    busy = [order for order in days if summary.kind == "fills" and _busy_run(days[order], rows)]
+    if len(busy) == 1:
+        summary.warn(
+            f"its dates are read {busy[0]}, which puts busy days in a row; else give --dates"
+        )
+        return busy[0]
     flags = " or ".join(f"--dates {order}" for order in days)
     raise BadLine(
         doubt[0], f"nothing in the file tells day from month in {shown(doubt[1])}; give {flags}"
@@ -124,3 +131,9 @@ def _named(days: set[date], names: Sequence[str]) -> bool:
 def _day_after_day(days: set[date], rows: int) -> bool:
     """Many bars a day come from days in a row, not from one day of each month."""
     return rows >= 3 * len(days) > 3 and (max(days) - min(days)).days < 2 * len(days)
+
+
+def _busy_run(days: set[date], rows: int) -> bool:
+    """A hundred fills a day come from days in a row too, and not from the 2nd of each month."""
+    runs = (all(day + timedelta(after) in days for after in range(4)) for day in days)
+    return rows >= 100 * len(days) and any(runs)

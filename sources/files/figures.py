@@ -27,3 +27,15 @@ class StatedRow:
     line: int
     fact: Fact
     figures: dict[Figure, Decimal]
+
+
+def rounding_of(figure: Decimal) -> Decimal:
+    """Gives how far a figure may be off by the way it is written. A bare 0 is exact."""
+    exponent = int(figure.as_tuple().exponent)
+    return Decimal(1).scaleb(min(exponent, -2)) if figure or exponent else Decimal(0)
+
+
+def price_slack(price: Decimal) -> Decimal:
+    """Exchanges round an average price to about five digits, or to six decimal places."""
+    last_digit = Decimal(1).scaleb(min(int(price.normalize().as_tuple().exponent), 0))
+    return max(min(last_digit, price / 10**4), price / 10**5, min(Decimal("1e-6"), price / 1000))

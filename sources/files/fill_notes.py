@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 from ...schemas.fields import Leverage, Name, Price, Tags
 from .numbers import is_missing
 from .reading import Reading
+from .sides import position_side_of
 from .summary import shown
 
 _POSITION_SIDES = {"long": "long", "short": "short", "both": None, "net": None}
@@ -32,6 +33,10 @@ class FillNotes:
             "leverage": lambda cell, at: self._number(cell.rstrip("xX"), at, _LEVERAGE),
             "stop_loss": lambda cell, at: self._number(cell, at, _PRICE),
         }
+        sheet = reading.sheet
+        self._types = sheet.candidates("side")
+        flips = any(">" in word for at in self._types for word in sheet.values(at))
+        self._one_way = sheet.layout.one_way or flips or sheet.has("position_side")
         self._columns = [
             (field, column, read)
             for field, read in readers.items()
@@ -39,7 +44,12 @@ class FillNotes:
         ]
 
     def of_row(self, line: int, cells: list[str]) -> dict[str, Any]:
-        fields = {}
+        fields: dict[str, Any] = {}
+        for words in (cells[column] for column in self._types):
+            if not self._one_way and (held := position_side_of(words)):
+                fields["position_side"] = held
+            if "liquidat" in words.lower():
+                fields["reason"] = "liquidation"
         for field, column, read in self._columns:
             try:
                 if not is_missing(cells[column]):

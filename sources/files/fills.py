@@ -3,33 +3,49 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from decimal import Decimal
+from typing import Any
 
 from ...schemas.amounts import EXACT, ZERO, plain
 from ...schemas.base import Fact
 from ...schemas.errors import BadInput
 from ...schemas.fields import Side
+from ...schemas.instruments import Instrument
 from ...schemas.symbols import UNKNOWN_QUOTE, base_of, normal_asset, normal_symbol, quote_of
-from ...schemas.trading import Fill
+from ...schemas.times import SECOND
+from ...schemas.trading import Fill, Funding
 from .columns import note_of
+from .figures import Figure
 from .fill_notes import FillNotes
+from .multipliers import Multipliers
 from .numbers import is_missing
-from .reading import PassOver, Reading, split_by_quote
+from .reading import PassOver, Reading, at_line, split_by_quote
+from .repeats import whole_id
 from .sheet import Sheet
 from .sides import is_leveraged, side_of
 from .summary import BadLine, shown
 
 _DEFAULT_AGENT = "me"
-_TOTAL_TOLERANCE = Decimal("0.02")
+_TRADE_IDS_KEPT = 500_000
+_FIGURES: tuple[tuple[str, Figure], ...] = (
+    ("profit", "profit"),
+    ("net_total", "net_proceeds"),
+    ("running_total", "running_total"),
+    ("balance", "balance"),
+)
+_LONGEST_TRADE_ID = 60
+_DETAILS = ("execution", "order", "trade")
 _UNIT = re.compile(r"(?<=[\d\s])[A-Za-z]{2,12}$")
 _ASSET = re.compile(r"[A-Z][A-Z0-9]{1,11}")
 _CURRENCY = re.compile(r"[A-Z]{3,5}")
-_FILLED = re.compile(r"filled|fully filled|done|closed|completed?|executed|success\w*|ok|")
+_FILLED = re.compile(r"filled|fully filled|done|closed|completed?|executed|deal|success\w*|ok|")
 _UNFILLED = re.compile(r"cancell?ed|rejected|expired|failed|new|open|pending")
 _NO_TRADE = re.compile(
     r"(?:[a-z]+ ){0,2}(?:deposit|withdraw|send|receive|transfer|funding|(?:un)?staking|reward"
-    r"|interest|dividend|airdrop|settlement)[a-z _]*"
+    r"|interest|dividend|airdrop|settlement|income|rebate|bonus)[a-z _]*"
 )
+_FUNDING = re.compile(r"funding(?:[ _](?:fee|payment|rate))?")
 _IN_CONTRACTS = re.compile(r"lots?|cont(?:racts?)?|张", re.IGNORECASE)
 _OKX_CONTRACT = re.compile(r"\w+-USD[TC]?-(?:SWAP|\d{6})")
 _NOT_IN_COINS = (
@@ -62,7 +78,20 @@ def read_fills(reading: Reading) -> Iterator[tuple[int, Fact]]:
         )
     reading.summary.spot = not sheet.has("derivative")
     rows = _FillRows(reading)
-    yield from reading.facts(rows.to_fill)
+    clock = reading.clock()
+    for line, cells in sheet.data_among(sheet.table_rows(), reading.summary):
+        try:
+            rows.check_moves_books(cells)
+            time = clock.read(reading.timing.text(cells))
+            for fact in rows.to_facts(line, time, cells):
+                yield line, fact
+            reading.summary.count_row(time, fact.__dict__["symbol"])
+        except PassOver as reason:
+            reading.summary.warn(f"left out: {reason}", line)
+            reading.summary.left_out.append(line)
+        except ValueError as error:
+            raise at_line(line, error) from None
+    reading.finish(clock)
     rows.check_fee_signs()
 
 
@@ -75,16 +104,27 @@ class _FillRows:
         self._quantity = reading.needed("quantity", sheet.column("executed", "quantity"))
         self._total = reading.numeric("total", self._total_column())
         self._fee = reading.numeric("fee", sheet.column("fee"))
-        self._fee_asset, self._tx, self._status, self._agent = (
-            reading.note(role, sheet.column(role))
-            for role in ("fee_asset", "tx", "status", "agent")
+        self._funding, self._multiplier = (
+            reading.numeric(role, sheet.column(role)) for role in ("funding", "multiplier")
         )
+        self._fee_asset, self._tx, self._status, self._agent, self._currency, self._detail = (
+            reading.note(role, sheet.column(role))
+            for role in ("fee_asset", "tx", "status", "agent", "currency", "detail")
+        )
+        stated = {figure: reading.note(role, sheet.column(role)) for role, figure in _FIGURES}
+        self._stated: dict[Figure, int | None] = {**stated, "proceeds": self._total}
+        details = {_cell(cells, self._detail).lower() for cells in sheet.sample}
+        self._finest = next((word for word in _DETAILS if word in details), "")
+        self._multipliers = Multipliers(reading.summary)
+        self._trade_ids: set[int] = set()
+        self._is_buyer = sheet.column("is_buyer")
         self._types = sheet.candidates("side")
         self._unit, self._quote = sheet.column("quantity_unit"), sheet.column("quote")
+        self._order, self._symbol = sheet.column("own"), reading.symbol_column()
         self._symbol_of = self._symbols()
         self._notes = FillNotes(reading)
         self._orders_say_filled = sheet.has("executed")
-        self._negative_fees = reading.options.negative_fees or sheet.layout.negative_fees
+        self._negative_fees = sheet.layout.negative_fees or reading.options.negative_fees
         self._fee_signs: Counter[bool] = Counter()
         self._first_negative_fee: int | None = None
         self._check_columns()
@@ -132,45 +172,111 @@ class _FillRows:
     def _check_columns(self) -> None:
         sheet, summary = self._reading.sheet, self._reading.summary
         if self._side is None and not any("-" in v for v in sheet.values(self._quantity)):
-            raise BadInput("no column says buy or sell; add one named 'side'")
+            raise sheet.lacks("side", "no column says buy or sell")
         marks = (value for at in sheet.candidates("contracts") for value in sheet.values(at))
-        if set(marks) - {"1"} or _IN_CONTRACTS.fullmatch(note_of(sheet.header[self._quantity])):
+        in_lots = _IN_CONTRACTS.fullmatch(note_of(sheet.header[self._quantity]))
+        if self._multiplier is None and (set(marks) - {"1"} or in_lots):
             raise BadInput(_NOT_IN_COINS)
         if self._fee is None:
             summary.warn("no column named fee or commission was found, so P&L leaves fees out")
         for at, name in enumerate(sheet.names):
-            unread = re.search(r"fee|commission", name) and at not in (self._fee, self._fee_asset)
-            if unread and "rate" not in name and at != self._total:
+            read = (self._fee, self._fee_asset, self._total, self._funding)
+            if re.search(r"fee|commission", name) and "rate" not in name and at not in read:
                 summary.warn(f"the column {shown(sheet.header[at])} is not counted as a fee")
 
-    def to_fill(self, line: int, time: int, cells: list[str]) -> Fill:
-        self._check_is_trade(cells)
-        symbol = self._pair_of(cells)
+    def to_facts(self, line: int, time: int, cells: list[str]) -> Iterator[Fact]:
+        """Gives a row's fill or funding, after the facts that must come before it."""
+        symbol, notes = self._pair_of(cells), self._notes.of_row(line, cells)
+        agent = self._reading.options.agent or _cell(cells, self._agent) or _DEFAULT_AGENT
+        whose: dict[str, Any] = {"agent": agent, "symbol": symbol}
+        whose["position_side"] = notes.pop("position_side", None)
+        if self._is_funding(cells):
+            self._state(cells, symbol, "balance")
+            yield Funding(time=time, amount=self._funding_of(cells), **whose)
+            return
         quantity = self._quantity_of(cells, symbol)
         price = self._price_of(cells, symbol)
         side = self._side_of(cells, quantity)
         fee, fee_asset = self._fee_of(line, cells, symbol)
         if fee_asset is None and side == "buy" and "spotpairs" in self._reading.sheet.names:
             fee_asset = base_of(symbol)  # Bybit charges in the asset received, and does not say so.
-        self._check_total(cells, symbol, EXACT.multiply(abs(quantity), price), fee)
         if ":" in symbol or "PERP" in symbol.upper():
             self._reading.summary.spot = False
-        return Fill(
+        fill = Fill(
             time=time,
-            agent=self._reading.options.agent or _cell(cells, self._agent) or _DEFAULT_AGENT,
-            symbol=symbol,
             side=side,
             quantity=quantity.copy_abs(),
             price=price,
             fee=fee,
             fee_asset=fee_asset,
-            tx=_cell(cells, self._tx) or None,
-            **self._notes.of_row(line, cells),
+            tx=whole_id(_cell(cells, self._tx)) or None,
+            **whose,
+            **notes,
         )
+        self._check_is_new(fill, cells)
+        if instrument := self._instrument_of(fill, cells):
+            yield instrument
+        if funding := self._number(cells, self._funding, symbol):
+            yield Funding(time=time - 1, amount=funding, **whose)  # while the trade is still open
+        self._state(cells, symbol, *self._stated)
+        yield fill
 
-    def _check_is_trade(self, cells: list[str]) -> None:
-        if any(_NO_TRADE.fullmatch(cells[column].lower()) for column in self._types):
+    def _state(self, cells: list[str], symbol: str, *figures: Figure) -> None:
+        """A figure that cannot be read proves nothing, and costs the user nothing."""
+        unrealized = _cell(cells, self._side).lower() in self._reading.sheet.layout.unrealized
+        for figure in figures:
+            with suppress(ValueError):
+                number = self._number(cells, self._stated[figure], symbol)
+                if number is not None and not (unrealized and figure == "profit"):
+                    self._reading.summary.stated[figure] = number
+
+    def _number(self, cells: list[str], column: int | None, symbol: str = "") -> Decimal | None:
+        if column is None or is_missing(cells[column]):
+            return None
+        return self._amount(cells, column, symbol)[0]
+
+    def _words(self, cell: str) -> str:
+        words, cell = self._reading.sheet.layout.words, cell.lower()
+        return words.get(cell) or (cell if side_of(cell) else words.get("*", cell))
+
+    def _is_funding(self, cells: list[str]) -> bool:
+        return any(_FUNDING.fullmatch(self._words(cells[column])) for column in self._types)
+
+    def _funding_of(self, cells: list[str]) -> Decimal:
+        """Gives what was received, from the first column that a payment may stand in."""
+        for column in (self._funding, self._stated["profit"], self._stated["net_proceeds"]):
+            if amount := self._number(cells, column):
+                return amount
+        fee = self._number(cells, self._fee) or ZERO
+        return fee if self._negative_fees == "cost" else -fee
+
+    def _check_is_new(self, fill: Fill, cells: list[str]) -> None:
+        """Two exports may have been pasted into one. A chain's transaction may hold equal fills."""
+        if fill.tx is None or fill.tx.startswith("0x") or len(fill.tx) > _LONGEST_TRADE_ID:
+            return
+        order = _cell(cells, self._order)
+        trade = (fill.agent, fill.symbol, fill.side, fill.tx, order, fill.quantity, fill.price)
+        if (key := hash((*trade, fill.time // SECOND))) in self._trade_ids:
+            raise PassOver("an earlier row is the same fill, with the same trade id")
+        if len(self._trade_ids) < _TRADE_IDS_KEPT:
+            self._trade_ids.add(key)
+
+    def check_moves_books(self, cells: list[str]) -> None:
+        """Passes over a row that is no fill and no funding, before its time is asked for."""
+        if _cell(cells, self._detail).lower() != self._finest:
+            raise PassOver("it sums up or splits up other rows")
+        if self._currency is not None and not _cell(cells, self._symbol):
+            raise PassOver("a row with no symbol is taken for an exchange of currencies")
+        if self._is_funding(cells) and self._funding_of(cells):
+            return
+        if any(_NO_TRADE.fullmatch(self._words(cells[column])) for column in self._types):
             raise PassOver("a transfer or a payment is no trade; state balances as position facts")
+        is_priced = all(re.search("[1-9]", cells[at]) for at in (self._quantity, self._price))
+        if not is_priced and self._side is not None and self._named_side(cells) is None:
+            raise PassOver("it is neither a buy nor a sell, and lacks a quantity or a price")
+        is_order = self._status is not None and self._orders_say_filled
+        if is_order and not re.search("[1-9]", cells[self._quantity]):
+            raise PassOver("nothing of this order was filled")
         status = _cell(cells, self._status).lower()
         if self._orders_say_filled or _FILLED.fullmatch(status):
             return
@@ -183,7 +289,8 @@ class _FillRows:
 
     def _quantity_of(self, cells: list[str], symbol: str) -> Decimal:
         quantity, unit = self._amount(cells, self._quantity, symbol)
-        if _OKX_CONTRACT.fullmatch(symbol) and not (unit or _cell(cells, self._unit)):
+        is_sized = unit or _cell(cells, self._unit) or _cell(cells, self._multiplier)
+        if _OKX_CONTRACT.fullmatch(symbol) and not is_sized:
             raise ValueError(_NOT_IN_COINS)
         unit = unit or normal_asset(_cell(cells, self._unit) or self._headed_asset(self._quantity))
         base = base_of(symbol).upper()
@@ -205,13 +312,16 @@ class _FillRows:
         note = note_of(self._reading.sheet.header[column])
         return note if _ASSET.fullmatch(note) else ""
 
+    def _named_side(self, cells: list[str]) -> Side | None:
+        cell = _cell(cells, self._side)
+        if self._side == self._is_buyer:
+            cell = {"true": "buy", "false": "sell"}.get(cell.lower(), cell)
+        return side_of(self._words(cell))
+
     def _side_of(self, cells: list[str], quantity: Decimal) -> Side:
         if self._side is None:
             return "sell" if quantity < 0 else "buy"
-        cell = cells[self._side]
-        if self._side == self._reading.sheet.column("is_buyer"):
-            cell = {"true": "buy", "false": "sell"}.get(cell.lower(), cell)
-        side = side_of(self._reading.sheet.layout.words.get(cell.lower(), cell))
+        side = self._named_side(cells)
         if side is None:
             raise ValueError(f"side: {shown(cells[self._side])} is neither buy nor sell; write one")
         if side == "buy" and quantity < 0:
@@ -242,21 +352,28 @@ class _FillRows:
             fee = fee.copy_negate()
         return fee, normal_asset(asset) or None
 
-    def _check_total(self, cells: list[str], symbol: str, worth: Decimal, fee: Decimal) -> None:
-        """Catches contracts taken for coins, and a sum of money taken for a quantity."""
-        if self._total is None or is_missing(cells[self._total]):
-            return
-        total, _ = self._amount(cells, self._total, symbol)
-        rounding = Decimal(1).scaleb(min(int(total.as_tuple().exponent), 0))
-        if abs(abs(total) - worth) > worth * _TOTAL_TOLERANCE + abs(fee) + rounding:
-            header = self._reading.sheet.header
-            quantity, price, stated = (
-                shown(header[at]) for at in (self._quantity, self._price, self._total)
-            )
-            raise ValueError(
-                f"{quantity} times {price} is {plain(worth)}, but {stated} is "
-                f"{plain(total)}; correct the row, or rename that column if it is not the total"
-            )
+    def _instrument_of(self, fill: Fill, cells: list[str]) -> Instrument | None:
+        """Also catches a sum of money that was taken for a quantity."""
+        sizes, symbol, instrument = self._multipliers, fill.symbol, None
+        total = self._number(cells, self._total, symbol)
+        worth = EXACT.multiply(fill.quantity, fill.price)
+        if symbol not in sizes.known:
+            size = self._number(cells, self._multiplier)
+            in_coins = self._unit_in(cells, self._quantity) or _cell(cells, self._unit)
+            if not size and total and abs(total) != fill.quantity and not in_coins:
+                size = sizes.infer(symbol, worth, total, fill.fee)
+            currency = _cell(cells, self._currency)
+            instrument = sizes.instrument(fill.time, symbol, size or None, currency, fill.fee_asset)
+        if total is None or self._total is None or sizes.fits(symbol, worth, total, fill.fee):
+            return instrument
+        header = self._reading.sheet.header
+        quantity, price, stated = (
+            shown(header[at]) for at in (self._quantity, self._price, self._total)
+        )
+        raise ValueError(
+            f"{quantity} times {price} is {plain(worth * sizes.known[symbol])}, but {stated} is "
+            f"{plain(total)}; correct the row, or name the right columns with --column"
+        )
 
     def check_fee_signs(self) -> None:
         mostly_negative = self._fee_signs[True] > self._fee_signs[False]

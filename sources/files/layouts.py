@@ -1,7 +1,7 @@
 """Describes, as data, the exports whose columns or words the common names would get wrong."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from .options import NegativeFees
 
@@ -12,7 +12,9 @@ class Layout:
 
     Columns go by their plain names, with spaces between them. `columns` replaces the common names
     of a role, and an empty text says that the table lacks that role. `words` translates the cells
-    that give a row's side or type, from lower case.
+    that give a row's side or type, from lower case, and `*` stands for any word that is no side.
+    `reshape` names the function in reshaping.py that first makes each fill one row. In a `one_way`
+    market "Close Short" names no hedge side, and rows that say `unrealized` state no profit.
     """
 
     name: str = ""
@@ -20,9 +22,58 @@ class Layout:
     columns: Mapping[str, str] = field(default_factory=dict)
     words: Mapping[str, str] = field(default_factory=dict)
     negative_fees: NegativeFees | None = None
+    reshape: str | None = None
+    one_way: bool = False
+    unrealized: tuple[str, ...] = ()
 
+
+_COINBASE = Layout(
+    "Coinbase",
+    "timestamp transactiontype asset quantitytransacted notes",
+    {"total": "subtotal", "net_total": "total"},
+    {"*": "transfer"},
+    reshape="conversions",
+)
+_INTERACTIVE_BROKERS = Layout(
+    "Interactive Brokers",
+    "ibcommission",
+    {
+        "symbol": "symbol isin conid",
+        "currency": "currencyprimary currency",
+        "total": "trademoney proceeds",
+        "fee": "ibcommission commfee",
+        "fee_asset": "ibcommissioncurrency feecurrency",
+        "profit": "fifopnlrealized realizedpl",
+        "detail": "levelofdetail datadiscriminator",
+        "close": "",
+    },
+    {"buy (ca.)": "sell", "sell (ca.)": "buy"},  # A cancellation is the opposite trade.
+    negative_fees="cost",
+)
 
 LAYOUTS = (
+    _COINBASE,
+    _INTERACTIVE_BROKERS,
+    replace(_INTERACTIVE_BROKERS, marks="datadiscriminator commfee"),
+    Layout("Alpaca", "filledqty filledavgprice", {"total": "", "side": "side positionintent"}),
+    Layout("Alpaca's activities", "transactiontime cumqty leavesqty", {"status": ""}),
+    Layout("Binance's orders", "date avgtradingprice filled total", reshape="nested fills"),
+    Layout(
+        "Bybit's ledger",
+        "time currency contract type direction quantity filledprice funding feepaid cashflow "
+        "change walletbalance",
+        {"fee_asset": "currency", "profit": "cashflow", "balance": "walletbalance"},
+        negative_fees="rebate",
+        reshape="ledger legs",
+    ),
+    Layout(
+        "hummingbot",
+        "tradefee tradetype baseasset quoteasset amount price",
+        {"fee": "tradefee", "tx": "exchangetradeid"},
+        negative_fees="rebate",
+        reshape="fee records",
+    ),
+    Layout("Hyperliquid", "coin dir px sz", one_way=True, unrealized=("buy", "sell")),
     Layout(
         "KuCoin",
         "amountcoin volumecoin",

@@ -18,7 +18,7 @@ _NUMBER = re.compile(r"\d{1,19}(?:[.,]\d{1,18})?(?:e\+?\d\d?)?", re.IGNORECASE |
 _GROUPED = re.compile(r"\d{1,3}(?:[.,\s]\d{3}){3,5}")
 _COMPACT = re.compile(r"((?:19|20)\d{6})(\d{4}|\d{6})?(?:\.0+)?")
 _CLOCK = re.compile(
-    r"(?:[T ,_]+(?:at )?(?P<hour>\d\d?)"
+    r"(?:[T ,;_]+(?:at |- )?(?P<hour>\d\d?)"
     r"(?:[:.]?(?P<minute>\d\d)(?:[:.]?(?P<second>\d\d)(?:[.,:](?P<part>\d+))?)?)?"
     r"(?:[- ]?(?P<half>[ap])\.?m\b\.?)?)? *(?P<zone>[^(]*?)(?: *\(.*\))?",
     re.IGNORECASE,

@@ -66,7 +66,7 @@ class Reading:
 
     def needed(self, role: str, column: int | None) -> int:
         if column is None:
-            raise BadInput(f"no column gives the {role}; add one, or name it {role!r}")
+            raise self.sheet.lacks(role, f"no column gives the {role}")
         self.numeric(role, column)
         return column
 
@@ -148,8 +148,7 @@ class Reading:
 
     def _date_order(self) -> DateOrder:
         cells = ((line, row[self.timing.column]) for line, row in self.sheet.rows())
-        is_bars = self.summary.kind == "bars"
-        return self.options.dates or infer_date_order(cells, self.names, is_bars)
+        return self.options.dates or infer_date_order(cells, self.names, self.summary)
 
     def facts(self, to_fact: _ToFact) -> Iterator[tuple[int, Fact]]:
         """Gives what `to_fact` makes of the line, time and cells of each row of the table."""

@@ -1,5 +1,6 @@
 """Finds a table's header and its rows of data among titles and notes."""
 
+import shlex
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -15,6 +16,7 @@ from .summary import BadLine, FileSummary, shown
 
 _TITLE_ROWS = 50
 _SAMPLE_ROWS = 200
+_FILL_ROLES = ("time", "symbol", "side", "quantity", "price")
 TOTALS = {"total", "totals", "total:", "subtotal", "grand total", "sum", "summe"}
 
 
@@ -83,6 +85,13 @@ class Sheet:
     def has(self, role: str) -> bool:
         return bool(self.candidates(role))
 
+    def lacks(self, role: str, cause: str) -> BadInput:
+        """Makes the refusal of a table whose layout is unknown, with the command that names it."""
+        trades = self.has("side") or self.has("fee") or not (self.has("open") or self.has("close"))
+        missing = [name for name in _FILL_ROLES if trades and not self.has(name)]
+        missing = [name for name in missing if name != "quantity" or not self.has("executed")]
+        return _unknown_layout(self.table, cause, self.header, [role, *missing], self.given)
+
     def values(self, column: int) -> list[str]:
         return [row[column] for row in self.sample if not is_missing(row[column])]
 
@@ -138,6 +147,17 @@ def find_sheet(table: Table, given: Mapping[str, str] | None = None) -> Sheet:
     return Sheet(table, top, header, rows[:start], _sample(rows, start, len(header)), given=given)
 
 
+def _unknown_layout(
+    table: Table, cause: str, header: list[str], roles: Iterable[str], given: Mapping[str, str]
+) -> BadInput:
+    named = {**given, **dict.fromkeys(roles, "NAME")}
+    flags = (word for role, name in named.items() for word in ("--column", f"{role}={name}"))
+    return BadInput(
+        f"{cause} among {', '.join(map(shown, header[:20]))}; say which is which: "
+        + shlex.join(["hotstove", "ingest", table.source.path, *flags])
+    )
+
+
 def _without_header(table: Table, top: list[Row], rows: list[list[str]], start: int) -> Sheet:
     if start < len(rows) and _numbers_the_columns(rows[start]):
         return _numbered(table, top, rows, start + 1)
@@ -146,10 +166,7 @@ def _without_header(table: Table, top: list[Row], rows: list[list[str]], start: 
     width = len(_trimmed(rows[start]))
     for title in rows[:start]:
         if len(_trimmed(title)) == width and not _is_comment(title):
-            raise BadInput(
-                f"the headings {shown(', '.join(title))} are not known; name the columns time, "
-                "open, high, low, close, volume or time, symbol, side, quantity, price, fee"
-            )
+            raise _unknown_layout(table, "the headings are not known", title, _FILL_ROLES, {})
     sample = _sample(rows, start, width)
     return Sheet(table, top, guess_header(sample), rows[:start], sample, guessed=True)
 

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from ...schemas.fields import Side
+from ...schemas.fields import PositionSide, Side
 
 # "Long" and "Short" alone are not here: they name a position, and do not say if it grew.
 _BUY = re.compile(
@@ -14,13 +14,27 @@ _SELL = re.compile(
     r"s|sld|sold|verkauf|venta|vente|卖出|(?:advanced? trade |limit |market )?sell(?: to \w+)?"
     r"|sell short|open short|(?:.*: )?close long|long > short|liquidat\w+ .*long"
 )
+_HOLDING = re.compile(r"(?:.*: )?(?:open|close|liquidat\w+)(?: .*)? (long|short)")
+_REMARK = re.compile(r"(long|short) \(.*\)$")
 _LEVERAGED = re.compile(r"long|short|to (?:open|cover)", re.IGNORECASE)
 
 
 @lru_cache(maxsize=256)
 def side_of(cell: str) -> Side | None:
-    words = " ".join(cell[:60].lower().replace("_", " ").split())
+    words = _words(cell)
     return "buy" if _BUY.fullmatch(words) else "sell" if _SELL.fullmatch(words) else None
+
+
+@lru_cache(maxsize=256)
+def position_side_of(cell: str) -> PositionSide | None:
+    """Finds the holding that words such as "Close Short" name."""
+    found = _HOLDING.fullmatch(_words(cell))
+    return None if found is None else "long" if found[1] == "long" else "short"
+
+
+def _words(cell: str) -> str:
+    """Leaves out a remark, as in "Open Long (Price Improved)"."""
+    return " ".join(_REMARK.sub(r"\1", cell[:60].lower().replace("_", " ")).split())
 
 
 def is_leveraged(cell: str) -> bool:

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from decimal import Decimal
 from heapq import merge
@@ -12,16 +12,20 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ...schemas import codec
+from ...schemas.amounts import ZERO, plain
 from ...schemas.base import Fact
 from ...schemas.clock import now
 from ...schemas.errors import BadInput, HotstoveError
 from ...schemas.ids import content_id, is_bar
+from ...schemas.instruments import Instrument
 from .bar_store import BarStore, IsStored, OnRead, Placed
 from .figures import StatedRow
 from .formats import read_facts
 from .inputs import Input, Inputs, readable
 from .instruments import put_instruments_first
+from .openings import openings
 from .options import Options
+from .repeats import Repeats
 from .stamps import StampsAhead
 from .summary import BadLine, FileSummary
 
@@ -51,7 +55,7 @@ CREATE TABLE keys AS
         FROM given WHERE id IS NULL
     ) GROUP BY id, content, received ORDER BY source;
 CREATE TABLE merged AS
-    SELECT file, time, due, after_bars, kind, keys.id, payload,
+    SELECT file, source, time, due, after_bars, kind, keys.id, payload,
         is_bar AND received IS NULL AS is_unstamped_bar
     FROM keys CROSS JOIN given ON given.rowid = keys.source
     ORDER BY due, after_bars, file, row;
@@ -79,7 +83,7 @@ class Staged:
         self._bars = bars
         self._passed_over = passed_over
         self._given = self._count("given") + sum(f.rows for f in files if f.kind == "bars")
-        self.files = files
+        self.files, self.repeats = files, Repeats(store, files)
         self.received = bars.received = now()
 
     def __len__(self) -> int:
@@ -109,17 +113,16 @@ class Staged:
         counts = dict(self._store.execute(query, (time,))) | self._bars.count_by_file(time)
         return [(self.files[file], counts[file]) for file in sorted(counts)]
 
-    def trades(self) -> Iterator[tuple[FileSummary, Fact]]:
+    def trades(self, kind: str = "%") -> Iterator[tuple[FileSummary, Fact]]:
         """Gives the facts that change a holding or its terms, each with its file."""
-        found = self._select("kind IN ('fill', 'position', 'split', 'instrument')")
+        found = self._select(
+            "kind IN ('fill', 'position', 'split', 'instrument') AND kind LIKE ?", kind
+        )
         return ((self.files[file], fact) for _, _, file, fact in found)
 
     def rows_of(self, file: int) -> Iterator[StatedRow]:
         """Gives all the facts of one file in their order, duplicates too, with its own figures."""
-        query = "SELECT line, payload, stated FROM given WHERE file = ? ORDER BY due, row"
-        for line, payload, stated in self._store.execute(query, (file,)):
-            figures = {name: Decimal(text) for name, text in json.loads(stated or "{}").items()}
-            yield StatedRow(line, codec.decode_fact(payload), figures)
+        return _rows_of(self._store, file)
 
     def of_kind(self, kind: str) -> Iterator[Fact]:
         bars = self._bars.placed() if kind == "tick" else ()
@@ -147,6 +150,22 @@ class Staged:
                 self._store.executemany("INSERT INTO dropped VALUES (?)", stored)
             self._store.execute("DELETE FROM merged WHERE rowid IN dropped")
             self._bars.drop(is_stored, before)
+
+    def drop_repeats(self) -> None:
+        """Leaves out what `repeats` has found so far."""
+        with _scratch_space():
+            self._store.execute("CREATE TEMP TABLE repeated (source INTEGER PRIMARY KEY)")
+            self._store.executemany("INSERT INTO repeated VALUES (?)", self.repeats.sources())
+            self._store.execute("DELETE FROM merged WHERE source IN repeated")
+            self._store.execute("DROP TABLE repeated")
+
+    def drop_terms(self, stated: Container[str]) -> None:
+        """Leaves out the instruments that tables imply, where the terms have been stated."""
+        query = "SELECT file, rowid, payload FROM merged WHERE kind = 'instrument'"
+        for file, row, payload in self._store.execute(query).fetchall():
+            symbol = codec.decode_fact(payload).__dict__["symbol"]
+            if self.files[file].kind == "fills" and symbol in stated:
+                self._store.execute("DELETE FROM merged WHERE rowid = ?", (row,))
 
     def _count(self, table: str) -> int:
         return int(self._store.execute(f"SELECT count(*) FROM {table}").fetchone()[0])
@@ -193,11 +212,46 @@ def stage_files(
                     else:
                         rows = _rows(found, summary, prepare, progress)
                         _store_facts(store, len(files), summary, rows)
+                    if summary.figures & {"profit", "net_profit"}:
+                        _store_openings(store, len(files), summary)
                 files.append(summary)
             _merge(store, bars)
             starts = (file.first for file in files if file.first is not None)
             put_instruments_first(store, min(starts, default=0))
-        yield Staged(store, bars, files, inputs.passed_over)
+            staged = Staged(store, bars, files, inputs.passed_over)
+            staged.drop_terms(_stated_symbols(staged))
+            staged.repeats.pair_files()
+            staged.drop_repeats()
+        yield staged
+
+
+def _stated_symbols(staged: Staged) -> set[str]:
+    facts = (fact for file, fact in staged.trades("instrument") if file.kind != "fills")
+    stated = (fact for fact in facts if type(fact) is Instrument and fact.agent is None)
+    return {symbol for fact in stated for symbol in (fact.symbol, *fact.aliases)}
+
+
+def _rows_of(store: sqlite3.Connection, file: int, kind: str = "%") -> Iterator[StatedRow]:
+    query = (
+        "SELECT line, payload, stated FROM given WHERE file = ? AND kind LIKE ? ORDER BY due, row"
+    )
+    for line, payload, stated in store.execute(query, (file, kind)):
+        figures = {name: Decimal(text) for name, text in json.loads(stated or "{}").items()}
+        yield StatedRow(line, codec.decode_fact(payload), figures)
+
+
+def _store_openings(store: sqlite3.Connection, file: int, summary: FileSummary) -> None:
+    terms = (row.fact for row in _rows_of(store, file, "instrument"))
+    sizes = {fact.symbol: fact for fact in terms if type(fact) is Instrument}
+    found = list(openings(_rows_of(store, file), sizes))
+    for position in found:
+        summary.warn(
+            f"its first profits in {position.symbol} come from a position older than the file, "
+            f"worked out as {plain(position.quantity)} at {plain(position.average_price or ZERO)}; "
+            "if more was held, state it in a position fact"
+        )
+    rows = _rows(((0, fact) for fact in found), summary, lambda fact: fact, lambda path, n: None)
+    _store_facts(store, file, summary, rows)
 
 
 def _store_facts(
@@ -240,6 +294,7 @@ def _rows(
         place = max(place, own) if summary.kind == "facts" else own
         key = fact.content_hash(), fact.identity() if bar else fact.id
         stated = json.dumps(summary.stated, default=str) if summary.stated else None
+        summary.figures.update(summary.stated)
         summary.stated.clear()
         yield row, fact.time, *place, fact.kind, bar, *key, fact.received, payload, line, stated
         if row % _PROGRESS_ROWS == 0:

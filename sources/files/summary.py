@@ -1,5 +1,6 @@
 """Records what was understood of a file, and what was wrong with one."""
 
+from array import array
 from collections import Counter
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -32,7 +33,8 @@ class FileSummary:
     """`first` and `last` are times as the file gives them, so a bar's is usually its start.
 
     A reader puts the file's own figures in `stated` just before it yields the fact that they
-    follow from, and those of the file's summary in `totals`.
+    follow from, and those of the file's summary in `totals`. `left_out` lists the lines that may
+    have moved a balance by an unknown amount.
     """
 
     path: str
@@ -49,6 +51,8 @@ class FileSummary:
     spot: bool = False
     line_word: str = "line"
     stated: dict[Figure, Decimal] = field(default_factory=dict)
+    figures: set[Figure] = field(default_factory=set)
+    left_out: "array[int]" = field(default_factory=lambda: array("q"))
     totals: dict[Total, Decimal] = field(default_factory=dict)
     _warnings: dict[str, int | None] = field(default_factory=dict)
     _repeats: Counter[str] = field(default_factory=Counter)

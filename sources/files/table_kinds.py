@@ -10,6 +10,7 @@ from .columns import plain_name
 from .fills import read_fills, side_column
 from .options import Options
 from .reading import Reading
+from .reshaping import reshaped, statement_trades
 from .rows import Table
 from .sheet import Sheet, find_sheet
 from .summary import FileKind, FileSummary, shown
@@ -21,7 +22,9 @@ def read_table(
     table: Table, names: Sequence[str], options: Options, summary: FileSummary
 ) -> Iterator[tuple[int, Fact]] | Bars:
     summary.line_word = table.line_word
-    sheet = find_sheet(table, dict(options.columns))
+    sheet = find_sheet(statement_trades(table), dict(options.columns))
+    if plain := reshaped(sheet, options.decimal):
+        sheet = find_sheet(plain, sheet.given)
     for role, heading in options.columns:
         if plain_name(heading) not in sheet.names:
             summary.warn(f"--column {role} is not used, since no column is named {shown(heading)}")
@@ -48,7 +51,7 @@ def _unreadable_timing(sheet: Sheet) -> Timing:
     """Picks the column that ought to hold the time, so that its first bad cell is named."""
     column = sheet.column("start", "time", "end")
     if column is None:
-        raise BadInput(f"no column gives the time among {_headings(sheet)}; name it 'time'")
+        raise sheet.lacks("time", "no column gives the time")
     if any("e+" in value.lower() for value in sheet.values(column)):
         raise BadInput(
             f"a spreadsheet has rounded the times to values like {shown(sheet.values(column)[0])}; "
@@ -69,9 +72,7 @@ def _kind(sheet: Sheet, timing: Timing, options: Options, summary: FileSummary) 
     if sheet.has("close") or sheet.has("open"):
         return "bars"
     if not (sheet.has("price") or (sheet.has("bid") and sheet.has("ask"))):
-        raise BadInput(
-            f"no column gives a price among {_headings(sheet)}; name it 'price' or 'close'"
-        )
+        raise sheet.lacks("price", "no column gives a price")
     # A price with only a date is that day's close, and is not known before the day ends.
     daily = sheet.has("price") and timing.whole_days(sheet) and not sheet.guessed
     return options.kind or ("bars" if daily and len(set(timing.sample(sheet))) > 1 else "ticks")
@@ -101,7 +102,3 @@ def _read_index(reading: Reading) -> Iterator[tuple[int, Fact]]:
         return fear_greed(time, reading.number(cells, column), label)
 
     return reading.facts(to_observation)
-
-
-def _headings(sheet: Sheet) -> str:
-    return ", ".join(map(shown, sheet.header[:12]))

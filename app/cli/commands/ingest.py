@@ -8,7 +8,7 @@ import typer
 
 from ....processors.core.state import DeskState
 from ....schemas.base import Fact
-from ....schemas.errors import HotstoveError, Unavailable
+from ....schemas.errors import BadInput, HotstoveError, Unavailable
 from ....schemas.limits import FUTURE_S
 from ....schemas.times import SECOND, to_iso
 from ....sources.files.staging import Staged
@@ -29,6 +29,8 @@ from ..file_flags import (
 )
 from ..history import history_warnings, staging, submit_history, understood
 from ..options import AsJson, settings_of
+from ..reconciliation import Finding, agreement, partings, reconcile
+from ..reimport import Earlier, match_desk, take_back
 from ..terminal import note, print_json, say, stages, warn
 
 _REJECTIONS_SHOWN = 5
@@ -53,6 +55,12 @@ def run(
     negative_fees: NegativeFeesFlag = None,
     kind: KindFlag = None,
     columns: ColumnFlag = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Void an earlier reading of these trades.")
+    ] = False,
+    keep_both: Annotated[
+        bool, typer.Option("--keep-both", help="Book fills that look like earlier ones, shifted.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Append files of bars, trades or facts, merged by time. A bad line appends nothing."""
@@ -60,6 +68,9 @@ def run(
     options = file_options(
         symbol, zone, interval, dates, decimal, agent, negative_fees, kind, columns
     )
+    if replace and keep_both:
+        raise BadInput("--replace and --keep-both contradict each other; give one")
+    earlier: Earlier | None = "replace" if replace else "keep" if keep_both else None
     desk, counts = settings.desk, Counter(appended=0, duplicates=0, rejected=0)
     with stages() as report, ExitStack() as opened:
         staged = opened.enter_context(staging(files, options, report))
@@ -70,7 +81,12 @@ def run(
             if not dry_run:
                 pipeline.catch_up(desk)
             report("Looking for duplicates", 0, None)
-        warnings = staged.warnings + _against_desk(staged, pipeline, desk)
+        warnings, replaced = _match(staged, pipeline, desk, earlier)
+        if pipeline is not None and replaced and not dry_run:
+            report("Voiding the earlier import", 0, None)
+            take_back(pipeline, desk, replaced)
+        findings, of_history = _against_desk(staged, pipeline, desk)
+        warnings = staged.warnings + warnings + of_history + partings(staged.files, findings)
         for warning in warnings:
             warn(warning)
         if pipeline is not None and not dry_run:
@@ -81,10 +97,18 @@ def run(
         name = to_iso(staged.received) if is_named else None
     if as_json:
         about = {"desk": desk, "dry_run": dry_run, "new": new, "warnings": warnings, "import": name}
-        print_json({"files": [file.to_object() for file in staged.files], **counts, **about})
+        read = [
+            file.to_object() | {"reconciliation": [found.to_object() for found in own]}
+            for file, own in zip(staged.files, findings, strict=True)
+        ]
+        print_json({"files": read, **counts, **about, "replaced": len(replaced)})
         return
-    for file in staged.files:
+    for file, own in zip(staged.files, findings, strict=True):
         say(understood(file, with_columns=dry_run))
+        if agreed := agreement(file, own):
+            say(agreed)
+    if replaced:
+        say(f"{len(replaced):,} earlier facts {'would be' if dry_run else 'were'} voided.")
     if dry_run:
         found = f"{new:,} new, {counts['duplicates']:,} duplicates"
         say(f"Dry run, nothing appended. Desk {desk}: {found}.")
@@ -94,10 +118,21 @@ def run(
         note(f"To take it back: hotstove void --import {name} --reason TEXT")
 
 
-def _against_desk(staged: Staged, pipeline: Pipeline | None, desk: str) -> list[str]:
-    """Drops the facts that the desk holds, and warns of what it would make of the others."""
+def _match(
+    staged: Staged, pipeline: Pipeline | None, desk: str, earlier: Earlier | None
+) -> tuple[list[str], list[tuple[int, str]]]:
     if pipeline is None:
-        return history_warnings(staged, DeskState())
+        return [], []
+    with pipeline.desks.get(desk) as view:
+        return match_desk(staged, pipeline.log, view, earlier)
+
+
+def _against_desk(
+    staged: Staged, pipeline: Pipeline | None, desk: str
+) -> tuple[list[list[Finding]], list[str]]:
+    """Drops the facts that the desk holds, and tells what it would make of the others."""
+    if pipeline is None:
+        return reconcile(staged, DeskState()), history_warnings(staged, DeskState())
     with pipeline.desks.get(desk) as view:
 
         def are_stored(facts: list[Fact]) -> list[bool]:
@@ -105,7 +140,7 @@ def _against_desk(staged: Staged, pipeline: Pipeline | None, desk: str) -> list[
 
         # A desk holds nothing from much later than its clock, so newer facts need no search.
         staged.drop(are_stored, before=view.state.clock + FUTURE_S * SECOND + 1)
-        return history_warnings(staged, view.state)
+        return reconcile(staged, view.state), history_warnings(staged, view.state)
 
 
 def _submit(
