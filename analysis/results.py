@@ -36,7 +36,10 @@ class Forgone(Record):
 
 
 class Result(Record):
-    """`signals` counts entries, and `refused` those of them that each gate refused."""
+    """`signals` counts entries, and `refused` those of them that each gate refused.
+
+    A limit made `cut` of them smaller. With `obeyed`, a bot's real fills were dropped or resized.
+    """
 
     signals: int
     refused: dict[str, int]
@@ -44,6 +47,8 @@ class Result(Record):
     blind: int
     currencies: dict[str, Performance]
     forgone: list[Forgone]
+    cut: int = 0
+    obeyed: bool = False
 
     def performance(self, currency: str) -> Performance:
         return self.currencies.get(currency) or _performance([])
@@ -61,6 +66,8 @@ def result_of(run: Run, actual: Run) -> Result:
         blind=len(run.blind),
         currencies={currency: _performance(trades) for currency, trades in taken.items()},
         forgone=_forgone(run.refused()),
+        cut=len(run.cut),
+        obeyed=run.is_obeyed,
     )
 
 

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 from ..processors.corrections.past import Reread
 from ..processors.decisions.gates.veto import BLIND
-from ..processors.fold import Fold
 from ..schemas.agents import Instinct
 from ..schemas.base import Derived, Fact
 from ..schemas.corrections import Correction
 from ..schemas.decisions import Decision, Review
 from ..schemas.rejections import Rejected
 from ..schemas.trading import Outcome, PaperSignal
+from .obeying import ObeyingFold
 
 VETO = "memory_veto"
 WITHOUT_VETO = {"veto.enabled": False}
@@ -54,7 +54,10 @@ class ClosedTrade(NamedTuple):
 
 @dataclass
 class Run:
-    """`unjudged` signals got no verdict, and the veto saw no market for the `blind` ones."""
+    """`unjudged` signals got no verdict, and the veto saw no market for the `blind` ones.
+
+    A limit made the `cut` ones smaller. It `is_obeyed` if a bot's fills were dropped or resized.
+    """
 
     decisions: dict[str, DecisionRow] = field(default_factory=dict)
     outcomes: list[ClosedTrade] = field(default_factory=list)
@@ -62,6 +65,8 @@ class Run:
     paper_signals: set[str] = field(default_factory=set)
     unjudged: set[str] = field(default_factory=set)
     blind: set[str] = field(default_factory=set)
+    cut: set[str] = field(default_factory=set)
+    is_obeyed: bool = False
     veto_spoke: bool = False
     _outcome_seqs: list[int] = field(default_factory=list, compare=False)
     _rejections: set[int] = field(default_factory=set)
@@ -103,6 +108,9 @@ class Run:
         self.decisions[signal] = DecisionRow(
             *(getattr(decision, name) for name in DecisionRow._fields)
         )
+        self.cut.discard(signal)
+        if decision.allowed and any((g.gate, g.result) == ("limit", "cut") for g in decision.gates):
+            self.cut.add(signal)
         self.veto_spoke |= decision.refused_by == VETO
         if decision.refused_by != "advisor_timeout":
             self.unjudged.discard(signal)
@@ -163,14 +171,14 @@ def with_and_without_veto(
 def _runs(facts: Iterable[Fact], *policies: Mapping[str, Any]) -> list[Run]:
     # Facts that can be read again need not be kept for a restatement.
     past = None if isinstance(facts, Iterator) else Reread(facts)
-    folds = [(Run(), Fold("analysis", pinned=pinned, past=past)) for pinned in policies]
+    folds = [(Run(), ObeyingFold(pinned, past)) for pinned in policies]
     entries = enumerate(facts)
     while batch := list(islice(entries, _BATCH_FACTS)):
         for run, fold in folds:
-            for _, _, events in fold.over(batch):
-                for event in events:
-                    run.add(event)
+            for event in fold.over(batch):
+                run.add(event)
     for run, fold in folds:
         for event in fold.finish():
             run.add(event)
+        run.is_obeyed = fold.has_parted
     return [run for run, _ in folds]

@@ -55,6 +55,8 @@ def results_table(columns: dict[str, Result]) -> TextTable:
     rows.append(["Entry signals", *(f"{result.signals:,}" for result in results)])
     for gate in dict.fromkeys(gate for result in results for gate in result.refused):
         rows.append([f"Refused by {gate}", *(_refusals(result, gate) for result in results)])
+    if any(result.cut for result in results):
+        rows.append(["Cut by a limit", *(f"{result.cut:,}" for result in results)])
     return TextTable(["", *columns], rows)
 
 
@@ -100,6 +102,12 @@ def caveats(columns: dict[str, Result]) -> list[str]:
         said.append(
             f"The veto could not judge {first.blind:,} of {counted(first.signals, 'entry signal')}"
             ": it had too few bars from just before them. Give bars and trades in one command."
+        )
+    if any(result.obeyed for result in columns.values()):
+        said.append(
+            "A bot's entries were dropped or made smaller as its limits say, and its exits with "
+            "them. That is approximate: it keeps the bot's times and prices, and adds no trade "
+            "that the bot might have made instead."
         )
     for title, result in columns.items():
         if estimated := sum(each.estimated for each in result.currencies.values()):

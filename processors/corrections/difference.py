@@ -28,7 +28,7 @@ from ..core.policies import policy_of
 from ..core.state import DeskState
 from ..core.step import FoldStep
 from ..knowledge.learning import named_chunks
-from ..limits import standing
+from ..limits import restated
 from ..social.reputation import label_of, score_of
 
 Subject = tuple[object, ...]
@@ -161,12 +161,12 @@ def _brakes(
     for kind, name, *rest in gone:
         agent = None if name is None else str(name)
         if kind is TradingState:
-            was, now = (standing.trading_state(each, agent) for each in (before, after))
+            was, now = (restated.trading_state(each, agent) for each in (before, after))
             if was.halted != now.halted and (kind, agent, now.halted) not in told:
                 told.add((kind, agent, now.halted))
                 yield now
         elif kind is LimitState:
-            old, new = (standing.limit_state(each, agent, str(rest[0])) for each in (before, after))
+            old, new = (restated.limit_state(each, agent, str(rest[0])) for each in (before, after))
             if old.tripped != new.tripped and (kind, agent, new.limit, new.tripped) not in told:
                 told.add((kind, agent, new.limit, new.tripped))
                 yield new

@@ -101,12 +101,12 @@ def allow_after_wait(
     done = signal.reducing + (signal.allowance.entered if signal.allowance else ZERO)
     rest, refusal = None if size is None else size - done, None
     is_open = signal.entry and not signal.advisory and (rest is None or rest > 0)
-    ruling = limit(step, signal, rest, signal.origin.plan) if is_open else None
-    if ruling is not None and ruling.code is not None:
-        signal.codes.append(ruling.code)
-        size, refusal = done + (ruling.size or ZERO), ruling.refusal
+    finding = limit(step, signal, rest, signal.origin.plan) if is_open else None
+    if finding is not None and finding.code is not None:
+        signal.codes.append(finding.code)
+        size, refusal = done + (finding.size or ZERO), finding.refusal
         # The last gate is the one that decided.
-        gates = [*gates, ruling.gate] if refusal else [*gates[:-1], ruling.gate, gates[-1]]
+        gates = [*gates, finding.gate] if refusal else [*gates[:-1], finding.gate, gates[-1]]
     emit_decision(step, signal, size, gates, neighbours, refusal)
 
 

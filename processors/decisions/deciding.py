@@ -10,6 +10,7 @@ from ...schemas.times import SECOND
 from ...schemas.trading import Fill, PaperSignal, Signal
 from ..core import signals
 from ..core.policies import policy_of
+from ..core.state import DeskState
 from ..core.step import FoldStep
 from ..core.thresholds import reaches
 from ..core.wording import one_line
@@ -160,13 +161,13 @@ def _parts(step: FoldStep, signal: SignalRecord) -> tuple[Decimal | None, Decima
 
 def _run_limits(step: FoldStep, question: GateQuestion, plan: StatedPlan | None) -> str | None:
     """Gives the reason, if a halt or a limit refused."""
-    ruling = limit(step, question.signal, question.size, plan)
-    if ruling is None:
+    finding = limit(step, question.signal, question.size, plan)
+    if finding is None:
         return None
-    question.gates.append(ruling.gate)
-    question.size = ruling.size
-    question.signal.codes += filter(None, [ruling.code])
-    return ruling.refusal
+    question.gates.append(finding.gate)
+    question.size = finding.size
+    question.signal.codes += filter(None, [finding.code])
+    return finding.refusal
 
 
 def _run_gates(step: FoldStep, question: GateQuestion) -> str | None:
@@ -217,6 +218,10 @@ def plan_of(fill: Fill) -> StatedPlan:
     return StatedPlan(stop_loss=fill.stop_loss, leverage=fill.leverage)
 
 
+def is_too_late(state: DeskState, at: int) -> bool:
+    return state.clock - at > FUTURE_S * SECOND
+
+
 def judge_fill(step: FoldStep, fill: Fill, entered: Decimal) -> SignalRecord:
     """An entry fill that carries out no known signal gets what the gates would have said."""
     state, agent = step.state, step.agent(fill.agent)
@@ -224,7 +229,7 @@ def judge_fill(step: FoldStep, fill: Fill, entered: Decimal) -> SignalRecord:
     signal.origin.regime = veto.fresh_regime(step, fill.agent, fill.symbol, as_of=step.at)
     question = GateQuestion(signal, agent, signal.size)
     refusal = None
-    if state.clock - step.at > FUTURE_S * SECOND:
+    if is_too_late(state, step.at):
         question.gates.append(_TOO_LATE)
     else:
         if reservations.matching(state, agent, fill, enters=True) is None:  # else it has its room

@@ -37,7 +37,7 @@ def goes_beyond(
     closing = sum(
         (
             order.left
-            for name, order in reservations.standing(state, agent)
+            for name, order in reservations.open_orders(state, agent)
             if name != signal.id and (order.symbol, order.side, order.position_side) == place
         ),
         ZERO,

@@ -61,7 +61,7 @@ def commitments(scope: Scope, asked: SignalRecord | None = None) -> dict[Place, 
             each = found[Place(agent.name, trade.symbol, trade.position_side)]
             each.held = notional(trade, price).copy_sign(trade.signed_quantity)
             each.quote, each.is_trade = trade.contract.quote, True
-        for signal, order in reservations.standing(state, agent):
+        for signal, order in reservations.open_orders(state, agent):
             if asked is None or signal != asked.id:
                 each = found[Place(agent.name, order.symbol, order.position_side)]
                 (each.entries if order.entry else each.exits)[order.side] += order.left

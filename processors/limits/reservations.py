@@ -22,7 +22,7 @@ from .scopes import is_limited
 _MAX_ENTRIES = 100_000  # the highest `entries_per_hour`
 
 
-def standing(state: DeskState, agent: AgentRecord) -> Iterator[tuple[str, Reservation]]:
+def open_orders(state: DeskState, agent: AgentRecord) -> Iterator[tuple[str, Reservation]]:
     """Gives the agent's reservations that have not expired, oldest first."""
     for signal, order in agent.limits.reserved.items():
         if order.until is None:
@@ -38,7 +38,7 @@ def matching(state: DeskState, agent: AgentRecord, fill: Fill, *, enters: bool) 
     place = fill.symbol, fill.side, fill.position_side
     found = {
         signal: order.entry != enters
-        for signal, order in standing(state, agent)
+        for signal, order in open_orders(state, agent)
         if (order.symbol, order.side, order.position_side) == place and signal not in state.reviews
     }
     return min(found, key=found.__getitem__, default=None)
@@ -88,7 +88,7 @@ def _reserve(
     entry: bool,
     until: int,
 ) -> None:
-    reserved = agent.limits.reserved = dict(standing(state, agent))
+    reserved = agent.limits.reserved = dict(open_orders(state, agent))
     if entry:
         count_entry(state, agent, signal.id, state.clock)
     elif len(reserved) >= MAX_RESERVATIONS // 2:

@@ -1,0 +1,82 @@
+"""A what-if holds a history to limits on the trades that those would have let through."""
+
+from decimal import Decimal
+
+import pytest
+
+from hotstove.analysis.results import result_of
+from hotstove.analysis.runs import refold
+from hotstove.analysis.summary import caveats, results_table
+from support.desk import BTC, DAY, HOUR, Desk
+
+
+def history(asks, *exits):
+    """Trades 50 units from 100 to each exit, an hour apart, or a day where the exit is None."""
+    desk = Desk(veto__enabled=False)
+
+    def order(side, quantity, price):
+        signal = desk.ask(side, size=quantity * price, price=price).signal if asks else None
+        desk.fill(side, quantity, price, signal=signal, id=None)
+
+    for price in exits:
+        desk.now += HOUR if price else DAY
+        if price:
+            order("buy", 50, 100)
+            order("sell", 20, price), order("sell", 30, price)
+    return desk
+
+
+def tried(desk, **limits):
+    run = refold(desk.facts, {f"limits.{key}": value for key, value in limits.items()})
+    return run, result_of(run, refold(desk.facts))
+
+
+@pytest.mark.parametrize("asks", [False, True])
+def test_a_drawdown_is_judged_on_the_sizes_that_were_allowed(asks):
+    desk = history(asks, 80, 80, 80, 80, 150)
+    _, whole = tried(desk, drawdown_pct=5)
+    assert (whole.currencies["USDT"].net_pnl, whole.refused) == (-1000, {"halted": 4})
+    assert [(each.gate, each.trades, each.net_pnl) for each in whole.forgone] == [
+        ("halted", 4, -500)
+    ]
+
+    # At a fifth of the size each loss is 200, so that the third is the one that halts.
+    run, cut = tried(desk, drawdown_pct=5, max_order=1000)
+    assert (cut.currencies["USDT"].net_pnl, cut.refused) == (-600, {"halted": 2})
+    assert (cut.signals, cut.cut) == (5, 3)
+    assert [row.size for row in run.decisions.values() if row.entry] == [1000] * 3 + [0] * 2
+    assert ["Cut by a limit", "3"] in results_table({"": cut}).rows
+    assert any("approximate" in caveat for caveat in caveats({"": cut}))
+
+
+@pytest.mark.parametrize("asks", [False, True])
+def test_a_refused_trade_moves_no_later_limit(asks):
+    desk = history(asks, 90, 10, None, 98, 110)
+    _, result = tried(desk, daily_loss_pct=3, drawdown_pct=20)
+    assert (result.currencies["USDT"].net_pnl, result.refused) == (-100, {"limit": 1})
+
+
+def test_flips_fees_and_funding_shrink_with_their_trade():
+    desk = Desk()
+    desk.buy(30, 100, fee=3)
+    desk.given("funding", agent="ann", symbol=BTC, amount=-6)
+    desk.now += HOUR
+    desk.sell(70, 125, fee=7)
+    desk.buy(40, 100)
+    run, _ = tried(desk, max_position=1000)
+    assert [round(trade.pnl, 9) for trade in run.outcomes] == [250 - 1 - 2 - 1, Decimal("199.2")]
+
+
+def test_limits_that_never_bind_change_nothing_even_across_a_void():
+    desk = history(False, 90, 120, 95)
+    desk.given("void", ids=[fact.identity() for fact in desk.facts[1:4]], reason="a slip")
+    run, result = tried(desk, max_order=10**6)
+    assert result == result_of(*[refold(desk.facts)] * 2)
+    assert [trade.pnl for trade in run.outcomes] == [1000, -250]
+
+
+def test_a_void_may_name_fills_that_were_dropped():
+    desk = history(False, 90, 120)
+    desk.given("void", ids=[fact.identity() for fact in desk.facts[1:]], reason="a slip")
+    run, _ = tried(desk, daily_loss_pct=1)
+    assert (run.outcomes, run.rejected) == ([], 0)
