@@ -17,10 +17,19 @@ from ..schemas.trading import Fill, Funding, OrderFailed, Position, Signal
 from .core import signals
 from .core.state import MAX_AGENTS, MAX_MARKETS, MAX_SIGNALS, DeskState
 from .core.wording import number
-from .ledger import accounting, booking, confirmations, holdings, payments, positions, splits
+from .ledger import (
+    accounting,
+    booking,
+    confirmations,
+    holdings,
+    payments,
+    positions,
+    splits,
+    tickets,
+)
 from .ledger.fees import net_of_fees
 from .ledger.instruments import (
-    contract_of,
+    has_size,
     instrument_to_send,
     oversteps,
     resolved,
@@ -78,6 +87,8 @@ def _names_signal(state: DeskState, fact: Verdict | Override | OrderFailed) -> s
 def _fill(state: DeskState, fact: Fill) -> str | None:
     if fact.tx and confirmations.is_counted(state, fact):
         return None
+    if message := tickets.objection(state, fact):
+        return message
     _, position_side, contract = booking.terms_of(state, fact, fact.id or "")
     quantity = net_of_fees(state, fact, contract).quantity
     if quantity <= 0:
@@ -183,7 +194,7 @@ def objection(
 ) -> tuple[Literal["senseless", "unknown_instrument"], str] | None:
     """Gives the reason and the message of the fact's rejection, if the desk turns it down."""
     fact = resolved(state, fact)
-    if isinstance(fact, Fill | Position) and not contract_of(state, fact.symbol, fact.agent).sized:
+    if isinstance(fact, Fill | Position) and not has_size(state, fact):
         return "unknown_instrument", (
             f"{fact.symbol} is a contract of unknown size, so this is booked once you send "
             f"{instrument_to_send(state, fact.symbol, fact.time)}"

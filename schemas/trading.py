@@ -61,6 +61,8 @@ class Fill(Fact):
 
     `closes` ends the round trip whatever dust is left, and `reason` says why the exit came.
     `stop_loss` and `leverage` are for an entry that had no signal to state them.
+    Fills with one `ticket` are a round trip of their own, whose first may state its `multiplier`
+    and `currency`. `pnl` is the net result of the round trip that the fill `closes`.
     """
 
     kind = "fill"
@@ -81,6 +83,10 @@ class Fill(Fact):
     tags: Tags = None
     stop_loss: Price | None = None
     leverage: Leverage | None = None
+    ticket: Name | None = None
+    multiplier: Positive | None = None
+    currency: Name | None = None
+    pnl: Signed | None = None
 
 
 class Position(Fact):
@@ -106,6 +112,7 @@ class Funding(Fact):
     amount: Signed
     position_side: PositionSide | None = None
     self_reported: bool | None = None
+    ticket: Name | None = None
 
 
 class OrderFailed(Fact):

@@ -29,7 +29,7 @@ def unknown_contracts(staged: Staged, state: DeskState) -> list[str]:
     for position, (file, fact) in enumerate(staged.trades()):
         if type(fact) is Instrument:
             _apply(scratch, fact, position)
-        elif isinstance(fact, Fill | Position):
+        elif isinstance(fact, Fill | Position) and not getattr(fact, "multiplier", None):
             first.setdefault((fact.symbol, fact.agent), (file.path, fact.time))
     unknown: dict[str, tuple[str, int]] = {}
     for (symbol, agent), place in first.items():
@@ -51,7 +51,7 @@ def uncovered_sales(staged: Staged, state: DeskState) -> Iterator[str]:
         return
     scratch, told = scratch_rules(state), set()
     for agent in state.agents.values():
-        for trade in agent.trades.values():
+        for trade in (held for held in agent.trades.values() if held.ticket is None):
             _apply(scratch, _opening_balance(agent.name, trade), 0)
         if agent.dust:
             scratch.state.agents.setdefault(agent.name, AgentRecord(agent.name))

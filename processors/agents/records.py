@@ -87,6 +87,7 @@ class AgentRecord:
     limits: AgentLimits = field(default_factory=AgentLimits)
 
     trades: dict[str, TradeRecord] = field(default_factory=dict)  # by `holding_key`
+    tickets: dict[str, list[str]] = field(default_factory=dict)  # their keys, by symbol
     realized: dict[str, Decimal] = field(default_factory=dict)  # its first currency is its home
     unpriced_fees: dict[str, Decimal] = field(default_factory=dict)
     unpriced_pnl: dict[str, Decimal] = field(default_factory=dict)  # of coins that changed pairs
@@ -126,8 +127,9 @@ class AgentRecord:
     points: int = 0
 
     def trades_in(self, symbol: str) -> list[TradeRecord]:
-        """Lists its open trades in a symbol, which in hedge mode may be one on each side."""
-        keys = (symbol, key_of(symbol, "long"), key_of(symbol, "short"))
+        """Lists its open trades in a symbol, which may be one on each side, and its tickets."""
+        keys = [symbol, key_of(symbol, "long"), key_of(symbol, "short")]
+        keys += self.tickets.get(symbol, ())
         return [self.trades[key] for key in keys if key in self.trades]
 
     def holding(self, symbol: str) -> Decimal:

@@ -177,7 +177,7 @@ def before_booking(step: FoldStep, fact: Fill | Position | Funding | Income) -> 
     state, agent = step.state, step.agent(fact.agent)
     account = agent.account
     if isinstance(fact, Fill | Position):
-        _note_first_trade(state, agent, fact.symbol)
+        _note_first_trade(state, agent, fact.symbol, fact.currency if type(fact) is Fill else None)
     elif type(fact) is Income:
         account.first_paid = account.first_paid or normal_asset(fact.asset)
     if account.peak is None:
@@ -187,10 +187,12 @@ def before_booking(step: FoldStep, fact: Fill | Position | Funding | Income) -> 
         account.before = Valuation(state, agent).equity
 
 
-def _note_first_trade(state: DeskState, agent: AgentRecord, symbol: str) -> None:
+def _note_first_trade(
+    state: DeskState, agent: AgentRecord, symbol: str, stated: str | None = None
+) -> None:
     account = agent.account
     if account.first_traded is None:
-        currency = contract_of(state, symbol, agent.name).currency
+        currency = normal_asset(stated or "") or contract_of(state, symbol, agent.name).currency
         if currency != UNKNOWN_QUOTE:
             if not account.currency and currency_of(agent) not in (None, UNKNOWN_QUOTE, currency):
                 _start_over(state, agent)

@@ -14,7 +14,7 @@ from ..core.state import DeskState
 from ..core.step import Booked, FoldStep
 from ..core.wording import number
 from ..decisions.records import SignalRecord
-from . import accounting, confirmations, dust, holdings, plans, rates
+from . import accounting, confirmations, dust, holdings, plans, rates, tickets
 from .fees import NetFill, net_of_fees
 from .holdings import credit
 from .instruments import contract_of
@@ -47,12 +47,17 @@ def terms_of(
     position_side = fill.position_side if type(fill) is Fill else None
     if position_side is None and signal is not None:
         position_side = signal.position_side
-    trade = agent.trades.get(key_of(fill.symbol, position_side)) if agent else None
-    return (
-        signal,
-        position_side,
-        trade.contract if trade else contract_of(state, fill.symbol, fill.agent),
-    )
+    key = key_of(fill.symbol, position_side, _ticket(fill))
+    if agent and (trade := agent.trades.get(key)):
+        return signal, position_side, trade.contract
+    contract = contract_of(state, fill.symbol, fill.agent)
+    if type(fill) is Fill and fill.ticket is not None:
+        contract = tickets.contract_for(fill, contract)
+    return signal, position_side, contract
+
+
+def _ticket(fill: Fill | PaperFill) -> str | None:
+    return fill.ticket if type(fill) is Fill else None
 
 
 def posting_of(state: DeskState, fill: Fill | PaperFill, fill_id: str) -> Posting:
@@ -62,7 +67,9 @@ def posting_of(state: DeskState, fill: Fill | PaperFill, fill_id: str) -> Postin
     net = net_of_fees(state, fill, contract)
     if agent is None or not (agent.trades or agent.dust):
         return Posting(fill, signal, position_side, contract, net, [], net.quantity)
-    held = holdings.reducible(state, agent, fill.symbol, fill.side, position_side, paper=not real)
+    held = holdings.reducible(
+        state, agent, fill.symbol, fill.side, position_side, paper=not real, ticket=_ticket(fill)
+    )
     if not fill.price:  # dust may be of earlier terms, under which it has no value at 0
         held = [each for each in held if not each.contract.inverse]
     parts = holdings.split(state, agent, held, net.quantity, closes=bool(real and real.closes))
@@ -193,16 +200,19 @@ def _end_if_flat(
             )
     else:
         return ZERO
-    if stays and trade.quantity:
+    if stays and trade.quantity and trade.ticket is None:
         dust.keep(agent, trade)
-    return holdings.end_trade(step, agent, trade)
+    realized = holdings.end_trade(step, agent, trade)
+    if type(fill) is Fill:
+        realized += tickets.take_stated_pnl(step, agent, trade, fill)
+    return realized
 
 
 def _trade_to_enter(
     step: FoldStep, agent: AgentRecord, posting: Posting, fill_id: str
 ) -> TradeRecord:
     fill = posting.fill
-    if trade := agent.trades.get(key_of(fill.symbol, posting.position_side)):
+    if trade := agent.trades.get(key_of(fill.symbol, posting.position_side, _ticket(fill))):
         return trade
     trade = TradeRecord(
         id=f"trade-{fill_id}",
@@ -212,6 +222,7 @@ def _trade_to_enter(
         symbol=fill.symbol,
         contract=posting.contract,
         position_side=posting.position_side,
+        ticket=_ticket(fill),
     )
     return holdings.open_trade(step, agent, trade)
 

@@ -51,13 +51,14 @@ def reducible(
     position_side: PositionSide | None = None,
     *,
     paper: bool = False,
+    ticket: str | None = None,
 ) -> list[TradeRecord]:
     """Lists what an order would reduce, in turn: its own trade, its coin's others, and dust.
 
     A paper agent runs each pair by itself.
     """
-    keys = [key_of(symbol, position_side)]
-    if position_side is None and not paper:
+    keys = [key_of(symbol, position_side, ticket)]
+    if position_side is None and ticket is None and not paper:
         keys += other_pairs(state, agent, symbol)
     books = (agent.trades,) if paper or not agent.dust else (agent.trades, agent.dust)
     found = []
@@ -94,6 +95,8 @@ def split(
 
 def open_trade(step: FoldStep, agent: AgentRecord, trade: TradeRecord) -> TradeRecord:
     agent.trades[trade.key] = trade
+    if trade.ticket is not None:
+        agent.tickets.setdefault(trade.symbol, []).append(trade.key)
     step.market(trade.symbol).holders[agent.name] = None
     if _is_coin(trade.contract):
         pairs = agent.pairs.setdefault(trade.contract.base, [])
@@ -107,6 +110,10 @@ def open_trade(step: FoldStep, agent: AgentRecord, trade: TradeRecord) -> TradeR
 def end_trade(step: FoldStep, agent: AgentRecord, trade: TradeRecord) -> Decimal:
     """Takes a trade off the books, and gives the P&L of the fees that its dust still bore."""
     del agent.trades[trade.key]
+    if trade.ticket is not None:
+        agent.tickets[trade.symbol].remove(trade.key)
+        if not agent.tickets[trade.symbol]:
+            del agent.tickets[trade.symbol]
     plans.unfollow(step, agent.name, trade)
     if not agent.trades or not agent.trades_in(trade.symbol):
         del step.market(trade.symbol).holders[agent.name]

@@ -13,6 +13,7 @@ from ...schemas.fields import PositionSide
 from ...schemas.instruments import Instrument
 from ...schemas.symbols import UNKNOWN_QUOTE, normal_asset
 from ...schemas.times import to_iso
+from ...schemas.trading import Fill, Position
 from ..core.state import DeskState
 from ..core.step import FoldStep
 from .records import Contract, key_of
@@ -27,6 +28,13 @@ def contract_of(state: DeskState, symbol: str, agent: str | None = None) -> Cont
     if agent is None or shared.stated or not state.own_contracts:
         return shared
     return _named_like(shared, state.own_contracts.get(own_key(symbol, agent), shared))
+
+
+def has_size(state: DeskState, fact: Fill | Position) -> bool:
+    """Tells whether the books know what one unit of this fact's quantity is."""
+    if type(fact) is Fill and fact.multiplier is not None:
+        return True
+    return contract_of(state, fact.symbol, fact.agent).sized
 
 
 def own_key(symbol: str, agent: str) -> str:

@@ -13,6 +13,7 @@ def funded_trades(state: DeskState, funding: Funding) -> list[TradeRecord]:
     """Lists the open trades that the funding may be meant for."""
     agent = state.agents.get(funding.agent)
     trades = agent.trades_in(funding.symbol) if agent else []
+    trades = [trade for trade in trades if funding.ticket in (None, trade.ticket)]
     named = [trade for trade in trades if trade.position_side == funding.position_side]
     return named if named or funding.position_side else trades
 

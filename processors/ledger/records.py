@@ -10,10 +10,12 @@ from ..audit.records import Objections
 
 MAX_LISTED_FILLS = 100
 MAX_TRANSACTIONS = 10_000  # for each agent
+MAX_TICKETS = 1_000  # open at once, for each agent
 
 
-def key_of(symbol: str, position_side: PositionSide | None) -> str:
-    return symbol if position_side is None else f"{symbol} {position_side}"
+def key_of(symbol: str, position_side: PositionSide | None, ticket: str | None = None) -> str:
+    key = symbol if position_side is None else f"{symbol} {position_side}"
+    return key if ticket is None else f"{key} #{ticket}"
 
 
 @dataclass(slots=True, frozen=True)
@@ -108,11 +110,12 @@ class TradeRecord:
     risked: Decimal | None = ZERO  # unknown once an entry has had no stop
     last_fill: tuple[int, Decimal] | None = None  # its time and price
     price_range: tuple[float, float] | None = None  # of the ticks that it saw, once it has ended
+    ticket: str | None = None
 
     @property
     def key(self) -> str:
         """Gives its key in `agent.trades`."""
-        return key_of(self.symbol, self.position_side)
+        return key_of(self.symbol, self.position_side, self.ticket)
 
     @property
     def signed_quantity(self) -> Decimal:

@@ -22,14 +22,19 @@ ALTER TABLE stored_fills
     ADD COLUMN IF NOT EXISTS reason Nullable(String),
     ADD COLUMN IF NOT EXISTS tags Array(String),
     ADD COLUMN IF NOT EXISTS stop_loss Nullable(Float64),
-    ADD COLUMN IF NOT EXISTS leverage Nullable(Float64);
+    ADD COLUMN IF NOT EXISTS leverage Nullable(Float64),
+    ADD COLUMN IF NOT EXISTS ticket Nullable(String),
+    ADD COLUMN IF NOT EXISTS multiplier Nullable(Decimal(76, 18)),
+    ADD COLUMN IF NOT EXISTS currency Nullable(String),
+    ADD COLUMN IF NOT EXISTS pnl Nullable(Decimal(76, 18));
 
 ALTER TABLE stored_positions
     ADD COLUMN IF NOT EXISTS position_side Nullable(String);
 
 ALTER TABLE stored_fundings
     ADD COLUMN IF NOT EXISTS position_side Nullable(String),
-    ADD COLUMN IF NOT EXISTS self_reported Nullable(Bool);
+    ADD COLUMN IF NOT EXISTS self_reported Nullable(Bool),
+    ADD COLUMN IF NOT EXISTS ticket Nullable(String);
 
 CREATE TABLE IF NOT EXISTS stored_instruments (
     desk LowCardinality(String),
