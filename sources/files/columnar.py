@@ -26,8 +26,11 @@ def columnar_table(source: Input, format: str) -> Table:
 
 def _columns(source: Input, format: str, rows: int) -> Iterator[list[Column]]:
     with _opened(source, format) as (_, batches):
+        size = 0
         for batch in batches:
             batch.validate(full=True)
+            size += sum(map(_unpacked_bytes, batch.columns))
+            source.check_unpacked(size)
             for start in range(0, len(batch), rows):
                 yield list(map(_as_text, batch.slice(start, rows).columns))
 
@@ -47,13 +50,32 @@ def _opened(source: Input, format: str) -> Iterator[tuple[Any, Iterator[Any]]]:
     try:
         with source.open() as stream:
             if format == "Parquet":
-                file = pq.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
+                metadata = pq.read_metadata(stream)
+                source.check_unpacked(_stated_bytes(metadata))
+                # Text stays in its dictionary until it is measured, as one may fill every row.
+                texts = [c.path for c in metadata.schema if c.physical_type == "BYTE_ARRAY"]
+                file = pq.ParquetFile(
+                    stream, read_dictionary=texts, buffer_size=1 << 20, pre_buffer=False
+                )
                 yield file.schema_arrow, file.iter_batches(_BATCH_ROWS, use_threads=False)
             else:
                 file = pa.ipc.open_file(stream)
                 yield file.schema, map(file.get_batch, range(file.num_record_batches))
     except (pa.ArrowException, UnicodeError) as error:
         raise BadInput(f"not a readable {format} file ({error}); export it again") from None
+
+
+def _stated_bytes(metadata: Any) -> int:
+    groups = map(metadata.row_group, range(metadata.num_row_groups))
+    chunks = (group.column(at) for group in groups for at in range(group.num_columns))
+    return sum(max(chunk.total_uncompressed_size, 8 * chunk.num_values) for chunk in chunks)
+
+
+def _unpacked_bytes(column: Any) -> int:
+    kind = column.type.value_type if pa.types.is_dictionary(column.type) else None
+    if kind not in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary()):
+        return int(column.nbytes)
+    return int(pc.sum(pc.binary_length(column.dictionary).take(column.indices)).as_py() or 0)
 
 
 def _headings(schema: Any) -> Iterator[list[str]]:
@@ -71,6 +93,8 @@ def _headings(schema: Any) -> Iterator[list[str]]:
 
 def _as_text(column: Any) -> Column:
     """Arrow spells a double in its shortest exact form, so nothing is lost."""
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary_decode()
     if pa.types.is_nested(column.type) or pa.types.is_binary(column.type):
         return pa.repeat("", len(column))
     if pa.types.is_timestamp(column.type) and column.type.tz:

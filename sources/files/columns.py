@@ -97,6 +97,38 @@ _NAMES = {
     "status": "status orderstatus",
     "index": "feargreedindex fearandgreedindex feargreed fearandgreed fngvalue fng",
     "mood": "valueclassification fngclassification classification",
+    # These belong to tables with a row for each trade.
+    "entry_time": """
+        entrytime entrydatetime entrytimestamp entrydate entryindex opentime opendatetime opendate
+        opentimestamp timeopen dateopen openedat opened openedon openingtime dateopened entered
+        enteredat timein datein
+    """,
+    "exit_time": """
+        exittime exitdatetime exittimestamp exitdate exitindex closetime closedatetime closedate
+        closetimestamp timeclose dateclose closedat closed closedon closingtime dateclosed exited
+        exitedat timeout dateout
+    """,
+    "entry_price": """
+        entryprice avgentryprice averageentryprice openrate avgentry entry openprice openingprice
+        priceopen avgopenprice pricein
+    """,
+    "exit_price": """
+        exitprice avgexitprice averageexitprice closerate avgexit exit closeprice closingprice
+        priceclose avgcloseprice priceout
+    """,
+    "trade_size": "positionsize lots lot lotsize contracts closedqty closedquantity",
+    "trade_side": "longshort positionside marketpos marketposition position",
+    "trade_pnl": """
+        netpnl netpl netprofit netprofitloss closedpnl closedpl realizedpnl realizedpl realisedpnl
+        realisedpl realizedprofit profitabs pnl pl profit profitloss gainloss grosspnl grosspl
+        grossprofit
+    """,
+    "trade_fee": "entryfees entryfee exitfees exitfee openingfee closingfee taxes",
+    "trade_funding": "swap swaps rollover",
+    "trade_number": "trade tradenumber",
+    "trade_tags": "setup strategy entryreason",
+    "trade_currency": "currency accountcurrency",
+    "take_profit": "takeprofit tp target",
     # The rest are never read. They only tell one kind of table from another.
     "own": "orderid ordertxid orderno portfolio",
     "derivative": "closedpnl realizedpnl realizedprofit leverage positionside posside",

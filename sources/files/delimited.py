@@ -18,6 +18,8 @@ _SAMPLE_LINES = 100
 
 
 def delimited_table(source: Input) -> Table:
+    if source.is_sheet:
+        return Table(source, "spreadsheet", partial(_rows, source, "\t"), "\t", line_word="row")
     filled = (text[:10_000] for _, text in numbered_lines(source) if text.strip())
     sample = list(islice(filled, _SAMPLE_LINES))
     separator = max(_SEPARATORS, key=partial(_agreeing_lines, sample))

@@ -9,6 +9,8 @@ from .bar_store import Bars
 from .delimited import delimited_table
 from .fact_lines import read_fact_lines
 from .freqtrade import read_backtest_result
+from .freqtrade_database import read_database
+from .html_rows import html_table
 from .inputs import HEAD_BYTES, Input, is_backtest_result
 from .json_rows import json_table
 from .options import Options
@@ -18,6 +20,8 @@ from .table_kinds import read_table
 from .text import open_text
 
 _COLUMNAR = {b"PAR1": "Parquet", b"ARROW1": "Feather"}
+_SQLITE = b"SQLite format 3\0"
+_HTML = re.compile(r"<(?:!doctype|!--|\?xml|html|head|meta|body|div|style|table)\b", re.IGNORECASE)
 _JSON_START = re.compile(r'\{|\[\s*(?:[\[\]{"\d]|$)')
 # Not a row: pandas' default, one object with an object for each column.
 _ROW_TO_A_LINE = re.compile(r'\[[^\[\]{}]+\]|\{(?!"[^"]*":\s*\{"\d)[^\[\]]*\}')
@@ -29,7 +33,13 @@ def read_facts(
     source: Input, options: Options, summary: FileSummary
 ) -> Iterator[tuple[int, Fact]] | Bars:
     """Gives a file's bars, or its facts with their lines. `summary` is complete at their end."""
-    magic = source.head(6)
+    magic = source.head(len(_SQLITE))
+    if magic == _SQLITE:
+        if source.file is None:
+            raise BadInput("a database cannot be read in an archive; unpack it")
+        return read_database(source.file, options, summary)
+    if source.is_sheet:
+        return read_table(delimited_table(source), source.names, options, summary)
     for start, format in _COLUMNAR.items():
         if magic.startswith(start):
             from .columnar import columnar_table  # pyarrow is slow to import
@@ -37,6 +47,8 @@ def read_facts(
             return read_table(columnar_table(source, format), source.names, options, summary)
     with open_text(source) as text:
         head = text.read(HEAD_BYTES).lstrip("\ufeff").lstrip()
+    if _HTML.match(head):
+        return read_table(html_table(source), source.names, options, summary)
     if is_backtest_result(head):
         return read_backtest_result(source, options, summary)
     if _FACT_DOCUMENT.match(head):

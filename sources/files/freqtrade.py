@@ -29,47 +29,55 @@ _RESULT_CHARS = 100 * 1024 * 1024
 _PRICE_DIGITS = Context(prec=12)
 _ROUNDING_SHARE = Decimal("0.0001")
 _REASONS = {"roi": "take_profit", "stoploss_on_exchange": "stop_loss"}
-_Amount = Annotated[Decimal, Field(gt=Decimal("1e-18"), lt=10**18)]
-_Money = Annotated[Decimal, Field(gt=-(10**18), lt=10**18)]
+Amount = Annotated[Decimal, Field(gt=Decimal("1e-18"), lt=10**18)]
+Money = Annotated[Decimal, Field(gt=-(10**18), lt=10**18)]
 
 
 class _Order(BaseModel):
-    amount: _Amount
-    price: _Amount = Field(validation_alias="safe_price")
+    amount: Amount
+    price: Amount = Field(validation_alias="safe_price")
     is_entry: bool = Field(validation_alias="ft_is_entry")
     filled_ms: int | None = Field(validation_alias="order_filled_timestamp")
     tag: str | None = Field(None, validation_alias="ft_order_tag")
 
 
-class _Trade(BaseModel):
+class TradePlan(BaseModel):
+    """Holds what a backtest's result and the live database both say of a trade."""
+
     pair: str
-    amount: _Amount
+    amount: Amount
     open_date: datetime
-    close_date: datetime
-    open_rate: _Amount
-    close_rate: _Amount
-    fee_open: _Money
-    fee_close: _Money
-    profit_abs: _Money
+    open_rate: Amount
     is_short: bool = False
-    funding_fees: _Money | None = None
-    orders: list[_Order] = []
+    funding_fees: Money | None = None
     enter_tag: str | None = Field(None, validation_alias=AliasChoices("enter_tag", "buy_tag"))
     exit_reason: str | None = Field(
         None, validation_alias=AliasChoices("exit_reason", "sell_reason")
     )
     leverage: float | None = None
-    initial_stop_loss_abs: float | None = None
+    initial_stop_loss_abs: float | None = Field(
+        None, validation_alias=AliasChoices("initial_stop_loss_abs", "initial_stop_loss")
+    )
+
+
+class _Trade(TradePlan):
+    close_date: datetime
+    close_rate: Amount
+    fee_open: Money
+    fee_close: Money
+    profit_abs: Money
+    orders: list[_Order] = []
 
 
 @dataclass
-class _Leg:
+class Leg:
     time: int
     is_entry: bool
     quantity: Decimal
     price: Decimal
     tag: str | None = None
     closes: bool | None = None
+    order: str | None = None
 
 
 def read_backtest_result(
@@ -84,7 +92,7 @@ def read_backtest_result(
         summary.interval_s = candle_s
         pairs = defaultdict(list)
         for number, given in enumerate(result["trades"], 1):
-            with _of_trade(number):
+            with of_trade(number):
                 trade = _Trade.model_validate(given)
                 pairs[trade.pair].append((number, trade))
         for trades in pairs.values():
@@ -118,7 +126,7 @@ def _candle_s(name: str, result: dict[str, Any]) -> int:
 
 
 @contextmanager
-def _of_trade(number: int) -> Iterator[None]:
+def of_trade(number: int) -> Iterator[None]:
     try:
         yield
     except ValidationError as error:
@@ -132,7 +140,7 @@ def _pair_facts(
 ) -> Iterator[tuple[int, Fact]]:
     legs = {}
     for number, trade in trades:
-        with _of_trade(number):
+        with of_trade(number):
             legs[number] = _legs(trade)
         for leg in legs[number]:
             summary.count_row(leg.time, normal_symbol(trade.pair))
@@ -146,32 +154,32 @@ def _pair_facts(
         latest = max(last, latest, key=lambda leg: leg.time)
     _delay_exits([leg for number, _ in trades for leg in legs[number]], candle_s)
     for number, trade in trades:
-        with _of_trade(number), localcontext(EXACT):
+        with of_trade(number), localcontext(EXACT):
             facts = _trade_facts(number, trade, legs[number], agent, summary)
         yield from ((number, fact) for fact in facts)
 
 
-def _legs(trade: _Trade) -> list[_Leg]:
+def _legs(trade: _Trade) -> list[Leg]:
     """Gives one entry and one exit, or the filled orders of a position that was adjusted."""
     legs = [
-        _Leg(order.filled_ms * 1000, order.is_entry, order.amount, order.price, order.tag)
+        Leg(order.filled_ms * 1000, order.is_entry, order.amount, order.price, order.tag)
         for order in trade.orders
         if order.filled_ms is not None
     ]
     if len(legs) <= 2:
         legs = [
-            _Leg(times.from_datetime(trade.open_date), True, trade.amount, trade.open_rate),
-            _Leg(times.from_datetime(trade.close_date), False, trade.amount, trade.close_rate),
+            Leg(times.from_datetime(trade.open_date), True, trade.amount, trade.open_rate),
+            Leg(times.from_datetime(trade.close_date), False, trade.amount, trade.close_rate),
         ]
     in_order = all(0 <= one.time <= other.time < 2**53 for one, other in pairwise(legs))
     if not (in_order and legs[0].is_entry and not legs[-1].is_entry):
         raise ValueError("it does not run from an entry to a later exit; export it again")
-    _drop_float_noise(legs)
+    drop_float_noise(legs)
     legs[0].tag, legs[-1].tag, legs[-1].closes = trade.enter_tag, trade.exit_reason, True
     return legs
 
 
-def _drop_float_noise(legs: list[_Leg]) -> None:
+def drop_float_noise(legs: list[Leg], *, ends_flat: bool = True) -> None:
     """Keeps each quantity times price within the ledger's places, and ends the trade flat."""
     for leg in legs:
         leg.price = canonical(_PRICE_DIGITS.plus(leg.price))
@@ -180,10 +188,11 @@ def _drop_float_noise(legs: list[_Leg]) -> None:
         leg.quantity = leg.quantity.quantize(Decimal(1).scaleb(-places), context=EXACT)
     with localcontext(EXACT):
         held = sum((leg.quantity if leg.is_entry else -leg.quantity for leg in legs[:-1]), ZERO)
-    legs[-1].quantity = held
+    if ends_flat:
+        legs[-1].quantity = held
 
 
-def _delay_exits(legs: list[_Leg], candle_s: int) -> None:
+def _delay_exits(legs: list[Leg], candle_s: int) -> None:
     """freqtrade dates an exit at the start of its candle, before its price could be known."""
     next_entry = None
     for leg in reversed(legs):
@@ -196,7 +205,7 @@ def _delay_exits(legs: list[_Leg], candle_s: int) -> None:
             leg.time += candle_s * times.SECOND
 
 
-def _notes(trade: _Trade, leg: _Leg, is_first: bool) -> dict[str, Any]:
+def notes_of(trade: TradePlan, leg: Leg, is_first: bool) -> dict[str, Any]:
     """An order's tag is the entry's tag or the exit's reason, and may be any text."""
     printable = "".join(char if char.isprintable() else " " for char in leg.tag or "")
     word = printable.strip()[: limits.NAME_CHARS] or None
@@ -208,7 +217,7 @@ def _notes(trade: _Trade, leg: _Leg, is_first: bool) -> dict[str, Any]:
 
 
 def _trade_facts(
-    number: int, trade: _Trade, legs: list[_Leg], agent: str, summary: FileSummary
+    number: int, trade: _Trade, legs: list[Leg], agent: str, summary: FileSummary
 ) -> list[Fact]:
     funding = rounded(trade.funding_fees or ZERO)
     worths = [leg.quantity * leg.price for leg in legs]
@@ -233,7 +242,7 @@ def _trade_facts(
             quantity=leg.quantity,
             price=leg.price,
             fee=fee,
-            **_notes(trade, leg, is_first=leg is legs[0]),
+            **notes_of(trade, leg, is_first=leg is legs[0]),
         )
         for leg, buy, fee in zip(legs, buys, fees, strict=True)
     ]

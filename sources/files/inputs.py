@@ -7,7 +7,7 @@ import sys
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from lzma import LZMAError
 from pathlib import Path, PurePath
@@ -16,15 +16,20 @@ from typing import IO, cast
 from zipfile import BadZipFile, ZipFile
 
 from ...schemas.errors import BadInput
+from .workbooks import has_table, unpack_sheets
 
 HEAD_BYTES = 1024 * 1024
 
 # zipfile raises RuntimeError for a password or an unknown method, UnicodeError for a bad name.
 _UNREADABLE = (OSError, EOFError, zlib.error, LZMAError, BadZipFile, RuntimeError, UnicodeError)
 _ARCHIVE_DEPTH = 3
+_LEAST_ROOM = 64 * 1024 * 1024
+_ROOM_FACTOR = 200
+_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+_IN_WORKBOOKS = {"[Content_Types].xml", "content.xml"}
 _DATA_SUFFIXES = {
     *(".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson"),
-    *(".parquet", ".pq", ".feather", ".arrow", ".gz", ".zip"),
+    *(".parquet", ".pq", ".feather", ".arrow", ".gz", ".zip", ".xlsx", ".xls", ".ods"),
 }
 # What freqtrade keeps beside its results and candles, and that is neither.
 _COMPANION = re.compile(
@@ -38,16 +43,27 @@ _BACKTEST_RESULT = re.compile(r'"strategy"\s*:\s*\{\s*"[^"]*"\s*:\s*\{')
 class Input:
     """Names one stream of data, which can be opened any number of times.
 
-    `names` are its own file name and those of the archives around it, innermost first.
+    `names` are its own file name and those of the archives around it, innermost first. `room`
+    is the most bytes that it may unpack to, and `file` is where it lies, unless it is packed.
     """
 
     path: str
     names: tuple[str, ...]
     open: Callable[[], AbstractContextManager[IO[bytes]]]
+    room: int = _LEAST_ROOM
+    file: Path | None = None
+    is_sheet: bool = False
 
     def head(self, size: int = HEAD_BYTES) -> bytes:
         with self.open() as stream:
             return stream.read(size)
+
+    def check_unpacked(self, size: int) -> None:
+        if size > self.room:
+            raise BadInput(
+                f"it unpacks to more than {self.room >> 20:,} MiB, and a file may unpack to 64 MiB "
+                f"or {_ROOM_FACTOR} times its size; if it is sound, unpack it or save it as CSV"
+            )
 
 
 @contextmanager
@@ -77,7 +93,9 @@ class Inputs:
             with readable(path):
                 found = [leaf for given in self._files(path) for leaf in self._unpacked(given)]
             if not found:
-                raise BadInput(f"{path}: holds no CSV, JSON, Parquet or Feather file; name one")
+                raise BadInput(
+                    f"{path}: holds no CSV, JSON, Parquet, Feather or spreadsheet file; name one"
+                )
             yield from found
 
     def _files(self, given: str) -> Iterator[Input]:
@@ -89,7 +107,7 @@ class Inputs:
                 if not inner.is_dir() and self._is_data(inner.relative_to(path), str(inner)):
                     yield from self._files(str(inner))
         elif path.is_file():
-            yield Input(given, (path.name,), partial(_opened, path))
+            yield _on_disk(given, (path.name,), path)
         else:
             with path.open("rb") as pipe:
                 yield self._spooled(given, pipe)
@@ -99,10 +117,10 @@ class Inputs:
         descriptor, copy = mkstemp(dir=self._scratch)
         with open(descriptor, "wb") as target:
             shutil.copyfileobj(pipe, target)
-        return Input(label, (), partial(_opened, Path(copy)))
+        return _on_disk(label, (), Path(copy))
 
     def _is_data(self, inner: PurePath, label: str) -> bool:
-        if any(part.startswith((".", "__MACOSX")) for part in inner.parts):
+        if any(part.startswith((".", "~$", "__MACOSX")) for part in inner.parts):
             return False
         wanted = inner.suffix.lower() in _DATA_SUFFIXES and not _COMPANION.search(inner.name)
         if not wanted:
@@ -113,7 +131,10 @@ class Inputs:
         with readable(source.path):
             magic = source.head(4)
             if magic.startswith(b"\x1f\x8b"):
-                inner = [Input(source.path, source.names, partial(_gunzipped, source))]
+                inner = [replace(source, open=partial(_gunzipped, source), file=None)]
+                _check_size(source, _measure(inner[0]))
+            elif magic == _OLD_EXCEL:
+                inner = self._sheets(source)
             elif magic in (b"PK\x03\x04", b"PK\x05\x06"):
                 inner = self._members(source)
             else:
@@ -127,13 +148,16 @@ class Inputs:
     def _members(self, source: Input) -> list[Input]:
         with source.open() as packed, ZipFile(packed) as archive:
             names = sorted(name for name in archive.namelist() if not name.endswith("/"))
-        if "[Content_Types].xml" in names or "content.xml" in names:
-            raise BadInput(f"{source.path}: this is a spreadsheet; save its sheet as CSV")
+            sizes = {member.filename: member.file_size for member in archive.infolist()}
+        _check_size(source, total := sum(sizes.values()))
+        if _IN_WORKBOOKS.intersection(names):
+            return self._sheets(source)
         members = {
             name: Input(
                 f"{source.path}:{name}",
                 (PurePath(name).name, *source.names),
                 partial(_unzipped, source, name),
+                source.room * sizes[name] // max(total, 1),
             )
             for name in names
         }
@@ -150,6 +174,40 @@ class Inputs:
         return [
             member for name, member in members.items() if self._is_data(PurePath(name), member.path)
         ]
+
+    def _sheets(self, source: Input) -> list[Input]:
+        """Of several sheets, gives those that hold a table, or else the first."""
+        with source.open() as workbook:
+            sheets = unpack_sheets(source.path, workbook, self._scratch, source.room)
+        if not sheets:
+            raise BadInput(f"{source.path}: its sheets are empty; export it again")
+        wanted = [name for name in sheets if has_table(sheets[name])] or list(sheets)[:1]
+        self.passed_over += [f"{source.path}:{name}" for name in sheets if name not in wanted]
+        found = []
+        for name in wanted:
+            # Sheets may be named for their symbols, as files are.
+            names = (f"{name}.csv",) * (len(wanted) > 1) + source.names
+            label = f"{source.path}:{name}" if len(sheets) > 1 else source.path
+            found.append(replace(_on_disk(label, names, sheets[name]), is_sheet=True))
+        return found
+
+
+def _on_disk(label: str, names: tuple[str, ...], file: Path) -> Input:
+    room = max(_LEAST_ROOM, _ROOM_FACTOR * file.stat().st_size)
+    return Input(label, names, partial(_opened, file), room, file)
+
+
+def _measure(source: Input) -> int:
+    """Unpacks no further than the limit. gzip's own note of its size cannot be trusted."""
+    with source.open() as stream:
+        return stream.seek(source.room + 1)
+
+
+def _check_size(source: Input, size: int) -> None:
+    try:
+        source.check_unpacked(size)
+    except BadInput as error:
+        raise BadInput(f"{source.path}: {error}") from None
 
 
 def is_backtest_result(head: str) -> bool:

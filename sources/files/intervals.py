@@ -24,6 +24,7 @@ _USUAL_S = {
     *(DAY_S, 7 * DAY_S, *_MONTHS),
 }
 _TIMES_KEPT = 100_000
+_LATEST_START = 15 * times.MINUTE
 _FLAG = "give --interval, like --interval 1h"
 
 
@@ -66,7 +67,17 @@ def gaps_s(bars: Iterator[tuple[int, str]]) -> list[int]:
         earliest = sorted(earliest + more)[:_TIMES_KEPT]
     for time, symbol in dict.fromkeys(earliest):
         series[symbol].append(time)
-    return [span_s(late - early) for run in series.values() for early, late in pairwise(run)]
+    runs = map(_on_the_hour, series.values())
+    return [span_s(late - early) for run in runs for early, late in pairwise(run)]
+
+
+def _on_the_hour(starts: list[int]) -> list[int]:
+    """After a broker's daily break, the bar of an hour or more starts some minutes late."""
+    late = [start % times.HOUR for start in starts]
+    hours = [start - by for start, by in zip(starts, late, strict=True)]
+    if 2 * late.count(0) > len(late) == len(set(hours)) and max(late) <= _LATEST_START:
+        return hours
+    return starts
 
 
 def infer_interval(gaps: list[int], named_s: int | None, whole_days: bool) -> int:

@@ -22,6 +22,9 @@ class Layout:
     columns: Mapping[str, str] = field(default_factory=dict)
     words: Mapping[str, str] = field(default_factory=dict)
     negative_fees: NegativeFees | None = None
+    gross: bool = False  # A trade's profit is before its fees and swap.
+    late_entries: bool = False  # It does not say when a trade began.
+    inverse_quote: str | None = None  # A pair with this quote is an inverse contract.
     reshape: str | None = None
     one_way: bool = False
     unrealized: tuple[str, ...] = ()
@@ -49,6 +52,20 @@ _INTERACTIVE_BROKERS = Layout(
     },
     {"buy (ca.)": "sell", "sell (ca.)": "buy"},  # A cancellation is the opposite trade.
     negative_fees="cost",
+)
+_BYBIT_CLOSED = Layout(
+    "Bybit's closed P&L",
+    "contracts entryprice exittype",
+    {
+        "side": "closingdirection tradetype",
+        "entry_time": "createtime",  # It is that of the closing order.
+        "exit_time": "tradetime filledsettlementtime",
+        "exit_price": "exitprice filledprice",
+        "reason": "exittype",
+    },
+    {"sell": "long", "buy": "short", "trade": "", "liquidation": "liquidation"},
+    late_entries=True,
+    inverse_quote="USD",
 )
 
 LAYOUTS = (
@@ -78,6 +95,20 @@ LAYOUTS = (
         "KuCoin",
         "amountcoin volumecoin",
         {"quantity": "amount", "quantity_unit": "amountcoin", "total": "volume"},
+    ),
+    # The rest have a row for each trade.
+    _BYBIT_CLOSED,
+    replace(_BYBIT_CLOSED, marks="contracts entryprice closingdirection"),
+    Layout("MetaTrader", "commission swap profit", negative_fees="cost", gross=True),
+    Layout("vectorbt", "avgentryprice avgexitprice column", {"symbol": "symbol column"}),
+    Layout(
+        "TradingView",
+        "trade type entrytime exitreason",
+        {
+            "symbol": "symbol",
+            "quantity": "contracts positionsize size quantity",
+            "running_total": "cumprofit cumulativeprofit cumulativepl cumulativepnl",
+        },
     ),
 )
 

@@ -121,7 +121,7 @@ class Reading:
         for column in self.sheet.candidates("symbol"):
             values = self.sheet.values(column)
             # CoinMarketCap writes a number under "name", and others write Bitcoin there.
-            vague = self.sheet.names[column] == "name"
+            vague = self.sheet.names[column] in ("name", "column")
             if values and not (
                 vague and any(looks_like_number(v) or not v.isupper() for v in values)
             ):
@@ -177,7 +177,7 @@ class Reading:
         summary.newest_first = clock.descents > 3 * clock.ascents
         if clock.used_zone:
             summary.zone = str(zone) if zone else "UTC (assumed)"
-        if clock.used_zone and zone is None and summary.kind == "fills":
+        if clock.used_zone and zone is None and summary.kind in ("fills", "trades"):
             summary.warn("its times name no zone and are read as UTC; if they are local, give --tz")
         if options.zone and (not clock.used_zone or zone != options.zone):
             summary.warn("--tz is not used, since the file says what zone its times are in")

@@ -64,7 +64,7 @@ class Repeats:
 
     def __init__(self, store: sqlite3.Connection, files: Sequence[FileSummary]) -> None:
         self._store, self._files = store, files
-        self.tables = [at for at, file in enumerate(files) if file.kind == "fills"]
+        self.tables = [at for at, file in enumerate(files) if file.kind in ("fills", "trades")]
 
     @cached_property
     def _db(self) -> sqlite3.Connection:

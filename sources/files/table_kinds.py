@@ -8,6 +8,7 @@ from ..fear_greed import fear_greed
 from .bar_store import Bars
 from .columns import plain_name
 from .fills import read_fills, side_column
+from .metatrader import flattened
 from .options import Options
 from .reading import Reading
 from .reshaping import reshaped, statement_trades
@@ -16,12 +17,14 @@ from .sheet import Sheet, find_sheet
 from .summary import FileKind, FileSummary, shown
 from .ticks import read_ticks
 from .timing import Timing, find_timing
+from .trade_tables import as_trade_table, read_trades
 
 
 def read_table(
     table: Table, names: Sequence[str], options: Options, summary: FileSummary
 ) -> Iterator[tuple[int, Fact]] | Bars:
     summary.line_word = table.line_word
+    table = flattened(table, summary)
     sheet = find_sheet(statement_trades(table), dict(options.columns))
     if plain := reshaped(sheet, options.decimal):
         sheet = find_sheet(plain, sheet.given)
@@ -33,6 +36,8 @@ def read_table(
         summary.format += f", {above} title row{'s' * (above > 1)}"
     if next(sheet.rows(), None) is None:
         raise BadInput("it has a header but no rows; export a span of time that has some")
+    if trades := as_trade_table(sheet):
+        return read_trades(trades, names, options, summary)
     start, time, end = (find_timing(sheet, role) for role in ("start", "time", "end"))
     timing = start or time or end or _unreadable_timing(sheet)
     summary.kind = _kind(sheet, timing, options, summary)

@@ -30,7 +30,9 @@ def _encoding_of(head: bytes) -> str:
     if max(even, odd) > len(head) / 3 and min(even, odd) < len(head) / 20:
         return "utf-16-le" if odd > even else "utf-16-be"
     if b"\0" in head:
-        raise BadInput("this is not text, Parquet, Feather, gzip or zip; export the data as CSV")
+        raise BadInput(
+            "this is not text, a spreadsheet, Parquet, Feather, gzip or zip; export the data as CSV"
+        )
     return "utf-8"
 
 

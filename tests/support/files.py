@@ -10,6 +10,7 @@ from hotstove.schemas.times import HOUR, to_iso
 from hotstove.sources.files.options import Options
 from hotstove.sources.files.staging import stage_files
 from hotstove.sources.files.summary import FileSummary
+from support.desk import Desk
 
 
 def unstamped(facts):
@@ -50,3 +51,13 @@ class Folder:
             self.read(content, name, **options)
         assert name in str(refused.value)
         return str(refused.value)
+
+
+def booked(facts):
+    """Gives the desk that has folded these facts, none of which it may reject."""
+    desk = Desk()
+    for fact in facts:
+        desk.now = fact.time
+        desk.given(fact.kind, **fact.model_dump(exclude={"received"}))
+    assert not desk.all("rejected")
+    return desk

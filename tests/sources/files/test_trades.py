@@ -117,7 +117,6 @@ def test_amounts_keep_every_digit(folder):
         (f"time,type,size,price,time,price,fee\n{NOON},buy,1,9,{NOON},8,0", "whole positions"),
         (f"time,side,Amount (USDT),price,fee\n{NOON},buy,10,100,0", "is in 'USDT'"),
         (f"time,side,size,price,status\n{NOON},buy,1,100,partial", "how much was filled"),
-        (f"time,side,size,entry price,exit price\n{NOON},buy,1,100,110", "whole positions"),
         (f"time,side,size,price,fee,balance change\n{NOON},buy,1,100,0,1", "an account's ledger"),
         (f"time,amount,price,fee\n{NOON},1,100,0", "no column says buy or sell"),
         (f"{NOON},BTCUSDT,buy,3,100", "there is no header"),

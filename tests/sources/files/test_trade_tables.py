@@ -1,0 +1,233 @@
+"""Tables with a row for each trade. The fixtures are made up, in the layouts of their tools."""
+
+import csv
+import os
+from decimal import Decimal
+from pathlib import Path
+
+import pytest
+
+from hotstove.schemas.times import to_iso
+from hotstove.sources.files.moments import to_zone
+from support.files import booked
+
+REAL = Path(os.environ.get("HOTSTOVE_TEST_DATA", "missing")) / "trades"
+
+
+def outcomes(read):
+    return booked(read.facts).all("outcome")
+
+
+def results(read):
+    return [(str(float(outcome.pnl)), outcome.currency) for outcome in outcomes(read)]
+
+
+@pytest.mark.skipif(not REAL.is_dir(), reason="HOTSTOVE_TEST_DATA has no trades")
+@pytest.mark.parametrize(
+    ("name", "symbol"),
+    [
+        ("freqtrade-tradesv3.sqlite", None),
+        ("tradingview-trades.csv", "ETH/USDT"),
+        ("bybit-closed-pnl.csv", None),
+        ("mt4-statement.htm", None),
+        ("backtesting-py-trades.csv", "BTC/USDT"),
+    ],
+)
+def test_a_real_history_gives_its_own_figures(folder, name, symbol):
+    with (REAL / "expected.tsv").open() as table:
+        [right] = [row for row in csv.DictReader(table, delimiter="\t") if row["file"] == name]
+    closed = outcomes(folder.read((REAL / name).read_bytes(), name, symbol=symbol))
+    assert len(closed) == int(right["closed_trades"])
+    draws = sum(outcome.pnl == 0 for outcome in closed)
+    assert draws == name.startswith("mt4")  # MetaTrader counts a draw as a win.
+    assert sum(outcome.pnl > 0 for outcome in closed) + draws == int(right["wins"])
+    net = Decimal(right["net_pnl"])
+    assert sum(outcome.pnl for outcome in closed).quantize(net) == net
+    assert {outcome.currency for outcome in closed} == {right["currency"] or "USDT"}
+    assert all(-50 < outcome.return_pct < 200 for outcome in closed)
+
+
+JOURNAL = """\
+Date,Entry Time,Exit Time,Symbol,Side,Qty,Entry,Exit,Stop Loss,Fees,P&L,Setup
+2024-03-01,09:30,15:00,MSFT,Long,10,400,410,395,2,{},Breakout
+2024-03-01,10:00,11:00,MSFT,Short,5,405,407,407,2,{},Fade
+"""
+
+
+@pytest.mark.parametrize("stated", [("$98", "($12)"), ("$100", "-$10")], ids=["net", "gross"])
+def test_a_journals_overlapping_trades_are_an_outcome_each(folder, stated):
+    read = folder.read(JOURNAL.format(*stated), "journal.csv")
+    assert [time[11:16] for time in read.times] == ["09:30", "10:00", "11:00", "15:00"]
+    assert results(read) == [("-12.0", "USD"), ("98.0", "USD")]
+    short, long = outcomes(read)
+    assert (short.side, short.exit_reason, short.tags) == ("sell", "stop_loss", ["Fade"])
+    assert (long.risked, long.fees, long.cost) == (50, 2, 4000)
+
+
+def test_a_trade_keeps_its_ids_in_another_export_and_another_zone(folder):
+    header, *rows = JOURNAL.format(98, -12).splitlines(keepends=True)
+    whole = folder.read(header + "".join(rows) + rows[1])
+    part = folder.read(header + rows[1], zone=to_zone("Asia/Tokyo"))
+    assert len({fact.id for fact in whole.facts}) == 6
+    assert {fact.id for fact in part.facts} < {fact.id for fact in whole.facts}
+
+
+def test_a_result_with_only_a_date_is_known_at_the_end_of_that_day(folder):
+    read = folder.read(
+        "Entry date,Exit date,Ticker,Shares,Entry price,Exit price\n"
+        "2024-03-01,2024-03-04,KO,3,60,61"
+    )
+    [outcome] = outcomes(read)
+    assert (outcome.pnl, to_iso(outcome.closed_at)) == (3, "2024-03-04T23:59:59Z")
+
+
+def test_a_journal_with_no_prices_states_income_and_no_outcome(folder):
+    read = folder.read(
+        "Date,Symbol,Side,PnL (EUR)\n2024-03-01,DAX,Long,120\n2024-03-02,,Deposit,50"
+    )
+    assert [(fact.kind, fact.amount, fact.asset) for fact in read.facts] == [
+        ("income", 120, "EUR"),
+        ("transfer", 50, "EUR"),
+    ]
+    assert "teaches nothing" in read.warnings
+
+
+TRADES = "Open time,Close time,Symbol,Side,Size,Open price,Close price,Profit\n"
+HOUR = "2024-03-01 10:00,2024-03-01 11:00"
+
+
+def test_sizes_and_the_currency_follow_from_the_results(folder):
+    rows = f"{HOUR},EURUSD,buy,0.1,1.08,1.081,10\n{HOUR},USDJPY,sell,0.1,150.5,150,33.33\n"
+    read = folder.read(TRADES + rows + f"{HOUR},ESH24,buy,2,5000,5004,400\n")
+    assert results(read) == [("10.0", "USD"), ("33.33", "USD"), ("400.0", "USD")]
+    assert [round(outcome.cost) for outcome in outcomes(read)] == [10_800, 10_038, 500_000]
+
+
+@pytest.mark.parametrize(
+    ("table", "told"),
+    [
+        (f"{TRADES}{HOUR},KO,hold,1,60,61,1", "line 2: side: 'hold' is neither long nor short"),
+        (f"{TRADES}2024-03-02 10:00,2024-03-01 11:00,KO,buy,1,60,61,1", "before its entry"),
+        (f"{TRADES}{HOUR},KO,buy,1,60,61,much", "line 2: Profit: 'much'"),
+        (f"{TRADES.replace('Side,', '')}{HOUR},KO,1,61,60,1", "--column side=NAME"),
+        (
+            f"Open time,Close time,Symbol,Side,Lots,Entry,Exit\n{HOUR},EURUSD,buy,1,1.1,1.2",
+            "sizes are in lots",
+        ),
+    ],
+)
+def test_a_row_that_cannot_be_trusted_refuses_the_file(folder, table, told):
+    assert told in folder.refusal(table)
+
+
+def test_tradingviews_newer_list_pairs_its_rows_and_leaves_out_the_open_trade(folder):
+    read = folder.read(
+        "Trade #,Type,Date and time,Signal,Price USD,Position size (qty),Position size (value),"
+        "Net P&L USD,Net P&L %,Cumulative P&L USD\n"
+        "1,Exit short,2024-03-01 12:00,Cover,95,2,200,9.5,4.75,9.5\n"
+        "1,Entry short,2024-03-01 10:00,Cross,100,2,200,9.5,4.75,9.5\n"
+        "2,Exit long,2024-03-01 15:00,Open,99,2,190,8,4.2,17.5\n"
+        "2,Entry long,2024-03-01 12:00,Cross,95,2,190,8,4.2,17.5\n",
+        symbol="NVDA",
+    )
+    [trade] = outcomes(read)
+    assert (trade.pnl, trade.currency, trade.side, trade.quantity) == (9.5, "USD", "sell", 2)
+    assert (trade.tags, trade.exit_reason) == (["Cross"], "Cover")
+    assert "still open" in read.warnings
+
+
+def test_vectorbt_and_backtesting_py(folder):
+    vectorbt = folder.read(
+        ",Exit Trade Id,Column,Size,Entry Timestamp,Avg Entry Price,Entry Fees,Exit Timestamp,"
+        "Avg Exit Price,Exit Fees,PnL,Return,Direction,Status,Position Id\n"
+        "0,0,0,2.0,2024-03-01 10:00,100.0,0.2,2024-03-01 11:00,90.0,0.3,19.5,0.1,Short,Closed,0\n"
+        "1,1,0,2.0,2024-03-01 11:00,90.0,0.2,2024-03-01 12:00,91.0,0.0,1.8,0.01,Long,Open,1\n"
+    )
+    assert [(o.pnl, o.fees, o.symbol) for o in outcomes(vectorbt)] == [(19.5, 0.5, "BTC/USDT")]
+    backtesting = folder.read(
+        ",Size,EntryBar,ExitBar,EntryPrice,ExitPrice,PnL,Commission,ReturnPct,EntryTime,ExitTime\n"
+        f"0,-2,1,2,100.0,90.0,19.5,0.5,0.0975,{HOUR}\n"
+    )
+    assert [(o.pnl, o.side) for o in outcomes(backtesting)] == [(19.5, "sell")]
+
+
+def test_bybit_names_the_closing_side_and_pays_an_inverse_contract_in_the_coin(folder):
+    read = folder.read(
+        "Contracts,Closing Direction,Qty,Entry Price,Exit Price,Closed P&L,Exit Type,Trade Time\n"
+        "ETHUSDT,Close Short,2,3000,2990,13.5,Trade,2024-03-02 10:00:00\n"
+        "BTCUSD,SELL,1000,50000,40000,-0.00503,Liquidation,2024-03-01 10:00:00\n"
+    )
+    assert results(read) == [("-0.00503", "BTC"), ("13.5", "USDT")]
+    assert [(o.side, o.exit_reason) for o in outcomes(read)] == [
+        ("buy", "liquidation"),
+        ("sell", None),
+    ]
+    assert "does not say when its trades began" in read.warnings
+
+
+def page(text):
+    """Writes each line as a row. `^` starts a hidden cell, and `*9` ends one that spans nine."""
+
+    def cell(words):
+        words, _, span = words.partition("*")
+        hidden = ' class="hidden" colspan="8"' if words.startswith("^") else ""
+        return f"<td{hidden} colspan={span or 1}>{words}</td>"
+
+    rows = ("".join(map(cell, line.split("|"))) for line in text.splitlines())
+    return "<html><body><table><tr>" + "<tr>".join(rows) + "</table></body></html>"
+
+
+MT4 = """\
+Account: 1*2|Currency: EUR*2
+Closed Transactions:*13
+Ticket|Open Time|Type|Size|Item|Price|S / L|T / P|Close Time|Price|Commission|Taxes|Swap|Profit
+1|2024.03.01 08:00:00|balance|Deposit*10|1 000.00
+2|2024.03.01 09:00|buy|0.10|eurusd|1.0800|0|1.0820|2024.03.04 09:00|1.0820|-0.70|0.00|-0.30|18.48
+3|2024.03.01 10:00|sell|0.10|eurusd|1.0810|0|0|2024.03.01 11:00|1.0815|-0.70|0.00|0.00|-4.62
+4|2024.03.01 10:00:00|buy limit|0.10|eurusd|1.0700|0|0|2024.03.01 12:00:00|1.0815|cancelled*4
+5|2024.03.01 13:00:00|credit|Bonus*10|50.00
+*10|-1.40|0.00|-0.30|13.86
+Closed P/L:*12|12.16*2
+Open Trades:*14
+Ticket|Open Time|Type|Size|Item|Price|S / L|T / P||Price|Commission|Taxes|Swap|Profit
+6|2024.03.04 10:00:00|buy|0.10|eurusd|1.0830|0.0000|0.0000||1.0840|-0.70|0.00|0.00|9.23
+Working Orders:*14
+Ticket|Open Time|Type|Size|Item|Price|S / L|T / P|Market Price*2|*4
+7|2024.03.04 10:00:00|sell stop|0.10|eurusd|1.0700|0.0000|0.0000|1.0840*2|*4
+"""
+MT5 = """\
+Konto:*3|1 (EUR, Demo, demo, Hedge)*10
+Positionen*14
+Zeit|Position|Symbol|Typ|Volumen|Preis|S / L|T / P|Zeit|Preis|Kommission|Swap|Gewinn*2
+2024.03.01 09:00:00|2|EURUSD|buy|^|0.1|1.0800||1.0820|2024.03.04 09:00:00|1.0820|-0.70|-0.30|18.48*2
+2024.03.01 10:00:00|3|EURUSD|sell|^|0.1|1.0810|||2024.03.01 11:00:00|1.0815|-0.70|0.00|-4.62*2
+Orders*14
+Eröffnungszeit|Auftrag|Symbol|Typ|Volumen|Preis|S / L|T / P|Zeit|Status*2|Kommentar*3
+2024.03.01 09:00:00|2|EURUSD|buy|0.1 / 0.1|market|||2024.03.01 09:00:00|filled*2|*3
+Trades*14
+Zeit|Trade|Symbol|Typ|Richtung|Volumen|Preis|Auftrag|^|Kommission|Kosten|Swap|Gewinn|Kontostand|Kommentar
+2024.03.01 08:00:00|1||balance|||||^|0.00|0.00|0.00|1 000.00|1 000.00|Deposit
+2024.03.01 09:00:00|2|EURUSD|buy|in|0.1|1.0800|2|^|-0.35|0.00|0.00|0.00|999.65|
+2024.03.01 13:00:00|5||credit|||||^|0.00|0.00|0.00|50.00|999.65|Bonus
+Offene Positionen*14
+Zeit|Position|Symbol|Typ|Volumen|Preis|S / L|T / P|Marktpreis|Swap|Gewinn|Kommentar*3
+2024.03.04 10:00:00|6|EURUSD|buy|0.1|1.0830|||1.0840|0.00|9.23|*3
+Total Net Profit:*3|12.16
+"""
+
+
+@pytest.mark.parametrize("content", [page(MT4), page(MT5).encode("utf-16")], ids=["4", "5"])
+def test_a_metatrader_statement(folder, content):
+    read = folder.read(content, "statement.htm")
+    assert (read.facts[0].kind, read.facts[0].amount, read.facts[0].asset) == (
+        "transfer",
+        1000,
+        "EUR",
+    )
+    assert results(read) == [("-5.32", "EUR"), ("17.48", "EUR")]
+    long = outcomes(read)[1]
+    assert (long.fees, long.funding) == (Decimal("0.7"), Decimal("-0.3"))
+    assert (long.exit_reason, round(long.cost, -2)) == ("take_profit", 10_000)
+    assert read.file.totals == {"net_profit": Decimal("12.16")}
+    assert "'credit' moves no position" in read.warnings
+    assert "still open" in read.warnings
