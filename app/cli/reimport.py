@@ -58,14 +58,14 @@ def match_desk(
 
 
 def _held_trades(log: Log, view: Desk, since: int, until: int) -> Iterator[Fact]:
-    """Gives the desk's fills, funding and positions that are neither rejected nor voided."""
+    """Gives the desk's fills, positions and payments that are neither rejected nor voided."""
     shard, voided = ("facts", log.partition_of(view.name)), view.state.amendments.voided
     for span in view.index.between(since, until):
         for position, key, payload in log.scan(shard, span.start, span.stop):  # type: ignore[arg-type]
             if key != view.name or view.index.is_rejected(position) or voided.holds(position):
                 continue
             with suppress(codec.Undecodable):
-                if codec.kind_of(payload) in ("fill", "funding", "position"):
+                if codec.kind_of(payload) in ("fill", "funding", "position", "transfer", "income"):
                     yield codec.decode_fact(payload)
 
 

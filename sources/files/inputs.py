@@ -54,6 +54,12 @@ class Input:
     file: Path | None = None
     is_sheet: bool = False
 
+    @property
+    def given(self) -> str:
+        """Gives the path of the file itself, without the member or the sheet."""
+        before, outer, _ = self.path.partition(f"{self.names[-1]}:" if self.names else "\0")
+        return before + outer.removesuffix(":")
+
     def head(self, size: int = HEAD_BYTES) -> bytes:
         with self.open() as stream:
             return stream.read(size)

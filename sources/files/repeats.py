@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ...schemas import codec
+from ...schemas.accounts import Income, Transfer
 from ...schemas.amounts import plain
 from ...schemas.base import Fact
 from ...schemas.times import DAY, HOUR, MINUTE, SECOND
@@ -30,7 +31,7 @@ CREATE INDEX by_market ON trades (market, time);
 _GIVEN = """
 SELECT file, rowid, payload, coalesce(id, content_id(
     kind, content, row_number() OVER (PARTITION BY file, content ORDER BY row)
-)) FROM given WHERE kind IN ('fill', 'funding', 'position')
+)) FROM given WHERE kind IN ('fill', 'funding', 'position', 'transfer', 'income')
 """
 _NO_OTHER_TX = "(old.tx IS NULL OR new.tx IS NULL OR old.tx = new.tx)"
 _SAME_TERMS = f"old.terms = new.terms AND {_NO_OTHER_TX}"
@@ -78,7 +79,7 @@ class Repeats:
         rows = (
             (file, source, id, fact.received, fact.time, fact.kind, *_keys(fact))
             for file, source, id, fact in facts
-            if isinstance(fact, Fill | Funding | Position)
+            if isinstance(fact, Fill | Funding | Position | Transfer | Income)
             and not fact.__dict__.get("self_reported")
         )
         self._store.executemany(f"INSERT INTO trades VALUES ({'?, ' * 10}NULL, NULL)", rows)
@@ -189,11 +190,16 @@ class Repeats:
             """)
 
 
-def _keys(fact: Fill | Funding | Position) -> tuple[str, str, str | None, float]:
+def _keys(
+    fact: Fill | Funding | Position | Transfer | Income,
+) -> tuple[str, str, str | None, float]:
     """Gives its market, its terms, its trade id, and how it moves the holding.
 
     Fees and notes are no part of them, since exports and versions read those differently.
     """
+    if isinstance(fact, Transfer | Income):
+        market = f"{fact.agent}\n{fact.kind} {fact.asset}"
+        return market, f"{market}\n{plain(fact.amount)}", None, 0
     market = f"{fact.agent}\n{fact.symbol.partition(':')[0].replace('/', '') or fact.symbol}"
     if ticket := fact.__dict__.get("ticket"):  # Half of a ticket must not give way to another fill.
         market += f"\n{ticket}"

@@ -154,7 +154,7 @@ def _unknown_layout(
     flags = (word for role, name in named.items() for word in ("--column", f"{role}={name}"))
     return BadInput(
         f"{cause} among {', '.join(map(shown, header[:20]))}; say which is which: "
-        + shlex.join(["hotstove", "ingest", table.source.path, *flags])
+        + shlex.join(["hotstove", "ingest", table.source.given, *flags])
     )
 
 

@@ -1,8 +1,9 @@
 """Turns closed trades into an entry and an exit each, under a ticket that keeps them apart."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
-from decimal import Context
+from collections.abc import Iterator
+from datetime import UTC
+from decimal import Context, Decimal
 from hashlib import blake2b
 from itertools import pairwise
 from typing import Any
@@ -39,23 +40,24 @@ def trade_facts(reading: Reading, rows: TradeRows) -> Iterator[tuple[int, Fact]]
             transfers.append((line, found))
         else:
             trades.append(found)
+    if not (trades or transfers):
+        raise BadInput("; ".join(["it holds no closed trade", *summary.warnings[:2]]))
     _settle(trades, reading)
     if rows.exit_clock.descents > rows.exit_clock.ascents:
         trades.reverse()
     if any(one.closed_at > other.closed_at for one, other in pairwise(trades)):
         _keep_only_the_sum(trades, reading)
-    currencies = {_currency(trade) for trade in trades}
+    names, currencies = _Names(rows), {_currency(trade) for trade in trades}
     for line, transfer in transfers:
         if transfer.asset == UNKNOWN_QUOTE and len(currencies) == 1:
             transfer = transfer.model_copy(update={"asset": min(currencies)})
         summary.count_row(transfer.time, None, 0)
-        yield line, transfer
-    ticket_of = _tickets(rows)
+        yield line, transfer.model_copy(update={"id": f"{names.of_transfer(transfer)}-transfer"})
     for trade in trades:
         summary.count_row(trade.opened_at, trade.symbol)
         summary.count_row(trade.closed_at, None, 0)
         try:
-            *facts, last = _facts(trade, ticket_of(trade), reading)
+            *facts, last = _facts(trade, names.of_trade(trade), reading)
         except ValueError as error:
             raise at_line(trade.line, error) from None
         yield from ((trade.line, fact) for fact in facts)
@@ -105,22 +107,28 @@ def _keep_only_the_sum(trades: list[ClosedTrade], reading: Reading) -> None:
         trade.figures.clear()
 
 
-def _tickets(rows: TradeRows) -> Callable[[ClosedTrade], str]:
-    """Names a trade by what any export says of it: not by its number, nor by --tz."""
-    seen, clock = Counter[str](), rows.exit_clock
+class _Names:
+    """Names a row by what any export says of it: not by its number, nor by --tz."""
 
-    def ticket_of(trade: ClosedTrade) -> str:
-        moments = map(times.to_datetime, (trade.opened_at, trade.closed_at))
-        written = [
-            f"{at.astimezone(clock.zone) if clock.used_zone else at:%F %T}" for at in moments
-        ]
-        amounts = (trade.quantity, trade.entry_price, trade.exit_price, trade.pnl)
-        figures = [(each and f"{float(each):.9g}") or "0" for each in amounts]
-        content = ascii((trade.agent, trade.symbol, trade.way, written, figures))
-        seen[content] += 1
-        return blake2b(f"{content}{seen[content]}".encode(), digest_size=8).hexdigest()
+    def __init__(self, rows: TradeRows) -> None:
+        self._clocks = rows.entry_clock, rows.exit_clock
+        self._seen = Counter[str]()
 
-    return ticket_of
+    def of_trade(self, trade: ClosedTrade) -> str:
+        amounts = [trade.quantity, trade.entry_price, trade.exit_price]
+        amounts += [] if all(amounts) else [trade.pnl]
+        words = f"{trade.agent} {trade.symbol} {trade.way}"
+        return self._name(words, [trade.opened_at, trade.closed_at], amounts)
+
+    def of_transfer(self, transfer: Transfer) -> str:
+        return self._name(f"{transfer.agent} {transfer.asset}", [transfer.time], [transfer.amount])
+
+    def _name(self, words: str, moments: list[int], amounts: list[Decimal | None]) -> str:
+        zone = next((clock.zone for clock in self._clocks if clock.used_zone), UTC)
+        written = [f"{times.to_datetime(at).astimezone(zone):%F %T}" for at in moments]
+        content = ascii((words, written, [f"{float(each or 0):.9g}" for each in amounts]))
+        self._seen[content] += 1
+        return blake2b(f"{content}{self._seen[content]}".encode(), digest_size=8).hexdigest()
 
 
 def _currency(trade: ClosedTrade) -> str:

@@ -17,7 +17,7 @@ from .timing import Timing, find_timing
 from .trade_facts import trade_facts
 from .trade_rows import CURRENCIES, TradeRows, way_column
 
-_UNIT_LAST = re.compile(r"(.*[a-zL]) ([A-Z]{3,5})")
+_UNIT_LAST = re.compile(r"(.+) ([A-Za-z]{3,5})")
 _LEG = re.compile(r"(entry|exit) (long|short)", re.IGNORECASE)
 _TIME_OF_DAY = re.compile(r"\d\d?:\d\d(?::[\d.]+)?(?: ?[ap]m)?", re.IGNORECASE)
 _PRICE_LIKE = re.compile(r"price|px|rate$")
@@ -30,6 +30,8 @@ def as_trade_table(given: Sheet) -> Sheet | None:
     sheet = replace(given, header=list(map(_with_unit_as_note, given.header)))
     kind, number = sheet.column("side"), sheet.column("trade_number")
     if kind is not None and number is not None and any(map(_LEG.fullmatch, sheet.values(kind))):
+        if not sheet.has("price"):
+            raise sheet.lacks("price", "no column gives the price")
         table = replace(sheet.table, rows=partial(_joined_legs, sheet, kind, number), columns=None)
         return find_sheet(table, sheet.given)
     has_result = sheet.has("trade_pnl")
@@ -44,7 +46,8 @@ def as_trade_table(given: Sheet) -> Sheet | None:
 
 def _with_unit_as_note(heading: str) -> str:
     found = _UNIT_LAST.fullmatch(heading)
-    return f"{found[1]} ({found[2]})" if found and found[2] in CURRENCIES else heading
+    is_unit = found and found[2].upper() in CURRENCIES
+    return f"{found[1]} ({found[2].upper()})" if found and is_unit else heading
 
 
 def _joined_legs(sheet: Sheet, kind: int, number: int) -> Iterator[Row]:

@@ -1,6 +1,5 @@
 """Turns a spreadsheet into one file of text for each of its sheets."""
 
-import csv
 import json
 import shutil
 import subprocess
@@ -47,7 +46,7 @@ def unpack_sheets(label: str, workbook: IO[bytes], scratch: Path, room: int) -> 
 def has_table(sheet: Path) -> bool:
     """Tells a sheet of data from a summary or notes: one row heads both a time and a price."""
     with sheet.open(encoding="utf-8") as text:
-        rows = csv.reader(islice(text, _HEADER_ROWS), delimiter="\t", quoting=csv.QUOTE_NONE)
+        rows = (line.split("\t") for line in islice(text, _HEADER_ROWS))
         headings = [set(map(plain_name, row)) for row in rows]
     return any(
         all(any(names.intersection(NAMES[role]) for role in roles) for roles in (_TIMES, _MONEY))

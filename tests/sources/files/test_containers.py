@@ -5,12 +5,14 @@ import zipfile
 from contextlib import closing
 from decimal import Decimal
 from pathlib import Path
+from unittest.mock import Mock
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 from hotstove.sources.files.staging import stage_files
+from hotstove_client.freqtrade_facts import order_facts
 from support.files import booked
 
 WORKBOOKS = Path(__file__).with_name("workbooks")
@@ -24,6 +26,8 @@ def test_a_spreadsheet_gives_its_sheet_of_data_with_real_dates(folder, name):
     first = read.facts[0]
     assert (first.quantity, first.price, first.tx) == (Decimal("0.125"), Decimal("61000.5"), "12")
     assert f"{name}:Notes" in read.warnings
+    refusal = folder.refusal((WORKBOOKS / name).read_bytes(), name, columns=(("fee", "Price"),))
+    assert f"/{name} --column" in refusal
 
 
 def test_each_visible_sheet_may_be_named_for_its_symbol(folder):
@@ -127,6 +131,9 @@ def test_freqtrades_database_is_read_while_the_bot_writes_and_left_untouched(tmp
     assert (short.side, short.pnl, short.entry_price) == ("sell", Decimal("30.11"), 105)
     assert (short.tags, short.exit_reason, short.leverage) == (["rsi"], "take_profit", 3)
     assert list(desk.agent("Dip")["positions"]) == ["SOL/USDT:USDT"]
+    trade = Mock(exchange="okx", pair="SOL/USDT:USDT", entry_side="buy", initial_stop_loss=0)
+    order = Mock(order_id="e", ft_order_side="buy", safe_filled=4, safe_price=50)
+    assert order_facts("Dip", trade, order, None, False)[-1]["id"] == before[-1].id
     content, after = file.read_bytes(), facts_of(file)
     assert after[:-1] == before
     assert booked(after).all("outcome")[1].pnl == Decimal("19.58")

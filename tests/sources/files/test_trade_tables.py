@@ -66,9 +66,10 @@ def test_a_journals_overlapping_trades_are_an_outcome_each(folder, stated):
 
 def test_a_trade_keeps_its_ids_in_another_export_and_another_zone(folder):
     header, *rows = JOURNAL.format(98, -12).splitlines(keepends=True)
+    header += "2024-03-01,08:00,,,Deposit,,,,,,500,\n"
     whole = folder.read(header + "".join(rows) + rows[1])
     part = folder.read(header + rows[1], zone=to_zone("Asia/Tokyo"))
-    assert len({fact.id for fact in whole.facts}) == 6
+    assert len({fact.id for fact in whole.facts}) == 7
     assert {fact.id for fact in part.facts} < {fact.id for fact in whole.facts}
 
 
@@ -106,6 +107,7 @@ def test_sizes_and_the_currency_follow_from_the_results(folder):
 @pytest.mark.parametrize(
     ("table", "told"),
     [
+        (f"{TRADES}2024-03-01 10:00,2024-03-01 11:00,KO,buy,1,60,,", "holds no closed trade"),
         (f"{TRADES}{HOUR},KO,hold,1,60,61,1", "line 2: side: 'hold' is neither long nor short"),
         (f"{TRADES}2024-03-02 10:00,2024-03-01 11:00,KO,buy,1,60,61,1", "before its entry"),
         (f"{TRADES}{HOUR},KO,buy,1,60,61,much", "line 2: Profit: 'much'"),
@@ -122,7 +124,7 @@ def test_a_row_that_cannot_be_trusted_refuses_the_file(folder, table, told):
 
 def test_tradingviews_newer_list_pairs_its_rows_and_leaves_out_the_open_trade(folder):
     read = folder.read(
-        "Trade #,Type,Date and time,Signal,Price USD,Position size (qty),Position size (value),"
+        "Trade #,Type,Date and time,Signal,PRICE usd,Position size (qty),Position size (value),"
         "Net P&L USD,Net P&L %,Cumulative P&L USD\n"
         "1,Exit short,2024-03-01 12:00,Cover,95,2,200,9.5,4.75,9.5\n"
         "1,Entry short,2024-03-01 10:00,Cross,100,2,200,9.5,4.75,9.5\n"
@@ -231,3 +233,18 @@ def test_a_metatrader_statement(folder, content):
     assert read.file.totals == {"net_profit": Decimal("12.16")}
     assert "'credit' moves no position" in read.warnings
     assert "still open" in read.warnings
+
+
+def test_a_strategy_testers_deals_are_not_taken_for_coins(folder):
+    deals = "Time|Deal|Symbol|Type|Direction|Volume|Price|Order|Commission|Swap|Profit|Balance\n"
+    deals += "2024.03.01 09:00:00|2|EURUSD|buy|in|0.1|1.0800|2|-0.35|0.00|0.00|999.65"
+    assert "lots or contracts" in folder.refusal(page(deals), "tester.html")
+
+
+@pytest.mark.skipif(not REAL.is_dir(), reason="HOTSTOVE_TEST_DATA has no trades")
+def test_a_real_database_keeps_its_exit_reasons_and_its_open_trade(folder):
+    desk = booked(folder.read((REAL / "freqtrade-tradesv3.sqlite").read_bytes(), "a.sqlite").facts)
+    stopped = [each.pnl for each in desk.all("outcome") if each.exit_reason == "stop_loss"]
+    assert (len(stopped), sum(stopped)) == (11, Decimal("-254.11460222"))
+    held = [key for agent in desk.fold.state.agents.values() for key in agent.trades]
+    assert held == ["AVAX/USDT"]
