@@ -113,7 +113,7 @@ def test_every_policy_key_can_be_set_to_what_it_shows():
         ({"veto": 4}, "not a policy key"),
         ({"veto.losses": 0}, "veto.losses"),
         ({"veto.losses": True}, "no switch"),
-        ({"veto.rule": "maybe"}, "'count' or 'evidence'"),
+        ({"veto.rule": "maybe"}, "'count', 'evidence' or 'audited'"),
         ({"instincts.Bad Name.start": 0.5}, "instincts"),
     ],
 )

@@ -1,8 +1,12 @@
 """The owner sets limits and halts, every view shows them, and an agent's token undoes none."""
 
+from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
+
 from hotstove.schemas.clock import now
 from hotstove.schemas.times import to_iso
 from support.api import fill, ok, refused, signal, stored, tick
+from support.server import serving
 
 
 def test_limits_and_halts_from_end_to_end(server, desk, owner, alice):
@@ -70,3 +74,24 @@ def test_limits_and_halts_from_end_to_end(server, desk, owner, alice):
     assert [row["halted"] for row in rows("trading_states")] == [True, True, False, False]
     assert [row["limit"] for row in rows("limit_states")] == ["limits.daily_loss_pct"]
     assert len(rows("breaches")) == 1
+
+
+def test_room_and_a_halt_outlive_a_killed_server(tmp_path, log_settings):
+    with serving(tmp_path, **log_settings) as server:
+
+        def post(route, body):
+            return ok(server.http.post(f"/v1/desks/default/{route}", json=body))
+
+        def sizes(count, agent="alice"):
+            with ThreadPoolExecutor(count) as pool:
+                answers = pool.map(post, ["check"] * count, [signal(agent=agent)] * count)
+                return sorted((Decimal(answer["size"]), answer["reason"]) for answer in answers)
+
+        policy = {"kind": "policy", "set": {"limits.max_position": 250}}
+        post("facts", [fact | {"time": to_iso(now())} for fact in (policy, tick())])
+        assert sizes(10) == [(0, "limit")] * 7 + [(n, "allowed") for n in (50, 100, 100)]
+        assert sizes(1, "bob") == [(100, "allowed")]
+        post("halt", {"agent": "bob"})
+        server.kill()
+        server.start()
+        assert sizes(1) + sizes(1, "bob") == [(0, "limit"), (0, "halted")]
