@@ -74,14 +74,20 @@ class _Tools:
         time: Time = None,
         agent: Agent = None,
     ) -> dict[str, Any]:
-        """Ask whether you may trade. Pass the answer's `signal` to report_fill."""
+        """Ask whether you may trade. Pass the answer's `signal` to report_fill.
+
+        If `cut` is true, you may trade less than you asked for: order no more than `size`. If
+        `reduce_only` is true, place the order so that it can only close a position.
+        """
         order = {"symbol": symbol, "side": side, "size": size, "price": price, "intent": intent}
         why = {"text": text, "goal": goal, "momentum": momentum, "regime": regime, "chain": chain}
         exits = {"stop_loss": stop_loss, "take_profit": take_profit, "max_hold_s": max_hold_s}
         plan = {**exits, "leverage": leverage, "confidence": confidence, "tags": tags}
         with self._acting_as(agent) as caller:
             signal = order | why | plan | {"position_side": position_side, "id": id, "time": time}
-            return to_object(await self._gateway.check(caller, self._desk, signal))
+            decision = await self._gateway.check(caller, self._desk, signal)
+        cut = decision.allowed and any(g.result in ("cut", "refused") for g in decision.gates)
+        return to_object(decision) | {"cut": cut, "reduce_only": bool(decision.reduce_only)}
 
     async def report_fill(
         self,

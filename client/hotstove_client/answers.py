@@ -6,6 +6,8 @@ from typing import Any, Self
 
 Json = dict[str, Any]
 
+LEAVING = ("exit", "stop")
+
 
 class ClientError(Exception):
     """A call failed. The message gives the cause."""
@@ -13,6 +15,10 @@ class ClientError(Exception):
 
 class Unreachable(ClientError):
     """The server gave no usable answer. The same call may work later."""
+
+
+class Undecided(Unreachable):
+    """The server has the signal, and the advisor is still thinking."""
 
 
 class Refused(ClientError):
@@ -25,7 +31,10 @@ class Refused(ClientError):
 
 @dataclass(frozen=True)
 class Decision:
-    """The answer to `check`. It is true when the trade is allowed; trade no more than `size`."""
+    """The answer to `check`. It is true when the trade is allowed; trade no more than `size`.
+
+    An order that is `reduce_only` may close what the exchange holds, and must open nothing.
+    """
 
     signal: str
     allowed: bool
@@ -34,6 +43,7 @@ class Decision:
     size: Decimal | None
     gates: list[Json] = field(default_factory=list, repr=False)
     neighbours: list[Json] = field(default_factory=list, repr=False)
+    reduce_only: bool = False
 
     def __bool__(self) -> bool:
         return self.allowed
@@ -49,6 +59,7 @@ class Decision:
                 size=None if event["size"] is None else Decimal(event["size"]),
                 gates=event["gates"],
                 neighbours=event["neighbours"],
+                reduce_only=event.get("reduce_only") is True,
             )
         except (KeyError, TypeError, ArithmeticError):
             raise Unreachable("the answer is not a decision; check the server's URL") from None
@@ -56,7 +67,7 @@ class Decision:
     @classmethod
     def without_server(cls, signal: Json, error: ClientError) -> Self:
         """No answer must never open a position, and never trap a bot in one."""
-        leaving = signal.get("intent") in ("exit", "stop")
+        leaving = signal.get("intent") in LEAVING
         summary = f"{'exit allowed' if leaving else 'refused'} without a decision: {error}"
         if "intent" not in signal:
             summary += ' (an exit needs intent="exit" to pass without one)'
@@ -66,6 +77,7 @@ class Decision:
             reason="bad_request" if isinstance(error, Refused) else "unreachable",
             summary=summary,
             size=Decimal(str(signal["size"])) if leaving and "size" in signal else None,
+            reduce_only=leaving,  # Nobody has held it against the books.
         )
 
 

@@ -2,10 +2,12 @@
 
 import asyncio
 from collections.abc import AsyncIterable, Callable, Coroutine, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
-from .answers import Json
+from .answers import LEAVING, Json
 from .client import Client
 
 P = ParamSpec("P")
@@ -17,7 +19,14 @@ def _in_thread(
 ) -> Callable[Concatenate["AsyncClient", P], Coroutine[Any, Any, R]]:
     # The outbox syncs to disk, which would block the event loop whatever did the HTTP.
     async def call(self: "AsyncClient", /, *args: P.args, **kwargs: P.kwargs) -> R:
-        return await asyncio.to_thread(method, self._client, *args, **kwargs)
+        work = partial(method, self._client, *args, **kwargs)
+        if kwargs.get("intent") not in LEAVING:
+            return await asyncio.to_thread(work)
+        own = ThreadPoolExecutor(1)  # The loop's threads may all be waiting for the server.
+        try:
+            return await asyncio.wrap_future(own.submit(work))
+        finally:
+            own.shutdown(wait=False)
 
     call.__doc__ = method.__doc__
     return call
@@ -56,6 +65,8 @@ class AsyncClient:
     transfer = _in_thread(Client.transfer)
     claim = _in_thread(Client.claim)
     turn = _in_thread(Client.turn)
+    halt = _in_thread(Client.halt)
+    resume = _in_thread(Client.resume)
     report = _in_thread(Client.report)
     void = _in_thread(Client.void)
     send = _in_thread(Client.send)

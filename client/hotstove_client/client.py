@@ -11,10 +11,11 @@ from typing import Any, Literal, Self
 from urllib.parse import quote
 from uuid import uuid4
 
-from .answers import ClientError, Decision, Json, Receipt, Refused, SetAside, Unreachable
+from .answers import LEAVING, ClientError, Decision, Json, Receipt, Refused, SetAside, Unreachable
+from .checking import Exit, ask
 from .connection import Connection
 from .events import Events
-from .outbox import Outbox
+from .outbox import Outbox, Send
 
 logger = logging.getLogger("hotstove_client")
 
@@ -93,7 +94,8 @@ class Client:
         """May I trade? `size` is in the quote currency, and `wait_s` is time for the advisor.
 
         `stop_loss` and `take_profit` are prices, and `confidence` runs from 0 to 100. With no
-        answer from the server, the intents `exit` and `stop` are allowed and all else is refused.
+        answer from the server, the intents `exit` and `stop` are allowed, within 2 seconds, and all
+        else is refused.
         """
         signal = self._fact(
             "signal",
@@ -119,11 +121,13 @@ class Client:
         )
         if id and not time:  # the server then dates it, and knows it when it is asked again
             del signal["time"]
-        if intent == "stop":  # no advisor holds one back, so a long wait could only do harm
-            wait_s = min(wait_s, self._connection.timeout_s)
+        if intent == "stop":  # no advisor holds one back, so a wait could only do harm
+            wait_s = 0
         try:
+            if intent in LEAVING:
+                return Exit(self._connection, self._flush).ask(signal, wait_s)
             self.flush()  # the decision must know of every loss before it
-            return Decision.of_event(self._connection.request("/check", signal, {"wait_s": wait_s}))
+            return ask(self._connection, signal, wait_s, self._connection.timeout_s)
         except ClientError as error:
             decision = Decision.without_server(signal, error)
             logger.warning("%s %s: %s", side, symbol, decision.summary)
@@ -230,11 +234,21 @@ class Client:
         """Writes a line to the agent's memory."""
         return self.report(self._fact("turn", id, time, did=did, why=why, mood=mood))
 
-    def report(self, fact: Json) -> Receipt:
+    def halt(self, *, agent: str | None = None, reason: str | None = None) -> Json:
+        """Stops the entries of the desk, or of one agent. It needs the owner's token."""
+        return self._command("/halt", agent, reason)
+
+    def resume(self, *, agent: str | None = None, reason: str | None = None) -> Json:
+        """Lifts the desk's halt, or one agent's. `halted` in the answer says if another stands."""
+        return self._command("/resume", agent, reason)
+
+    def report(self, fact: Json, *, deliver: bool = True) -> Receipt:
         """Stores any fact in the outbox and tries to deliver it. A bad one raises `Refused`."""
         fact = {"id": uuid4().hex, "time": datetime.now(UTC), **fact}
         fact["id"] = str(fact["id"])  # exchanges often number their orders
         self._outbox.put(fact)
+        if not deliver:
+            return Receipt(fact["id"], acknowledged=False, why="it waits for the next call")
         why = None
         try:
             self.flush()
@@ -261,10 +275,7 @@ class Client:
 
     def flush(self) -> None:
         """Delivers what waits in the outbox, or raises what stopped it."""
-        try:
-            self._outbox.deliver(self.send)
-        except sqlite3.Error as error:
-            raise Unreachable(f"the outbox cannot be used: {error}") from None
+        self._flush(self.send)
 
     def waiting(self) -> int:
         """How many facts wait in the outbox."""
@@ -291,6 +302,17 @@ class Client:
     def events(self, after: int = 0, *, kinds: Sequence[str] = (), follow: bool = True) -> Events:
         """The events after a `seq`, for `for` or `async for`. While following, it reconnects."""
         return Events(self._connection, after, kinds, follow)
+
+    def _flush(self, send: Send) -> None:
+        try:
+            self._outbox.deliver(send)
+        except sqlite3.Error as error:
+            raise Unreachable(f"the outbox cannot be used: {error}") from None
+
+    def _command(self, path: str, agent: str | None, reason: str | None) -> Json:
+        said = {"agent": agent} | ({"reason": reason} if reason else {})
+        standing: Json = self._connection.request(path, said)
+        return standing
 
     def _read(self, path: str, params: Json | None = None) -> Any:
         self.flush()

@@ -8,11 +8,12 @@ from urllib.parse import quote
 
 import httpx
 
-from .answers import Json, Refused, Unreachable
+from .answers import Json, Refused, Undecided, Unreachable
 
 _PAUSES_S = (0.0, 0.1, 0.3)
 _CONNECT_TIMEOUT_S = 2.0
 _WORTH_A_RETRY = (408, 429)
+_UNDECIDED = 504
 _LOOPBACK = ("127.0.0.1", "::1", "localhost")
 
 
@@ -28,6 +29,8 @@ def raise_for_status(response: httpx.Response) -> None:
         return
     try:
         detail = str(response.json()["detail"])
+        if response.status_code == _UNDECIDED:  # A proxy's own 504 has no such body.
+            raise Undecided(detail)
     except (ValueError, KeyError, TypeError):
         detail = f"{response.url} answered {response.status_code} {response.reason_phrase}"
     if response.is_client_error and response.status_code not in _WORTH_A_RETRY:
@@ -53,19 +56,28 @@ class Connection:
         cause = str(error) or type(error).__name__
         return Unreachable(f"cannot reach hotstove at {self.url}: {cause}")
 
-    def request(self, path: str, body: object = None, params: Json | None = None) -> Any:
+    def request(
+        self,
+        path: str,
+        body: object = None,
+        params: Json | None = None,
+        timeout_s: float | None = None,
+    ) -> Any:
         """GET, or POST if there is a body. Each attempt sends the same bytes, so the same ids.
 
         The parameter `wait_s` is how long the server may think, on top of the timeout.
         """
         content = None if body is None else to_json(body)
         params = params or {}
-        timeout_s = self.timeout_s + params.get("wait_s", 0)
-        retry_until = time.monotonic() + self.timeout_s
+        timeout_s = timeout_s or self.timeout_s
+        retry_until = time.monotonic() + timeout_s
+        timeout_s += params.get("wait_s", 0)
         for pause_s in _PAUSES_S:
             time.sleep(pause_s)
             try:
                 return self._attempt(path, content, params, timeout_s)
+            except Undecided:
+                raise
             except Unreachable as error:
                 failure = error
             if time.monotonic() >= retry_until:

@@ -16,11 +16,13 @@ from freqtrade.strategy import IStrategy  # type: ignore[import-not-found]
 
 from .answers import ClientError
 from .client import Client, Side
-from .freqtrade_sessions import BacktestSession, LiveSession, Session
+from .freqtrade_sessions import BacktestSession, Entry, LiveSession, Session
 
 logger = logging.getLogger("hotstove_client")
 
 _BACKTEST_TIMEOUT_S = 60.0
+_LIVE_TIMEOUT_S = 1.4  # The bot's exits wait for as long as any call does.
+_ROUNDED_UP = 1.3  # freqtrade raises a stake to the exchange's minimum by at most this factor.
 
 Callback = Callable[..., Any]
 
@@ -40,6 +42,9 @@ class HotstoveMixin:
 
     config: dict[str, Any]
     dp: Any
+    max_entry_position_adjustment: int
+    order_time_in_force: dict[str, str]
+    order_types: dict[str, Any]
     stoploss: float
     timeframe: str
 
@@ -61,10 +66,11 @@ class HotstoveMixin:
         logger.info("hotstove: agent %s on desk %s", session.client.agent, session.client.desk)
         hooks: dict[str, Callback] = {"bot_loop_start": _loop, "order_filled": _filled}
         if not self.hotstove_watch_only:
+            confirm = partial(type(self).confirm_trade_entry, self)  # type: ignore[attr-defined]
             hooks |= {
-                "custom_stake_amount": _staking,
-                "confirm_trade_entry": partial(_confirm, self),
-                "adjust_trade_position": _adjust,
+                "custom_stake_amount": partial(_stake, self, confirm),
+                "confirm_trade_entry": _confirm,
+                "adjust_trade_position": partial(_adjust, self),
             }
         for name, hook in hooks.items():
             # The webserver starts one strategy object for several backtests.
@@ -78,6 +84,7 @@ class HotstoveMixin:
             "url": self.hotstove_url,
             "desk": self.hotstove_desk,
             "outbox": Path(self.config["user_data_dir"]) / "hotstove-outbox.sqlite",
+            "timeout_s": _LIVE_TIMEOUT_S,
         }
         if backtest:
             desk = f"backtest-{datetime.now(UTC):%Y%m%d-%H%M%S}-{uuid4().hex[:4]}"
@@ -113,43 +120,73 @@ def _filled(session: Session, own: Callback, **given: Any) -> None:
         own(**given)
 
 
-def _staking(session: Session, own: Callback, **given: Any) -> Any:
-    """This comes just before an entry is confirmed, and only here is its leverage told."""
-    session.leverage = given["leverage"]
-    return own(**given)
+def _stake(
+    strategy: HotstoveMixin, confirm: Callback, session: Session, own: Callback, **given: Any
+) -> float:
+    """Only here can an entry be resized, so here it is asked about.
 
-
-def _confirm(strategy: HotstoveMixin, session: Session, own: Callback, **given: Any) -> bool:
-    # freqtrade takes an exception here for approval.
+    The strategy's own confirmation comes first, or an entry that it drops would use up limits.
+    """
     try:
-        side: Side = "sell" if given["side"] == "short" else "buy"
-        pair, rate, now = given["pair"], given["rate"], given["current_time"]
-        distance = rate * abs(strategy.stoploss) / session.leverage  # it is a share of the margin
-        stop = rate - distance if side == "buy" else rate + distance
-        return bool(own(**given)) and session.allows(
-            pair,
-            side,
-            given["amount"] * rate,
-            rate,
-            given["entry_tag"],
-            now,
-            stop,
-            session.leverage,
-        )
+        stake = own(**given)
     except Exception:
+        logger.exception("custom_stake_amount failed, so the proposed stake stands")
+        stake = given["proposed_stake"]
+    try:
+        pair, rate, now = given["pair"], given["current_rate"], given["current_time"]
+        side, leverage, tag = _side(given), given["leverage"], given["entry_tag"]
+        stake = _valid_stake(stake, given)
+        if not stake or not confirm(
+            pair=pair,
+            order_type=strategy.order_types["entry"],
+            amount=stake / rate * leverage,
+            rate=rate,
+            time_in_force=strategy.order_time_in_force["entry"],
+            current_time=now,
+            entry_tag=tag,
+            side=given["side"],
+        ):
+            return 0.0
+        distance = rate * abs(strategy.stoploss) / leverage  # it is a share of the margin
+        stop = rate - distance if side == "buy" else rate + distance
+        least = given["min_stake"] or 0.0
+        return session.stake_for(Entry(pair, side, stake, rate, leverage, least, tag, stop), now)
+    except Exception:  # freqtrade would take it for the proposed stake.
         logger.exception("entry refused, because confirming it failed")
-        return False
+        return 0.0
 
 
-def _adjust(session: Session, own: Callback, **given: Any) -> Any:
+def _confirm(session: Session, own: Callback, **given: Any) -> bool:
+    """The question has been asked, and this only holds the final order against its answer."""
+    return session.is_allowed(given["pair"], _side(given), given["amount"] * given["rate"])
+
+
+def _adjust(strategy: HotstoveMixin, session: Session, own: Callback, **given: Any) -> Any:
     """freqtrade does not confirm an addition to a position, so it is asked about here."""
     wanted = own(**given)
     stake, tag = (*wanted, None, None)[:2] if isinstance(wanted, tuple) else (wanted, None)
     if stake is None or stake <= 0:
         return wanted
     trade, rate, now = given["trade"], given["current_entry_rate"], given["current_time"]
-    size, stop = stake * trade.leverage, trade.stop_loss
-    allowed = session.allows(
-        trade.pair, trade.entry_side, size, rate, tag, now, stop, trade.leverage
-    )
-    return wanted if allowed else None
+    # freqtrade calls in every round, also while it would drop the addition or has placed it.
+    is_spent = -1 < strategy.max_entry_position_adjustment < trade.nr_of_successful_entries
+    is_placed = any(order.ft_order_side == trade.entry_side for order in trade.open_orders)
+    if is_spent or is_placed or not (stake := _valid_stake(stake, given)):
+        return None
+    least, stop = given["min_stake"] or 0.0, trade.stop_loss
+    entry = Entry(trade.pair, trade.entry_side, stake, rate, trade.leverage, least, tag, stop)
+    if not (stake := session.stake_for(entry, now)):
+        return None
+    return (stake, tag) if isinstance(wanted, tuple) else stake
+
+
+def _side(given: dict[str, Any]) -> Side:
+    return "sell" if given["side"] == "short" else "buy"
+
+
+def _valid_stake(stake: float | None, given: dict[str, Any]) -> float:
+    """Gives the stake that freqtrade would make of this one, or 0 if it would drop the order."""
+    least, most = given["min_stake"] or 0.0, given["max_stake"]
+    if not stake or stake <= 0 or stake * _ROUNDED_UP < least or least > most:
+        return 0.0
+    return float(min(max(stake, least), most))

@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import datetime, timedelta
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import uuid4
 
-from .answers import ClientError, Decision, Json, Refused
+from .answers import ClientError, Json, Refused
 from .client import Client, Side
 from .freqtrade_facts import bars, corrections, order_facts, plan
 
@@ -19,11 +19,27 @@ logger = logging.getLogger("hotstove_client")
 _BARS_PER_REQUEST = 1000
 _REST = timedelta(seconds=30)
 _REMEMBERED_ORDERS = 1000
+_ROUNDING = 1e-9
 _CANDLES_PER_CATCH_UP = 200
+
+
+class Entry(NamedTuple):
+    """The bot wants this order. A stake is margin, so its size is `leverage` times that."""
+
+    pair: str
+    side: Side
+    stake: float
+    price: float
+    leverage: float = 1.0
+    min_stake: float = 0.0
+    tag: str | None = None
+    stop: float | None = None
 
 
 class Session(ABC):
     """`data` is the strategy's data provider, and `feed` a client that may send ticks."""
+
+    _rests = False  # after the server has failed to answer
 
     def __init__(
         self, client: Client, feed: Client, data: Any, venue: str, timeframe: str, length: timedelta
@@ -36,8 +52,10 @@ class Session(ABC):
         self._length = length
         self._sent_until: dict[str, datetime] = {}
         self._refused: dict[tuple[str, str], Json] = {}
-        self._allowed: dict[tuple[str, str], str] = {}
-        self.leverage = 1.0  # of the entry that the bot is about to confirm
+        self._signals: dict[tuple[str, str], str] = {}  # the last that was allowed
+        self._unfilled: dict[tuple[str, str], float] = {}  # its size, until some of it fills
+        self._too_small: dict[tuple[str, str], float] = {}  # to the candle of that cut
+        self._resting_until: datetime | None = None
 
     @abstractmethod
     def loop(self, now: datetime) -> None:
@@ -51,33 +69,51 @@ class Session(ABC):
     def _ready(self, pair: str, now: datetime) -> bool:
         """Brings the server up to date before an entry on this pair."""
 
-    def allows(
-        self,
-        pair: str,
-        side: Side,
-        size: float,
-        price: float,
-        tag: str | None,
-        now: datetime,
-        stop: float | None = None,
-        leverage: float | None = None,
-    ) -> bool:
+    def stake_for(self, entry: Entry, now: datetime) -> float:
+        """Asks once, and gives the stake that may be entered, which is 0 for a refusal."""
+        pair, side, key = entry.pair, entry.side, (entry.pair, entry.side)
         if not self._ready(pair, now):
             logger.warning("%s %s refused: hotstove cannot be reached", side, pair)
-            return False
+            return 0.0
+        if self._too_small.get(key) == self._candle_of(now):
+            return 0.0
+        self._release(pair, side, now, "freqtrade did not fill it, and asks again")
         # A live bot asks every few seconds while its signal lasts. Asking under the same id
         # records one refusal for each candle, and still picks up an override.
-        signal = self._refused.pop((pair, side), None)
+        signal = self._refused.pop(key, None)
         if signal is None or self._candle_of(signal["time"]) != self._candle_of(now):
-            signal = {"id": uuid4().hex, "time": now, "size": size, "price": price}
-            signal |= {"text": tag or None, **plan(tag, stop, leverage)}
+            signal = {"id": uuid4().hex, "time": now, "size": entry.stake * entry.leverage}
+            signal |= {"price": entry.price, "text": entry.tag or None}
+            signal |= plan(entry.tag, entry.stop, entry.leverage)
         decision = self.client.check(pair, side, intent="entry", **signal)
-        if decision and not _is_cut(decision, signal["size"]):
-            self._allowed[pair, side] = decision.signal
-            return True
-        logger.info("%s %s not entered: %s (%s)", side, pair, decision.summary, decision.signal)
-        self._refused[pair, side] = signal
-        return False
+        if not decision:
+            logger.info("%s %s not entered: %s (%s)", side, pair, decision.summary, decision.signal)
+            self._refused[key] = signal
+            if decision.reason == "unreachable":
+                self._rest(now)
+            return 0.0
+        size = signal["size"] if decision.size is None else float(decision.size)
+        self._signals[key], self._unfilled[key] = decision.signal, size
+        if size >= entry.stake * entry.leverage * (1 - _ROUNDING):
+            return entry.stake
+        logger.info("%s %s is cut: %s (%s)", side, pair, decision.summary, decision.signal)
+        if size / entry.leverage < entry.min_stake:  # freqtrade would round it up, past the limit
+            self._release(pair, side, now, "the allowed size is below the exchange's minimum")
+            self._too_small[key] = self._candle_of(now)
+            return 0.0
+        return size / entry.leverage
+
+    def is_allowed(self, pair: str, side: Side, size: float) -> bool:
+        return size <= self._unfilled.get((pair, side), 0.0) * (1 + _ROUNDING)
+
+    def _release(self, pair: str, side: Side, now: datetime, reason: str) -> None:
+        """Gives back the room of an entry that was allowed and has not filled, if there is one."""
+        if self._unfilled.pop((pair, side), None) is not None:
+            failed = {"kind": "order_failed", "agent": self.client.agent, "time": now}
+            self._report([{**failed, "signal": self._signals[pair, side], "reason": reason}], now)
+
+    def _rest(self, now: datetime) -> None:
+        self._resting_until = now + _REST if self._rests else None
 
     def _candle_of(self, time: datetime) -> float:
         return time.timestamp() // self._length.total_seconds()
@@ -85,7 +121,8 @@ class Session(ABC):
     def _order_facts(self, trade: Any, order: Any, time: datetime, closes: bool) -> list[Json]:
         facts = order_facts(self.client.agent, trade, order, time, closes)
         if order.ft_order_side == trade.entry_side:
-            facts[-1]["signal"] = self._allowed.get((trade.pair, trade.entry_side))
+            self._unfilled.pop(key := (trade.pair, trade.entry_side), None)
+            facts[-1]["signal"] = self._signals.get(key)
         return facts
 
     def _new_bars(self, candles: Callable[[str], Any], now: datetime) -> list[Json]:
@@ -106,45 +143,45 @@ class Session(ABC):
                 logger.error("hotstove took no candles: %s%s", refusal, hint)
             self._sent_until.update((bar["symbol"], bar["time"]) for bar in batch)
 
-    def _report(self, facts: Iterable[Json]) -> None:
+    def _report(self, facts: Iterable[Json], now: datetime) -> None:
         for fact in facts:
             with suppress(Refused):  # the outbox has logged it and set it aside
-                self.client.report(fact)
-
-
-def _is_cut(decision: Decision, size: float) -> bool:
-    """freqtrade can only take or leave an order, so a smaller allowed size is a refusal."""
-    return decision.size is not None and float(decision.size) < size * (1 - 1e-9)
+                if self._resting_until:
+                    self.client.report(fact, deliver=False)
+                elif not self.client.report(fact).acknowledged:
+                    self._rest(now)
 
 
 class LiveSession(Session):
+    """The bot's exits run on this thread, so a silent server may stall it only once in a while."""
+
+    _rests = True
+
     def __init__(self, *shared: Any, open_trades: Callable[[], Iterable[Any]]) -> None:
         super().__init__(*shared)
         self._open_trades = open_trades
         self._reconciled = False
-        self._resting_until: datetime | None = None
-        self._reported: deque[str] = deque(maxlen=_REMEMBERED_ORDERS)
+        self._reported: deque[tuple[str, str]] = deque(maxlen=_REMEMBERED_ORDERS)
 
     def loop(self, now: datetime) -> None:
-        # The bot's exits run on this thread, so a silent server may not stall every round.
         if self._resting_until and now < self._resting_until:
             return
         try:
             self._send_bars(self._new_bars(self._candles, now))
             self.client.flush()
-            if not self._reconciled:
-                self._reconcile()
             self._resting_until = None
+            if not self._reconciled:
+                self._reconcile(now)
         except ClientError as error:
             logger.warning("%s; trying again in %d seconds", error, _REST.seconds)
-            self._resting_until = now + _REST
+            self._rest(now)
 
     def filled(self, trade: Any, order: Any, now: datetime) -> None:
-        facts = self._order_facts(trade, order, order.order_filled_utc or now, not trade.is_open)
         # freqtrade announces an order again when it looks up its fee later.
-        if facts[-1]["id"] not in self._reported:
-            self._report(facts)
-            self._reported.append(facts[-1]["id"])
+        if (name := (trade.pair, order.order_id)) not in self._reported:
+            time = order.order_filled_utc or now
+            self._report(self._order_facts(trade, order, time, not trade.is_open), now)
+            self._reported.append(name)
 
     def _ready(self, pair: str, now: datetime) -> bool:
         return self._resting_until is None
@@ -152,12 +189,12 @@ class LiveSession(Session):
     def _candles(self, pair: str) -> Any:
         return self._data.ohlcv(pair, self._timeframe, copy=False)
 
-    def _reconcile(self) -> None:
+    def _reconcile(self, now: datetime) -> None:
         """Else the sale of a trade that was opened without hotstove would be booked as a short."""
         agent = self.client.agent
         ledger = self.client.state()["agents"].get(agent, {}).get("positions", {})
         pairs = self._data.current_whitelist()
-        self._report(corrections(agent, ledger, self._open_trades(), pairs))
+        self._report(corrections(agent, ledger, self._open_trades(), pairs), now)
         self._reconciled = True
 
 
@@ -187,7 +224,7 @@ class BacktestSession(Session):
     def filled(self, trade: Any, order: Any, now: datetime) -> None:
         if order.ft_order_side == trade.entry_side:
             self._ready(trade.pair, now)
-            self._report(self._order_facts(trade, order, now, closes=False))
+            self._report(self._order_facts(trade, order, now, closes=False), now)
             return
         # freqtrade dates an exit at the start of the candle whose high or low caused it. Told
         # at once, its outcome would reach other pairs' entries before it could be known.
@@ -210,7 +247,7 @@ class BacktestSession(Session):
         reached = True
         for are_bars, run in groupby(facts, key=lambda fact: fact["kind"] == "tick"):
             if not are_bars:
-                self._report(run)
+                self._report(run, now)
             elif reached:
                 try:
                     self._send_bars(list(run))

@@ -23,6 +23,20 @@ async def failure(client, tool, **arguments):
     return result.content[0].text
 
 
+def test_a_model_is_told_of_a_cut_and_of_an_exit_beyond_its_holding(tmp_path):
+    cli = Cli(tmp_path)
+    cli.run("policy", "--set", "limits.max_order=60")
+
+    async def trade():
+        async with connected(cli, "--agent", "alice") as client:
+            order = {**TRADE, "size": 100, "price": 10}
+            entry = await call(client, "check_trade", **order)
+            leaving = await call(client, "check_trade", **order | {"side": "sell"}, intent="exit")
+        return [(d["size"], d["cut"], d["reduce_only"]) for d in (entry, leaving)]
+
+    assert asyncio.run(trade()) == [("60", True, False), ("100", False, True)]
+
+
 def test_a_model_learns_not_to_touch_the_stove(tmp_path):
     cli = Cli(tmp_path)
 

@@ -25,6 +25,23 @@ def options(server, request, tmp_path):
     return {"url": server.url, "token": token, "desk": desk, "outbox": tmp_path / "outbox"}
 
 
+def test_the_owner_halts_and_resumes_and_a_limit_cuts(server, options):
+    with (
+        Client("alice", **options) as bot,
+        Client("owner", **options | {"token": server.token}) as owner,
+    ):
+        owner.report({"kind": "policy", "set": {"limits.max_order": 100}})
+        assert bot.check("BTC/USDT", "buy", size=500, price=10).size == 100
+        assert owner.halt(agent="alice", reason="lunch")["halted"]
+        assert bot.check("BTC/USDT", "buy", size=50, price=10).reason == "halted"
+        leaving = bot.check("BTC/USDT", "sell", size=50, price=10, intent="exit")
+        assert (leaving.reason, leaving.reduce_only) == ("allowed", True)
+        with pytest.raises(Refused, match="owner"):
+            bot.resume(agent="alice")
+        assert not owner.resume(agent="alice")["halted"]
+        assert not bot.check("BTC/USDT", "buy", size=50, price=10).reduce_only
+
+
 def test_a_round_trip_with_a_claim_and_a_turn(options):
     with Client("alice", **options) as client:
         decision = client.check("BTCUSDT", "buy", size=200, goal=0.9, text="a dip")

@@ -1,17 +1,23 @@
 """The client when the server is away, slow or broken. A scripted server plays the faults."""
 
+import asyncio
 import json
 import socket
 import subprocess
 import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 
 import pytest
 
-from hotstove_client import Client, Refused, Unreachable
+from hotstove_client import AsyncClient, Client, Refused, Unreachable
+from support.cli import eventually
 from support.loopback import LoopbackServer, Response
 
 RECEIPT = Response({"rejections": []})
+THINKING = Response({"detail": "it still waits for the advisor"}, 504)
 
 
 @pytest.fixture
@@ -67,6 +73,54 @@ def test_only_a_decision_allows_an_entry(connect, response, reason):
         decision = client.check("BTC/USDT", "buy", wait_s=0.1)
 
     assert (decision.allowed, decision.reason) == (False, reason)
+
+
+@pytest.fixture
+def silent():
+    """A server that takes each request and says nothing, as one does whose broker is dead."""
+    with LoopbackServer(lambda _: Response({}, drip_s=600)) as server:
+        yield server
+
+
+def test_an_exit_waits_for_no_lock_and_no_outbox(connect, silent):
+    # Were anything to wait for these timeouts, the test's own would end it.
+    client = connect(silent.url, timeout_s=600)
+    stuck = threading.Thread(target=client.fill, args=("BTC/USDT", "buy", 1, 100))
+    stuck.start()
+    eventually(lambda: silent.seen)
+    decision = client.check("BTC/USDT", "sell", intent="exit", wait_s=600)
+
+    assert (decision.allowed, decision.reduce_only, stuck.is_alive()) == (True, True, True)
+    assert "no answer in 1.8 s" in decision.summary
+    silent.respond = lambda _: RECEIPT
+    silent.closing.set()
+    stuck.join()
+
+
+def test_an_awaited_stop_waits_for_no_free_thread(silent, tmp_path):
+    async def stop():
+        loop, busy = asyncio.get_running_loop(), threading.Event()
+        loop.set_default_executor(ThreadPoolExecutor(1))
+        async with AsyncClient("a", url=silent.url, token="t", outbox=tmp_path / "o") as client:
+            loop.run_in_executor(None, busy.wait)
+            decision = await client.check("BTC/USDT", "sell", intent="stop")
+            busy.set()
+        return decision
+
+    assert asyncio.run(stop()).allowed
+
+
+def test_an_exit_waits_for_the_advisor_only_while_the_server_says_that_it_thinks(connect):
+    verdict = {"signal": "s", "allowed": False, "reason": "advisor", "summary": "", "size": None}
+    decided = Response({**verdict, "gates": [], "neighbours": []})
+    script = iter([*[THINKING] * 5, decided, THINKING, Response({}, drip_s=600), THINKING])
+    with LoopbackServer(lambda _: next(script)) as server:
+        client, started = connect(server.url, timeout_s=600), time.monotonic()
+        assert client.check("BTC/USDT", "sell", intent="exit").reason == "advisor"
+        assert time.monotonic() - started > 2 and len({r.body for r in server.seen}) == 1
+        assert client.check("BTC/USDT", "sell", intent="exit", wait_s=600).allowed
+        assert client.check("BTC/USDT", "sell", intent="stop", wait_s=600).allowed
+        assert len(server.seen) == 9
 
 
 def test_a_retry_repeats_the_fact_exactly(connect):

@@ -7,9 +7,9 @@ from types import SimpleNamespace
 import pandas as pd
 import pytest
 
-from hotstove_client import Decision, Unreachable
+from hotstove_client import Decision, Receipt, Unreachable
 from hotstove_client.freqtrade_facts import corrections, order_facts
-from hotstove_client.freqtrade_sessions import BacktestSession, LiveSession
+from hotstove_client.freqtrade_sessions import BacktestSession, Entry, LiveSession
 
 HOUR = timedelta(hours=1)
 START = datetime(2024, 1, 1, tzinfo=UTC)
@@ -26,6 +26,7 @@ DATA = SimpleNamespace(
 
 class Recorder:
     agent = "bot"
+    stalls = 0
 
     def __init__(self):
         self.facts, self.allowed_size, self.down = [], Decimal(100), False
@@ -35,8 +36,10 @@ class Recorder:
             raise Unreachable("down")
         self.facts += facts
 
-    def report(self, fact):
+    def report(self, fact, deliver=True):
         self.facts.append(fact)
+        self.stalls += deliver and self.down
+        return Receipt("", acknowledged=deliver and not self.down)
 
     def check(self, pair, side, **signal):
         self.facts.append({"kind": "signal", **signal})
@@ -80,14 +83,14 @@ def live(client):
     return LiveSession(client, client, DATA, "x", "1h", HOUR, open_trades=list)
 
 
-def ask(session, hours, pair="BTC/USDT"):
-    return session.allows(pair, "buy", 100.0, 100.0, None, START + hours * HOUR)
+def ask(session, hours, pair="BTC/USDT", stake=100.0, **entry):
+    return session.stake_for(Entry(pair, "buy", stake, 100.0, **entry), START + hours * HOUR)
 
 
 def test_a_backtest_tells_of_a_candle_and_its_exit_only_at_its_end(backtest, client):
     backtest.filled(trade(), order("sell"), START + HOUR)
     ask(backtest, 1, "ETH/USDT")
-    ask(backtest, 2, "ETH/USDT")
+    ask(backtest, 2, "SOL/USDT")
 
     assert client.timeline() == [
         ("tick", 1),
@@ -114,7 +117,7 @@ def test_the_exits_that_end_a_backtest_are_not_held_back(backtest, client):
 
 def test_a_refusal_is_asked_again_under_one_id_until_its_candle_ends(live, client):
     client.allowed_size = Decimal(0)
-    assert [ask(live, hours) for hours in (1, 1.5, 2)] == [False] * 3
+    assert [ask(live, hours) for hours in (1, 1.5, 2)] == [0] * 3
     client.allowed_size = Decimal(100)
     assert ask(live, 2.5)
     for _ in range(2):
@@ -126,10 +129,37 @@ def test_a_refusal_is_asked_again_under_one_id_until_its_candle_ends(live, clien
     assert first["id"] != second["id"] == fill["signal"]
 
 
-def test_a_cut_size_is_a_refusal(live, client):
-    client.allowed_size = Decimal(99)
+def test_a_cut_resizes_the_stake_by_its_leverage(live, client):
+    assert ask(live, 1, stake=50, leverage=5, min_stake=20) == 20
+    assert [fact["size"] for fact in client.facts] == [250]
+    assert [live.is_allowed("BTC/USDT", "buy", size) for size in (100, 101)] == [True, False]
 
-    assert not ask(live, 1)
+
+def test_a_cut_below_the_exchanges_minimum_is_dropped_and_gives_its_room_back(live, client):
+    assert [ask(live, hours, stake=50, leverage=5, min_stake=21) for hours in (1, 1.5)] == [0, 0]
+
+    signal, failed = client.facts
+    assert (failed["kind"], failed["signal"]) == ("order_failed", signal["id"])
+    assert not live.is_allowed("BTC/USDT", "buy", 100)
+
+
+def test_an_entry_never_holds_room_twice(live, client):
+    ask(live, 1)
+    ask(live, 1.1)
+    live.filled(trade(), order("buy"), START + 1.1 * HOUR)
+    ask(live, 1.2)
+
+    first, failed, second, fill, _ = client.facts
+    assert (failed["kind"], failed["signal"]) == ("order_failed", first["id"])
+    assert fill["signal"] == second["id"]
+
+
+def test_a_silent_server_stalls_a_round_of_exits_once(live, client):
+    client.down = True
+    for name in "abc":
+        live.filled(trade(), order("sell", order_id=name), START)
+
+    assert (len(client.facts), client.stalls) == (3, 1)
 
 
 def test_a_live_bot_refuses_while_the_server_is_away_and_then_catches_up(live, client):

@@ -50,6 +50,18 @@ class Eager(HotstoveMixin, Bare):
         return "at once" if pair == "BTC/USDT" else None
 
 
+class Adding(Eager):
+    """Enters every pair at once, and then wants to add to it in every round."""
+
+    position_adjustment_enable = True
+
+    def custom_exit(self, **kwargs):
+        return None
+
+    def adjust_trade_position(self, **kwargs):
+        return 50, "more"
+
+
 class Hasty(Eager):
     """Leaves every pair at once: by its stop, by its ROI, or else by a reason of its own."""
 

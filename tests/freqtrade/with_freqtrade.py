@@ -5,6 +5,7 @@ import os
 import re
 import sqlite3
 import subprocess
+import time
 import zipfile
 from collections import Counter
 from contextlib import closing, contextmanager
@@ -167,6 +168,26 @@ def test_a_dry_run_corrects_the_ledger_and_trades(server, tmp_path):
     assert outcome["signal"]
     assert outcome["regime"]
     assert positions["ETH/USDT"]["quantity"] == "1"
+
+
+def test_a_cut_resizes_an_entry_and_an_addition_each_asked_once(server, tmp_path):
+    limits = {"limits.max_order": 60, "limits.max_position": 90}
+    with reader(server, "cut", tmp_path) as client:
+        client.report({"kind": "policy", "set": limits})
+        with freqtrade(tmp_path, server, "trade", "Adding", HOTSTOVE_DESK="cut") as process:
+
+            def is_full():
+                assert process.poll() is None, (tmp_path / "log").read_text()
+                agent = client.state()["agents"].get("Adding-dry", {})
+                return agent.get("positions", {}).get("BTC/USDT", {}).get("quantity") == "0.9"
+
+            eventually(is_full)
+            time.sleep(3)  # In these rounds it must not ask for an addition that it would drop.
+    asked = [d for d in events(server, "cut", tmp_path, "decision") if d["symbol"] == "BTC/USDT"]
+
+    assert [float(decision["size"]) for decision in asked] == [60, 30]
+    assert events(server, "cut", tmp_path, "breach") == []
+    assert events(server, "cut", tmp_path, "rejected") == []
 
 
 def test_with_the_fee_in_the_coin_every_closed_trade_gives_its_outcome(server, tmp_path):
