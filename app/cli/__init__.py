@@ -13,6 +13,7 @@ from ... import __version__
 from ...schemas.errors import BadInput, HotstoveError
 
 COMMANDS = {
+    "init": "Set the desk up for a bot, with limits and a token",
     "demo": "Run a simulated market through the whole pipeline",
     "backtest": "Run paper agents over real bars, with and without the veto",
     "ingest": "Append files of bars, fills or facts to the desk",
@@ -120,7 +121,7 @@ def _overview() -> str:
     commands = "\n".join(f"  {name:<10}{line}" for name, line in COMMANDS.items())
     return (
         "Usage: hotstove COMMAND [OPTIONS]\n\n"
-        "  A memory that can say no, for trading agents. Start with `hotstove demo`.\n\n"
+        "  A memory that can say no, for trading agents. Start with `hotstove init` or `demo`.\n\n"
         f"Commands:\n{commands}\n\n{_SETTINGS_HELP}\n\n"
         "`hotstove COMMAND --help` shows a command's options."
     )

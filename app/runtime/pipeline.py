@@ -266,7 +266,7 @@ def _require_agent(desk: Desk, agent: str) -> None:
 
 
 def _dated(desk: Desk, model: type[Command], said: Mapping[str, Any]) -> Command:
-    return cast(Command, to_fact({"kind": model.kind, "time": to_iso(_present(desk)), **said}))
+    return cast(Command, to_fact({"kind": model.kind, "time": to_iso(present_of(desk)), **said}))
 
 
 def _brief(
@@ -290,7 +290,7 @@ def prepared(fact: Fact) -> Fact:
     return without_secrets(fact) if type(fact) is Observation else fact
 
 
-def _present(desk: Desk) -> int:
+def present_of(desk: Desk) -> int:
     # Dated now, a command would carry a backtest's clock forward by years.
     return now() if desk.state.live else min(desk.state.clock, now())
 

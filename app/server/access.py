@@ -79,8 +79,18 @@ def require_own_signal(caller: Caller, fact: Fact, state: DeskState) -> None:
             require_agent(caller, known.agent)
 
 
+def require_own_prices(caller: Caller, fact: Fact, state: DeskState) -> None:
+    """A tick moves every agent's equity and limits, so no agent may send one among others."""
+    is_its_tick = caller.role == "agent" and fact.kind == "tick"
+    if is_its_tick and len(state.agents) > (caller.name in state.agents):
+        raise Forbidden(
+            "this desk now has other agents, so an agent's token may not send prices; "
+            "send them with what `hotstove token issue --feed NAME` prints"
+        )
+
+
 def _limited(caller: Caller, fact: Fact) -> Fact:
-    kinds = _KINDS[caller.role]
+    kinds = _KINDS[caller.role] + ("tick",) * caller.prices
     if fact.kind not in kinds:
         raise Forbidden(
             f"this {caller.role} token may not send a {fact.kind}, only {', '.join(kinds)}"

@@ -5,6 +5,7 @@ worker elsewhere can only write the same events, and a decision need not wait fo
 """
 
 import asyncio
+import logging
 import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -35,6 +36,8 @@ WAIT_S = 60.0  # longer than a review may take under the default policy
 _WRITERS = 32
 _REVIEW_POLL_S = 0.05
 
+_logger = logging.getLogger(__name__)
+
 
 class Rejection(BaseModel):
     id: str
@@ -60,6 +63,7 @@ class Gateway:
         self.stopping = service.stopping
         # Threads of their own, so that reads which wait for a sink hold up no decision.
         self._writers = ThreadPoolExecutor(_WRITERS, "writer")
+        self._seen_desks: set[str] = set()
 
     async def post(
         self, caller: Caller, desk: str, batch: Callable[[], Sequence[Any]]
@@ -80,6 +84,7 @@ class Gateway:
 
         def ask() -> tuple[str, Decision | None]:
             receipt = self._submit_one(caller, desk, {**given, "kind": "signal"})
+            self.warn_if_unlimited(desk)
             (signal,) = receipt.ids
             made = [e for e in receipt.events if type(e) is Decision and e.signal == signal]
             return signal, made[-1] if made else self._standing_decision(desk, signal)
@@ -97,6 +102,25 @@ class Gateway:
             await asyncio.sleep(_REVIEW_POLL_S)
             decision = await self._run(lambda: self._standing_decision(desk, signal))
         return decision
+
+    def warn_if_unlimited(self, desk: str) -> None:
+        """Says once, the first time that it is called for a desk, if nothing bounds its orders."""
+        if desk in self._seen_desks:
+            return
+        with self.pipeline.desks.get(desk) as view:
+            state = view.state
+            policies = [
+                state.policy,
+                *(each.policy for each in state.agents.values() if each.policy),
+            ]
+            is_limited = state.policy.desk_limits.is_set or any(p.limits.is_set for p in policies)
+            if not (is_limited or desk in self._seen_desks):
+                _logger.warning(
+                    "Desk %r has no limits, so an order of any size can pass. "
+                    "`hotstove init --agent NAME --cash AMOUNT --currency ASSET` sets some.",
+                    desk,
+                )
+            self._seen_desks.add(desk)
 
     def state(self, caller: Caller, desk: str, at: int | None = None) -> dict[str, Any]:
         access.require_trader(caller)
@@ -153,6 +177,7 @@ class Gateway:
 
         def vet(fact: Fact, novelty: Novelty, state: DeskState) -> None:
             access.require_own_signal(caller, fact, state)
+            access.require_own_prices(caller, fact, state)
             if novelty == "conflict":
                 raise _conflict(fact)
 

@@ -27,11 +27,15 @@ _FITS_A_HEADER = re.compile("[!-~]+")
 
 
 class Caller(Record):
-    """Who is asking. Only the owner has no desk of its own."""
+    """Who is asking. Only the owner has no desk of its own.
+
+    An agent with `prices` may send ticks too, for as long as it is alone on its desk.
+    """
 
     role: Literal["owner", "agent", "feed"]
     name: Name
     desk: Name | None = None
+    prices: bool = False
 
 
 OWNER = Caller(role="owner", name="owner")

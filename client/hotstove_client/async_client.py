@@ -59,6 +59,7 @@ class AsyncClient:
 
     check = _in_thread(Client.check)
     fill = _in_thread(Client.fill)
+    tick = _in_thread(Client.tick)
     instrument = _in_thread(Client.instrument)
     split = _in_thread(Client.split)
     income = _in_thread(Client.income)

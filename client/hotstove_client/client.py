@@ -47,7 +47,7 @@ class Client:
         if not token:
             raise ValueError(
                 "hotstove needs a token: set HOTSTOVE_TOKEN to what "
-                f"`hotstove token issue --agent {agent}` prints"
+                f"`hotstove init` or `hotstove token issue --agent {agent}` prints"
             )
         url = url or os.environ.get("HOTSTOVE_URL") or "http://127.0.0.1:8451"
         outbox = outbox or os.environ.get("HOTSTOVE_OUTBOX") or ".hotstove/outbox.sqlite"
@@ -162,6 +162,10 @@ class Client:
         ending = {"position_side": position_side, "closes": closes, "reason": reason}
         plan = {"tags": _listed(tags), "stop_loss": stop_loss, "leverage": leverage}
         return self.report(self._fact("fill", id, time, **traded, **paid, **ending, **plan))
+
+    def tick(self, symbol: str, price: Amount, *, time: datetime | None = None) -> Json:
+        """Sends a price past the outbox. It needs a token from `hotstove init`, or a feed's."""
+        return self.send([self._fact("tick", None, time, agent=None, symbol=symbol, price=price)])
 
     def instrument(
         self,

@@ -100,11 +100,14 @@ def serve(
     token = tokens.owner_token()
     sys.setswitchinterval(_SWITCH_INTERVAL_S)
     with _listen(host, port) as listener, Service(settings) as service:
-        server = _Server(create_app(service, tokens), service)
+        app = create_app(service, tokens)
+        server = _Server(app, service)
         host, port = listener.getsockname()[:2]
         announce(settings, host, port, token)
         if background is not None:
             service.start("background", partial(background, service))
+        else:  # Loading the desk may take a while.
+            service.start("limits", partial(app.state.gateway.warn_if_unlimited, settings.desk))
         server.run([listener])
         if service.failure is not None:
             raise service.failure
