@@ -112,6 +112,30 @@ def test_the_page_shows_the_desk_and_explains_a_veto(page, server):
     expect(dialog.locator("tr", has_text="counted")).to_contain_text(["-3.00", "-2.00", "-1.00"])
 
 
+def test_the_room_under_limits_is_shown_and_the_owner_halts_and_resumes(page, server):
+    limits = {"limits.max_position": 1000, "limits.daily_loss_pct": 1}
+    bought = alice(1, "fill", side="buy", quantity=4, price=100)
+    post(server, "brake", [fact(0, "policy", set=limits), bought])
+    visit(page, server, "brake")
+    panel = page.get_by_role("region", name="Halts and limits")
+    expect(panel.locator("tr", has_text="max position").locator("td")).to_have_text(
+        ["max position", "1,000", "400", "600"]
+    )
+    post(server, "brake", [fact(2, "tick", symbol="BTC/USDT", price=70)])
+    expect(panel.locator("tr", has_text="daily loss")).to_contain_text("tripped")
+
+    page.on("dialog", lambda dialog: dialog.accept())
+    for name in ("the desk", "alice"):
+        panel.get_by_role("button", name=f"Halt {name}").click()
+        expect(panel).to_contain_text("By owner (from the dashboard)")
+        asked = server.http.post(
+            "/v1/desks/brake/check", json=alice(3, "signal", side="buy", id=name)
+        )
+        assert asked.json()["reason"] == "halted"
+        panel.get_by_role("button", name=f"Resume {name}").click()
+        expect(panel).not_to_contain_text("halted")
+
+
 def test_an_empty_desk_helps_then_fills_and_takes_an_override_by_keyboard(page, server):
     visit(page, server, "fresh")
     expect(page.get_by_text("Nothing has happened on this desk yet")).to_be_visible()

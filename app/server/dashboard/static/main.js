@@ -4,6 +4,7 @@ import { agentView, leaderboardView } from "./agents.js";
 import { byId, draw, offer } from "./dom.js";
 import { explainFrom } from "./explanation.js";
 import { decisionsView, knowledgeView, postsView } from "./feeds.js";
+import { limitsView } from "./limits.js";
 import { equityView, priceView } from "./market.js";
 import { Failure, hasToken, keepToken, ofDesk, request } from "./server.js";
 import { second } from "./words.js";
@@ -121,6 +122,12 @@ async function drawPanels(moment, signal) {
   const names = Object.keys(agents);
   const busiest = names.toSorted((a, b) => agents[b].outcomes - agents[a].outcomes)[0];
   const chosen = names.includes(desk.agent) ? desk.agent : busiest;
+  // It is drawn first, since a halt must not wait for the read models.
+  const { halt, limits } = moment.state;
+  const own = chosen && { halt: agents[chosen].halt, limits: agents[chosen].limits };
+  const view = (deskScope, name, scope, isPast) =>
+    limitsView(deskScope, name, scope, !isPast && command);
+  draw(byId("limits"), view, { halt, limits }, chosen, own, Boolean(desk.at));
   const symbols = Object.keys(markets).toSorted();
   const traded =
     chosen && (Object.keys(agents[chosen].positions)[0] ?? agents[chosen].scars[0]?.symbol);
@@ -155,6 +162,20 @@ async function drawPanels(moment, signal) {
   draw(byId("posts"), postsView, posts);
   draw(byId("knowledge"), knowledgeView, moment.knowledge, time);
   byId("panels").setAttribute("aria-busy", false);
+}
+
+/** A halt goes at once. A resume is confirmed, since it lets orders out and may reset a peak. */
+async function command(path, agent) {
+  if (path === "resume" && !confirm(`Allow the entries of ${agent ?? "the desk"} again?`)) return;
+  const error = byId("halt-error");
+  try {
+    await ofDesk(desk.name, path, { body: { agent, reason: "from the dashboard" } });
+    error.textContent = "";
+  } catch (failure) {
+    error.textContent = `The ${path} may not have taken effect. ${failure.message}`;
+  }
+  error.hidden = !error.textContent;
+  choose();
 }
 
 function tell(trouble) {
