@@ -84,7 +84,7 @@ def run(
     say(f"\nExits always pass. To change a rule: {command(change)}")
     say(
         f"Send ticks, or open losses go unseen and the veto is blind. A symbol that is not quoted "
-        f"in {account['currency']} needs ticks of its rate, and a stop needs a price."
+        f"in {account['currency']} needs ticks of its rate. With a stop_loss, give a price too."
     )
     say(f"\nThe bot's token{', which may send its prices too' * is_alone}. It is shown only once:")
     say(f"  HOTSTOVE_TOKEN={token}")

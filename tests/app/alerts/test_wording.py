@@ -2,8 +2,35 @@
 
 import pytest
 
-from hotstove.app.runtime.alerts.kinds import BREACH, HALTED, HEADLINES, RESUMED, Alert
+from hotstove.app.runtime.alerts.kinds import ALERTS, BREACH, HALTED, HEADLINES, RESUMED, Alert
 from hotstove.app.runtime.alerts.outbox import MAX_LINES, Outbox, inert, message_of
+from hotstove.schemas.audit import RuleStanding
+from support.desk import DAY, Desk
+
+
+def headlines(events):
+    alerts = (ALERTS[type(event)](event) for event in events if type(event) in ALERTS)
+    return [alert.headline for alert in alerts if alert]
+
+
+def test_a_breach_a_trip_and_a_wild_price_are_told_and_a_limit_that_clears_is_not():
+    desk = Desk(limits__daily_loss_pct=1)
+    desk.tick(100)
+    assert headlines(desk.buy(50, 100)) == ["Breach"]
+    assert headlines(desk.tick(90)) == ["Limit tripped"]
+    cleared = desk.wait(DAY)
+    assert "limit_state" in [event.kind for event in cleared] and headlines(cleared) == []
+    assert headlines(desk.tick(9_000_000)) == ["Notice"]
+
+
+def test_a_rule_is_told_of_only_when_it_starts_or_stops_refusing():
+    standings = [
+        RuleStanding.model_construct(
+            agent="a", rule="r", message="", status=status, changed=changed
+        )
+        for status, changed in [("refusing", True), ("refusing", False), ("stopped", True)]
+    ]
+    assert headlines(standings) == ["Rule starts refusing", "Rule stops refusing"]
 
 
 @pytest.mark.parametrize(
