@@ -35,7 +35,9 @@ HEADLINES = (
 # A bot can cause these without end, so one that has just been told waits for more of its kind.
 REPEATING = frozenset({BREACH, TILTED, NOTICE, REJECTED})
 
-_LOUD_NOTICES = frozenset({"clock_ahead", "fill_differs", "outlier", "unpriced_pnl"})
+_LOUD_NOTICES = frozenset(
+    {"clock_ahead", "fill_differs", "outlier", "self_reported", "unpriced_pnl"}
+)
 
 
 def _standing(event: RuleStanding) -> str:

@@ -157,6 +157,16 @@ def test_a_flood_is_gathered_and_a_halt_still_gets_through(tmp_path, hook):
         assert headlines(hook.lines("enough"))[1:] == [headlines(hook.taken)[0], "Halted"]
 
 
+def test_history_that_restates_a_live_desk_sends_none(tmp_path, hook):
+    with serving(tmp_path, hook) as pipeline:
+        pipeline.submit("default", trouble(now() - SECOND)[:2])
+        history = [*trouble(now() - 3 * HOUR)[:4], *trouble(now() - 2 * HOUR)[:4]]
+        events = pipeline.submit("default", history).events
+        assert "tilted" in [getattr(event, "state", None) for event in events]
+        halt(pipeline, "after it")
+        assert headlines(hook.lines("after it")) == ["Halted"]
+
+
 def test_a_fill_from_the_bots_outbox_is_news_though_it_is_late(tmp_path, hook):
     with serving(tmp_path, hook) as pipeline:
         pipeline.submit("old", trouble(now() - 2 * DAY, self_reported=True)[:4])

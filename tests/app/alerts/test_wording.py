@@ -20,7 +20,9 @@ def test_a_breach_a_trip_and_a_wild_price_are_told_and_a_limit_that_clears_is_no
     assert headlines(desk.tick(90)) == ["Limit tripped"]
     cleared = desk.wait(DAY)
     assert "limit_state" in [event.kind for event in cleared] and headlines(cleared) == []
-    assert headlines(desk.tick(9_000_000)) == ["Notice"]
+    for _ in range(30):
+        desk.bar(90)
+    assert headlines(desk.bar(9_000_000)) == ["Notice"]
 
 
 def test_a_rule_is_told_of_only_when_it_starts_or_stops_refusing():
