@@ -60,11 +60,12 @@ def test_a_round_trip_with_a_claim_and_a_turn(options):
         assert "took profit" in client.prompt()
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/client.md"])
-def test_the_example_in_the_manual_trades(server, page, tmp_path, monkeypatch):
+@pytest.mark.parametrize(("page", "bought"), [("README.md", "0.05"), ("docs/client.md", "0.01")])
+def test_the_example_in_the_manual_trades(server, page, bought, tmp_path, monkeypatch):
     text = (Path(__file__).parents[2] / page).read_text("utf-8")
     desk = tmp_path.name
-    token = server.issue(agent="alice", desk=desk)
+    account = ("--agent", "alice", "--cash", "10000", "--currency", "USDT")
+    token = server.cli.json("init", *account, "--desk", desk)["token"]
     for name, value in {"URL": server.url, "TOKEN": token, "DESK": desk}.items():
         monkeypatch.setenv(f"HOTSTOVE_{name}", value)
     monkeypatch.chdir(tmp_path)
@@ -72,7 +73,7 @@ def test_the_example_in_the_manual_trades(server, page, tmp_path, monkeypatch):
     exec(re.search(r"```python\n(from hotstove_client.*?)```", text, re.DOTALL)[1], {})
 
     alice = server.http.get(f"/v1/desks/{desk}/state").json()["agents"]["alice"]
-    assert alice["positions"]["BTC/USDT"]["quantity"] == "0.01"
+    assert alice["positions"]["BTC/USDT"]["quantity"] == bought
 
 
 def test_a_fill_reported_twice_counts_once_and_a_bad_one_raises(options):
