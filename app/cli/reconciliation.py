@@ -205,8 +205,8 @@ def _book(rules: Rules, row: StatedRow, number: int) -> _Booking:
         return _Booking(row, {})
     symbol = state.aliases.get(fact.symbol, fact.symbol)
     before = _sums(state.agents.get(fact.agent), symbol)
-    fee = net_of_fees(state, fact).fee if type(fact) is Fill else ZERO
     rules.apply(stamped, 0)
+    fee = net_of_fees(state, fact).fee if type(fact) is Fill else ZERO  # It may name the currency.
     events, agent = rules.step.derived, state.agents.get(fact.agent)
     realized, earned, held = (b - a for a, b in zip(before, _sums(agent, symbol), strict=True))
     amounts = {"realized": realized, "earned": earned, "held": held, "cash": realized}

@@ -92,6 +92,7 @@ _NAMES = {
         realizedprofit realizedpnl realizedpl realisedprofit realisedpnl realisedpl closedpnl
         fillpnl pnl pl profit
     """,
+    "net_profit": "netprofit netpnl netpl",
     "running_total": "cumulativeprofit cumulativepnl cumprofit cumpnl runningtotal runningpnl",
     "balance": "balance walletbalance accountbalance cashbalance runningbalance",
     "status": "status orderstatus",

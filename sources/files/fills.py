@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
@@ -30,11 +29,12 @@ _DEFAULT_AGENT = "me"
 _TRADE_IDS_KEPT = 500_000
 _FIGURES: tuple[tuple[str, Figure], ...] = (
     ("profit", "profit"),
+    ("net_profit", "net_profit"),
     ("net_total", "net_proceeds"),
     ("running_total", "running_total"),
     ("balance", "balance"),
 )
-_LONGEST_TRADE_ID = 60
+_TRADE_ID = re.compile(r"(?!0x|0$)[^+]{1,60}")  # not a hash, and not rounded to 1.7E+15
 _DETAILS = ("execution", "order", "trade")
 _UNIT = re.compile(r"(?<=[\d\s])[A-Za-z]{2,12}$")
 _ASSET = re.compile(r"[A-Z][A-Z0-9]{1,11}")
@@ -116,6 +116,9 @@ class _FillRows:
         details = {_cell(cells, self._detail).lower() for cells in sheet.sample}
         self._finest = next((word for word in _DETAILS if word in details), "")
         self._multipliers = Multipliers(reading.summary)
+        self._has_trade_ids = self._tx is not None and bool(
+            re.search("trade|exec|fill|^tid", sheet.names[self._tx])
+        )
         self._trade_ids: set[int] = set()
         self._is_buyer = sheet.column("is_buyer")
         self._types = sheet.candidates("side")
@@ -124,7 +127,11 @@ class _FillRows:
         self._symbol_of = self._symbols()
         self._notes = FillNotes(reading)
         self._orders_say_filled = sheet.has("executed")
-        self._negative_fees = sheet.layout.negative_fees or reading.options.negative_fees
+        # A reshaped table has its fees as costs already.
+        signs = [reading.options.negative_fees, sheet.layout.negative_fees]
+        self._negative_fees = (
+            signs[1] if sheet.layout.reshape and signs[1] else signs[0] or signs[1]
+        )
         self._fee_signs: Counter[bool] = Counter()
         self._first_negative_fee: int | None = None
         self._check_columns()
@@ -191,7 +198,7 @@ class _FillRows:
         whose: dict[str, Any] = {"agent": agent, "symbol": symbol}
         whose["position_side"] = notes.pop("position_side", None)
         if self._is_funding(cells):
-            self._state(cells, symbol, "balance")
+            self._state(line, cells, symbol, "balance")
             yield Funding(time=time, amount=self._funding_of(cells), **whose)
             return
         quantity = self._quantity_of(cells, symbol)
@@ -218,17 +225,19 @@ class _FillRows:
             yield instrument
         if funding := self._number(cells, self._funding, symbol):
             yield Funding(time=time - 1, amount=funding, **whose)  # while the trade is still open
-        self._state(cells, symbol, *self._stated)
+        self._state(line, cells, symbol, *self._stated)
         yield fill
 
-    def _state(self, cells: list[str], symbol: str, *figures: Figure) -> None:
-        """A figure that cannot be read proves nothing, and costs the user nothing."""
+    def _state(self, line: int, cells: list[str], symbol: str, *figures: Figure) -> None:
         unrealized = _cell(cells, self._side).lower() in self._reading.sheet.layout.unrealized
         for figure in figures:
-            with suppress(ValueError):
+            try:
                 number = self._number(cells, self._stated[figure], symbol)
-                if number is not None and not (unrealized and figure == "profit"):
-                    self._reading.summary.stated[figure] = number
+            except ValueError:
+                self._reading.summary.warn(f"its {figure.replace('_', ' ')} cannot be read", line)
+                continue
+            if number is not None and not (unrealized and figure == "profit"):
+                self._reading.summary.stated[figure] = number
 
     def _number(self, cells: list[str], column: int | None, symbol: str = "") -> Decimal | None:
         if column is None or is_missing(cells[column]):
@@ -244,15 +253,20 @@ class _FillRows:
 
     def _funding_of(self, cells: list[str]) -> Decimal:
         """Gives what was received, from the first column that a payment may stand in."""
-        for column in (self._funding, self._stated["profit"], self._stated["net_proceeds"]):
+        figures: tuple[Figure, ...] = ("profit", "net_profit", "net_proceeds")
+        for column in (self._funding, *(self._stated[figure] for figure in figures)):
             if amount := self._number(cells, column):
                 return amount
-        fee = self._number(cells, self._fee) or ZERO
-        return fee if self._negative_fees == "cost" else -fee
+        if fee := self._number(cells, self._fee):
+            return fee if self._negative_fees == "cost" else -fee
+        # Beside a price, an amount is that of the position.
+        is_amount = self._reading.sheet.names[self._quantity] == "amount"
+        column = self._quantity if self._total is None and is_amount else self._total
+        return ZERO if self._number(cells, self._price) else self._number(cells, column) or ZERO
 
     def _check_is_new(self, fill: Fill, cells: list[str]) -> None:
-        """Two exports may have been pasted into one. A chain's transaction may hold equal fills."""
-        if fill.tx is None or fill.tx.startswith("0x") or len(fill.tx) > _LONGEST_TRADE_ID:
+        """Two exports may have been pasted into one. Equal fills may share any other kind of id."""
+        if not (self._has_trade_ids and fill.tx and _TRADE_ID.fullmatch(fill.tx)):
             return
         order = _cell(cells, self._order)
         trade = (fill.agent, fill.symbol, fill.side, fill.tx, order, fill.quantity, fill.price)
@@ -265,9 +279,10 @@ class _FillRows:
         """Passes over a row that is no fill and no funding, before its time is asked for."""
         if _cell(cells, self._detail).lower() != self._finest:
             raise PassOver("it sums up or splits up other rows")
-        if self._currency is not None and not _cell(cells, self._symbol):
+        has_symbol = self._symbol is None or _cell(cells, self._symbol)
+        if self._currency is not None and not has_symbol:
             raise PassOver("a row with no symbol is taken for an exchange of currencies")
-        if self._is_funding(cells) and self._funding_of(cells):
+        if has_symbol and self._is_funding(cells) and self._funding_of(cells):
             return
         if any(_NO_TRADE.fullmatch(self._words(cells[column])) for column in self._types):
             raise PassOver("a transfer or a payment is no trade; state balances as position facts")
@@ -357,21 +372,21 @@ class _FillRows:
         sizes, symbol, instrument = self._multipliers, fill.symbol, None
         total = self._number(cells, self._total, symbol)
         worth = EXACT.multiply(fill.quantity, fill.price)
-        if symbol not in sizes.known:
+        if symbol not in sizes.known and worth:
             size = self._number(cells, self._multiplier)
             in_coins = self._unit_in(cells, self._quantity) or _cell(cells, self._unit)
-            if not size and total and abs(total) != fill.quantity and not in_coins:
-                size = sizes.infer(symbol, worth, total, fill.fee)
-            currency = _cell(cells, self._currency)
+            if size in (None, 0, 1) and total and abs(total) != fill.quantity and not in_coins:
+                size = sizes.infer(symbol, worth, total, fill.fee) or size
+            currency = _cell(cells, self._currency).upper()
             instrument = sizes.instrument(fill.time, symbol, size or None, currency, fill.fee_asset)
         if total is None or self._total is None or sizes.fits(symbol, worth, total, fill.fee):
             return instrument
-        header = self._reading.sheet.header
+        header, worth = self._reading.sheet.header, worth * sizes.known.get(symbol, 1)
         quantity, price, stated = (
             shown(header[at]) for at in (self._quantity, self._price, self._total)
         )
         raise ValueError(
-            f"{quantity} times {price} is {plain(worth * sizes.known[symbol])}, but {stated} is "
+            f"{quantity} times {price} is {plain(worth)}, but {stated} is "
             f"{plain(total)}; correct the row, or name the right columns with --column"
         )
 

@@ -1,5 +1,6 @@
 """Works out the position that a history starts in, from the profit of the fills that close it."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from decimal import Context, Decimal
@@ -12,8 +13,10 @@ from ...schemas.instruments import Instrument
 from ...schemas.symbols import UNKNOWN_QUOTE
 from ...schemas.trading import Fill, Funding, Position
 from .figures import StatedRow, price_slack, rounding_of
+from .summary import FileSummary
 
 _FILLS_TRIED = 200  # for each holding
+_REALIZED = re.compile("(?<!un)reali|closed|fill|cash", re.IGNORECASE)
 _PRICE = Context(prec=15)
 
 
@@ -27,8 +30,18 @@ class _Step(NamedTuple):
     slack: Decimal
 
 
-def openings(rows: Iterable[StatedRow], sizes: dict[str, Instrument]) -> Iterator[Position]:
+class _Opening(NamedTuple):
+    quantity: Decimal
+    price: Decimal
+    explains_all: bool
+
+
+def openings(
+    rows: Iterable[StatedRow], sizes: dict[str, Instrument], file: FileSummary
+) -> Iterator[Position]:
     """Gives a position for each holding whose stated profits need one to come true."""
+    is_net = "profit" not in file.figures
+    heading = file.columns.get("net_profit" if is_net else "profit", "")
     steps: dict[tuple[object, ...], list[_Step]] = defaultdict(list)
     firsts: dict[tuple[object, ...], Fill | Funding] = {}
     for row in rows:
@@ -38,13 +51,15 @@ def openings(rows: Iterable[StatedRow], sizes: dict[str, Instrument]) -> Iterato
             if type(fact) is Fill and len(steps[holding]) < _FILLS_TRIED:
                 steps[holding].append(_step(fact, row, sizes.get(fact.symbol)))
     for key, first in firsts.items():
-        if not spelled_terms(first.symbol).inverse and (found := _opening(steps[key])):
+        found = None if spelled_terms(first.symbol).inverse else _opening(steps[key], is_net)
+        # Under a bare "P&L", a purchase may show what it has gained since, and close no short.
+        if found and (_REALIZED.search(heading) or (found.quantity > 0 and found.explains_all)):
             yield Position(
                 time=first.time - 1,
                 agent=first.agent,
                 symbol=first.symbol,
-                quantity=found[0],
-                average_price=found[1],
+                quantity=found.quantity,
+                average_price=found.price,
                 position_side=first.position_side,
             )
 
@@ -63,12 +78,16 @@ def _step(fill: Fill, row: StatedRow, instrument: Instrument | None) -> _Step:
     )
 
 
-def _opening(steps: list[_Step]) -> tuple[Decimal, Decimal] | None:
+def _opening(steps: list[_Step], is_net: bool) -> _Opening | None:
     """Takes the smallest position that gives every profit, read before its fee or after it.
 
     The older position is gone at some row, so its size is what the rows up to there add up to.
     """
-    readings = [steps, [step._replace(profit=step.profit + step.fee) for step in steps]]
+    readings = [
+        steps,
+        [step._replace(profit=step.profit + step.fee) for step in steps],
+        [step._replace(profit=step.profit and step.profit + step.fee) for step in steps],
+    ][is_net:]
     if not any(step.profit for step in steps) or not all(map(_closes_more, readings)):
         return None
     sizes = sorted(
@@ -83,13 +102,15 @@ def _opening(steps: list[_Step]) -> tuple[Decimal, Decimal] | None:
     from_flat = max(_rows_right(reading, ZERO, ZERO) for reading in readings)
     if best is None or best[0] <= from_flat or (from_flat and best[0] < len(steps)):
         return None
-    return best[1], Decimal(plain(_PRICE.plus(best[2])))
+    return _Opening(best[1], Decimal(plain(_PRICE.plus(best[2]))), best[0] == len(steps))
 
 
 def _closes_more(steps: list[_Step]) -> bool:
     """Tells whether the profits are wrong before one was right that only this history explains."""
+    fees = ZERO  # A profit may be net of those of its entries.
     for step, profit in zip(steps, _profits(steps, ZERO, ZERO), strict=True):
-        if abs(profit - step.profit) > step.slack:
+        fees += abs(step.fee)
+        if abs(profit - step.profit) > step.slack + (fees if profit else ZERO):
             return True
         if profit:
             return False

@@ -44,7 +44,8 @@ _LIKENESSES = (
     f"{_SAME_TERMS} AND {_WITHIN(SECOND - 1)} AND (old.tx = new.tx OR 0 IN "
     f"(old.time % {SECOND}, new.time % {SECOND}) OR {_WITHIN(999)} OR new.kind != 'fill')",
     f"{_SAME_TX} AND old.terms = new.terms AND (length(new.tx) > 9 OR {_WITHIN(WIDEST_SHIFT)})",
-    f"{_SAME_TX} AND {_WITHIN(SECOND - 1)}",
+    f"{_SAME_TX} AND {_WITHIN(SECOND - 1)} "
+    "AND (length(new.tx) > 9 OR abs(old.moved / new.moved - 1) < 0.01)",
 )
 _PROOF = "(old.tx = new.tx OR old.id = new.id)"
 _PAIRS = "trades AS new JOIN trades AS old ON old.rowid = new.partner"
@@ -168,7 +169,9 @@ class Repeats:
 
         Each is the `received` stamp of its import, and its id.
         """
-        differs = f"old.file = {_DESK} AND (old.id != new.id OR old.time != new.time)"
+        # A fill with an id of its own came from a bot, and knows its signal.
+        differs = f"""old.file = {_DESK} AND CASE WHEN old.id = new.id THEN old.time != new.time
+            ELSE old.id LIKE old.kind || '-%' END"""
         query = f"SELECT old.received, old.id, old.rowid FROM {_PAIRS} WHERE {differs} ORDER BY 3"
         voided = self._db.execute(query).fetchall()
         self._unpair(differs)

@@ -186,7 +186,7 @@ def _ledger_legs(rows: _Rows) -> _Changes:
             else:
                 yield row, terms | {"feepaid": _ledger_fee(row), "funding": ""}
             continue
-        key = (row["contract"], row["time"], row["direction"], row.number("filledprice"))
+        key = (symbol, row["time"], row["direction"].lower(), row.number("filledprice"))
         others = [other for other in waiting[key] if other["currency"] != asset]
         if not others:
             waiting[key].append(row)

@@ -243,7 +243,7 @@ def _rows_of(store: sqlite3.Connection, file: int, kind: str = "%") -> Iterator[
 def _store_openings(store: sqlite3.Connection, file: int, summary: FileSummary) -> None:
     terms = (row.fact for row in _rows_of(store, file, "instrument"))
     sizes = {fact.symbol: fact for fact in terms if type(fact) is Instrument}
-    found = list(openings(_rows_of(store, file), sizes))
+    found = list(openings(_rows_of(store, file), sizes, summary))
     for position in found:
         summary.warn(
             f"its first profits in {position.symbol} come from a position older than the file, "

@@ -82,6 +82,28 @@ def test_an_older_position_is_worked_out(tmp_path, rows, opening):
     assert found.agrees
 
 
+@pytest.mark.parametrize(
+    ("column", "rows"),
+    [
+        ("P&L", ("buy,1,100,0,20", "buy,1,110,0,10")),  # open gains at a price of 120
+        ("P&L", ("buy,1,100,0,10", "sell,1,110,0,10")),  # a trade's result on both its rows
+        ("Realized P/L", ("buy,1,100,1,0", "sell,2,110,2,8")),  # net of the entry's fee too
+    ],
+)
+def test_no_older_position_is_made_up(tmp_path, column, rows):
+    assert [fact.kind for fact in staged_from(tmp_path, table(column, *rows))[0]] == ["fill"] * 2
+
+
+def test_a_brokers_profit_is_net_and_its_fee_names_the_currency(tmp_path):
+    rows = [
+        "CurrencyPrimary,Symbol,DateTime,Quantity,TradePrice,IBCommission,IBCommissionCurrency,"
+        "NetCash,FifoPnlRealized",
+        "USD,XYZ,20250501;100000,-10,110,-1,USD,1099,99",
+    ]
+    facts, findings = staged_from(tmp_path, "\n".join(rows))
+    assert (facts[0].average_price, [found.agrees for found in findings]) == (100, [True, True])
+
+
 def test_an_older_position_gives_way_to_the_older_trades(tmp_path):
     older = f"{HEADER}\n2025-04-01,XYZ/USD,buy,5,100,0"
     facts, _ = staged_from(tmp_path, table("realized profit", "sell,3,110,1,30"), older)

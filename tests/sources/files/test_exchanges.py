@@ -123,6 +123,12 @@ EXPORTS = {
             "fill BTC/USDT buy 1 90 short",
         ],
     ),
+    "funding as an amount": (
+        "time,symbol,type,amount,price,fee,id\n"
+        f"{DAY} 12:00,XYZ,buy,1,9,0,7\n{DAY} 12:00,XYZ,buy,1,9,0,7\n"
+        f"{DAY} 16:00,XYZ,FUNDING_FEE,-0.5,,,\n{DAY} 17:00,,Funding,500,,,",
+        ["fill XYZ buy 1 9", "fill XYZ buy 1 9", "funding XYZ -0.5"],
+    ),
     "a size in a column": (
         f"time,symbol,side,Size (cont),price,fee,ctVal\n{DAY} 12:00,BTC-USDT-SWAP,buy,3,9,0,0.01",
         ["instrument BTC-USDT-SWAP 0.01", "fill BTC-USDT-SWAP buy 3 9"],
