@@ -18,11 +18,11 @@ from .columns import note_of
 from .figures import Figure
 from .fill_notes import FillNotes
 from .multipliers import Multipliers
-from .numbers import is_missing
+from .numbers import cell_at, is_missing
 from .reading import PassOver, Reading, at_line, split_by_quote
 from .repeats import whole_id
-from .sheet import Sheet
-from .sides import is_leveraged, side_of
+from .row_types import RowTypes, side_column
+from .sides import is_leveraged
 from .summary import BadLine, shown
 
 _DEFAULT_AGENT = "me"
@@ -35,31 +35,15 @@ _FIGURES: tuple[tuple[str, Figure], ...] = (
     ("balance", "balance"),
 )
 _TRADE_ID = re.compile(r"(?!0x|0$)[^+]{1,60}")  # not a hash, and not rounded to 1.7E+15
-_DETAILS = ("execution", "order", "trade")
 _UNIT = re.compile(r"(?<=[\d\s])[A-Za-z]{2,12}$")
 _ASSET = re.compile(r"[A-Z][A-Z0-9]{1,11}")
 _CURRENCY = re.compile(r"[A-Z]{3,5}")
-_FILLED = re.compile(r"filled|fully filled|done|closed|completed?|executed|deal|success\w*|ok|")
-_UNFILLED = re.compile(r"cancell?ed|rejected|expired|failed|new|open|pending")
-_NO_TRADE = re.compile(
-    r"(?:[a-z]+ ){0,2}(?:deposit|withdraw|send|receive|transfer|funding|(?:un)?staking|reward"
-    r"|interest|dividend|airdrop|settlement|income|rebate|bonus)[a-z _]*"
-)
-_FUNDING = re.compile(r"funding(?:[ _](?:fee|payment|rate))?")
 _IN_CONTRACTS = re.compile(r"lots?|cont(?:racts?)?|张", re.IGNORECASE)
 _OKX_CONTRACT = re.compile(r"\w+-USD[TC]?-(?:SWAP|\d{6})")
 _NOT_IN_COINS = (
     "sizes are in lots or contracts, and not in the asset traded; convert them, and keep only "
     "the columns time, symbol, side, quantity, price and fee"
 )
-
-
-def side_column(sheet: Sheet) -> int | None:
-    """A column headed Type may hold buy and sell, or limit and market: the values tell."""
-    columns = sheet.candidates("side")
-    worded = (at for at in columns if any(map(side_of, sheet.values(at))))
-    named = (at for at in columns if sheet.names[at] in ("side", "dir", "direction"))
-    return next(worded, next(named, sheet.column("is_buyer")))
 
 
 def read_fills(reading: Reading) -> Iterator[tuple[int, Fact]]:
@@ -107,31 +91,25 @@ class _FillRows:
         self._funding, self._multiplier = (
             reading.numeric(role, sheet.column(role)) for role in ("funding", "multiplier")
         )
-        self._fee_asset, self._tx, self._status, self._agent, self._currency, self._detail = (
+        self._fee_asset, self._tx, self._agent, self._currency = (
             reading.note(role, sheet.column(role))
-            for role in ("fee_asset", "tx", "status", "agent", "currency", "detail")
+            for role in ("fee_asset", "tx", "agent", "currency")
         )
+        self._types = RowTypes(reading, self._side, self._quantity, self._price)
         stated = {figure: reading.note(role, sheet.column(role)) for role, figure in _FIGURES}
         self._stated: dict[Figure, int | None] = {**stated, "proceeds": self._total}
-        details = {_cell(cells, self._detail).lower() for cells in sheet.sample}
-        self._finest = next((word for word in _DETAILS if word in details), "")
         self._multipliers = Multipliers(reading.summary)
         self._has_trade_ids = self._tx is not None and bool(
             re.search("trade|exec|fill|^tid", sheet.names[self._tx])
         )
         self._trade_ids: set[int] = set()
-        self._is_buyer = sheet.column("is_buyer")
-        self._types = sheet.candidates("side")
         self._unit, self._quote = sheet.column("quantity_unit"), sheet.column("quote")
-        self._order, self._symbol = sheet.column("own"), reading.symbol_column()
+        self._order = sheet.column("own")
         self._symbol_of = self._symbols()
         self._notes = FillNotes(reading)
-        self._orders_say_filled = sheet.has("executed")
-        # A reshaped table has its fees as costs already.
-        signs = [reading.options.negative_fees, sheet.layout.negative_fees]
-        self._negative_fees = (
-            signs[1] if sheet.layout.reshape and signs[1] else signs[0] or signs[1]
-        )
+        known, given = sheet.layout.negative_fees, reading.options.negative_fees
+        # A reshaped table has the signs of its fees put right already.
+        self._negative_fees = known if known and sheet.layout.reshape else given or known
         self._fee_signs: Counter[bool] = Counter()
         self._first_negative_fee: int | None = None
         self._check_columns()
@@ -145,7 +123,7 @@ class _FillRows:
 
     def _units(self, cells: list[str]) -> str | None:
         base, quote = (
-            found[0] if (found := _UNIT.search(cells[number])) else _cell(cells, unit)
+            found[0] if (found := _UNIT.search(cells[number])) else cell_at(cells, unit)
             for number, unit in ((self._quantity, self._unit), (self._price, self._quote))
         )
         spelled = base != quote and _ASSET.fullmatch(base) and _CURRENCY.fullmatch(quote)
@@ -155,10 +133,10 @@ class _FillRows:
         """AVAXBUSD may be AVAX/BUSD or AVAXB/USD, and the units of the row's amounts tell which."""
         given = self._symbol_of(cells)
         if given.upper().endswith(("BUSD", "TUSD")):
-            base = self._unit_in(cells, self._quantity) or _cell(cells, self._unit)
-            quotes = [given.upper().removeprefix(base.upper()), _cell(cells, self._quote)]
+            base = self._unit_in(cells, self._quantity) or cell_at(cells, self._unit)
+            quotes = [given.upper().removeprefix(base.upper()), cell_at(cells, self._quote)]
             quotes += [self._unit_in(cells, at) for at in (self._price, self._total, self._fee)]
-            quotes.append(_cell(cells, self._fee_asset))
+            quotes.append(cell_at(cells, self._fee_asset))
             given = split_by_quote(given, quotes)
         return normal_symbol(given)
 
@@ -194,10 +172,10 @@ class _FillRows:
     def to_facts(self, line: int, time: int, cells: list[str]) -> Iterator[Fact]:
         """Gives a row's fill or funding, after the facts that must come before it."""
         symbol, notes = self._pair_of(cells), self._notes.of_row(line, cells)
-        agent = self._reading.options.agent or _cell(cells, self._agent) or _DEFAULT_AGENT
+        agent = self._reading.options.agent or cell_at(cells, self._agent) or _DEFAULT_AGENT
         whose: dict[str, Any] = {"agent": agent, "symbol": symbol}
         whose["position_side"] = notes.pop("position_side", None)
-        if self._is_funding(cells):
+        if self._types.is_funding(cells):
             self._state(line, cells, symbol, "balance")
             yield Funding(time=time, amount=self._funding_of(cells), **whose)
             return
@@ -216,7 +194,7 @@ class _FillRows:
             price=price,
             fee=fee,
             fee_asset=fee_asset,
-            tx=whole_id(_cell(cells, self._tx)) or None,
+            tx=whole_id(cell_at(cells, self._tx)) or None,
             **whose,
             **notes,
         )
@@ -229,7 +207,7 @@ class _FillRows:
         yield fill
 
     def _state(self, line: int, cells: list[str], symbol: str, *figures: Figure) -> None:
-        unrealized = _cell(cells, self._side).lower() in self._reading.sheet.layout.unrealized
+        unrealized = cell_at(cells, self._side).lower() in self._reading.sheet.layout.unrealized
         for figure in figures:
             try:
                 number = self._number(cells, self._stated[figure], symbol)
@@ -243,13 +221,6 @@ class _FillRows:
         if column is None or is_missing(cells[column]):
             return None
         return self._amount(cells, column, symbol)[0]
-
-    def _words(self, cell: str) -> str:
-        words, cell = self._reading.sheet.layout.words, cell.lower()
-        return words.get(cell) or (cell if side_of(cell) else words.get("*", cell))
-
-    def _is_funding(self, cells: list[str]) -> bool:
-        return any(_FUNDING.fullmatch(self._words(cells[column])) for column in self._types)
 
     def _funding_of(self, cells: list[str]) -> Decimal:
         """Gives what was received, from the first column that a payment may stand in."""
@@ -268,7 +239,7 @@ class _FillRows:
         """Two exports may have been pasted into one. Equal fills may share any other kind of id."""
         if not (self._has_trade_ids and fill.tx and _TRADE_ID.fullmatch(fill.tx)):
             return
-        order = _cell(cells, self._order)
+        order = cell_at(cells, self._order)
         trade = (fill.agent, fill.symbol, fill.side, fill.tx, order, fill.quantity, fill.price)
         if (key := hash((*trade, fill.time // SECOND))) in self._trade_ids:
             raise PassOver("an earlier row is the same fill, with the same trade id")
@@ -276,45 +247,22 @@ class _FillRows:
             self._trade_ids.add(key)
 
     def check_moves_books(self, cells: list[str]) -> None:
-        """Passes over a row that is no fill and no funding, before its time is asked for."""
-        if _cell(cells, self._detail).lower() != self._finest:
-            raise PassOver("it sums up or splits up other rows")
-        has_symbol = self._symbol is None or _cell(cells, self._symbol)
-        if self._currency is not None and not has_symbol:
-            raise PassOver("a row with no symbol is taken for an exchange of currencies")
-        if has_symbol and self._is_funding(cells) and self._funding_of(cells):
-            return
-        if any(_NO_TRADE.fullmatch(self._words(cells[column])) for column in self._types):
-            raise PassOver("a transfer or a payment is no trade; state balances as position facts")
-        is_priced = all(re.search("[1-9]", cells[at]) for at in (self._quantity, self._price))
-        if not is_priced and self._side is not None and self._named_side(cells) is None:
-            raise PassOver("it is neither a buy nor a sell, and lacks a quantity or a price")
-        is_order = self._status is not None and self._orders_say_filled
-        if is_order and not re.search("[1-9]", cells[self._quantity]):
-            raise PassOver("nothing of this order was filled")
-        status = _cell(cells, self._status).lower()
-        if self._orders_say_filled or _FILLED.fullmatch(status):
-            return
-        if _UNFILLED.fullmatch(status):
-            raise PassOver("this order was not filled")
-        raise ValueError(
-            f"the status {shown(status)} does not say how much was filled; "
-            "export the trade history instead of the orders"
-        )
+        if not (self._types.is_funding(cells) and self._funding_of(cells)):
+            self._types.check_is_fill(cells)
 
     def _quantity_of(self, cells: list[str], symbol: str) -> Decimal:
         quantity, unit = self._amount(cells, self._quantity, symbol)
-        is_sized = unit or _cell(cells, self._unit) or _cell(cells, self._multiplier)
+        is_sized = unit or cell_at(cells, self._unit) or cell_at(cells, self._multiplier)
         if _OKX_CONTRACT.fullmatch(symbol) and not is_sized:
             raise ValueError(_NOT_IN_COINS)
-        unit = unit or normal_asset(_cell(cells, self._unit) or self._headed_asset(self._quantity))
+        unit = unit or normal_asset(
+            cell_at(cells, self._unit) or self._headed_asset(self._quantity)
+        )
         base = base_of(symbol).upper()
         if unit and not (unit == base if "/" in symbol else base.startswith(unit)):
             raise ValueError(
                 f"the quantity is in {shown(unit)} and not in the asset traded; convert it"
             )
-        if not quantity and self._status is not None:
-            raise PassOver("nothing of this order was filled")
         return quantity
 
     def _price_of(self, cells: list[str], symbol: str) -> Decimal:
@@ -327,16 +275,10 @@ class _FillRows:
         note = note_of(self._reading.sheet.header[column])
         return note if _ASSET.fullmatch(note) else ""
 
-    def _named_side(self, cells: list[str]) -> Side | None:
-        cell = _cell(cells, self._side)
-        if self._side == self._is_buyer:
-            cell = {"true": "buy", "false": "sell"}.get(cell.lower(), cell)
-        return side_of(self._words(cell))
-
     def _side_of(self, cells: list[str], quantity: Decimal) -> Side:
         if self._side is None:
             return "sell" if quantity < 0 else "buy"
-        side = self._named_side(cells)
+        side = self._types.side_of(cells)
         if side is None:
             raise ValueError(f"side: {shown(cells[self._side])} is neither buy nor sell; write one")
         if side == "buy" and quantity < 0:
@@ -362,7 +304,7 @@ class _FillRows:
             self._fee_signs[fee < 0] += 1
         if fee < 0 and self._first_negative_fee is None:
             self._first_negative_fee = line
-        asset = unit or _cell(cells, self._fee_asset) or self._headed_asset(self._fee)
+        asset = unit or cell_at(cells, self._fee_asset) or self._headed_asset(self._fee)
         if self._negative_fees == "cost":
             fee = fee.copy_negate()
         return fee, normal_asset(asset) or None
@@ -374,10 +316,10 @@ class _FillRows:
         worth = EXACT.multiply(fill.quantity, fill.price)
         if symbol not in sizes.known and worth:
             size = self._number(cells, self._multiplier)
-            in_coins = self._unit_in(cells, self._quantity) or _cell(cells, self._unit)
+            in_coins = self._unit_in(cells, self._quantity) or cell_at(cells, self._unit)
             if size in (None, 0, 1) and total and abs(total) != fill.quantity and not in_coins:
                 size = sizes.infer(symbol, worth, total, fill.fee) or size
-            currency = _cell(cells, self._currency).upper()
+            currency = cell_at(cells, self._currency).upper()
             instrument = sizes.instrument(fill.time, symbol, size or None, currency, fill.fee_asset)
         if total is None or self._total is None or sizes.fits(symbol, worth, total, fill.fee):
             return instrument
@@ -398,7 +340,3 @@ class _FillRows:
                 "most fees are negative, which some exchanges write for a cost and others for a "
                 "rebate; give --negative-fees cost or --negative-fees rebate",
             )
-
-
-def _cell(cells: list[str], column: int | None) -> str:
-    return "" if column is None or is_missing(cells[column]) else cells[column]

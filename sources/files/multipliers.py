@@ -21,7 +21,8 @@ class Multipliers:
         self.known: dict[str, Decimal] = {}
 
     def fits(self, symbol: str, worth: Decimal, total: Decimal, fee: Decimal) -> bool:
-        sizes = self.known.get(symbol, 1), spelled_terms(symbol).multiplier or 1
+        known = self.known.get(symbol, 1)
+        sizes = (known,) if known != 1 else (1, spelled_terms(symbol).multiplier or 1)
         return any(_is_near(worth * size, total, _LOOSE, abs(fee)) for size in sizes)
 
     def infer(self, symbol: str, worth: Decimal, total: Decimal, fee: Decimal) -> Decimal | None:

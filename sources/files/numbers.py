@@ -34,6 +34,11 @@ def is_missing(cell: str) -> bool:
     return cell.lower() in _MISSING
 
 
+def cell_at(cells: list[str], column: int | None) -> str:
+    """Gives a cell, or nothing where the column or the value is missing."""
+    return "" if column is None or is_missing(cells[column]) else cells[column]
+
+
 def looks_like_number(cell: str) -> bool:
     if cell.isascii() and cell.replace(".", "", 1).isdigit():
         return True

@@ -7,11 +7,12 @@ from ...schemas.errors import BadInput
 from ..fear_greed import fear_greed
 from .bar_store import Bars
 from .columns import plain_name
-from .fills import read_fills, side_column
+from .fills import read_fills
 from .metatrader import flattened
 from .options import Options
 from .reading import Reading
 from .reshaping import reshaped, statement_trades
+from .row_types import side_column
 from .rows import Table
 from .sheet import Sheet, find_sheet
 from .summary import FileKind, FileSummary, shown

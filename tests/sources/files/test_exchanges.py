@@ -153,6 +153,7 @@ def test_exports(folder, export):
     ("content", "cause"),
     [
         (f"{BYBIT}1,SOL,SOLUSDT,TRADE,BUY,2,0,9,0,0,2,2,2,--,{DAY}", "line 3: this trade lacks"),
+        (f"time,side,size,price,total,fee\n{DAY},buy,1,9,900,0\n{DAY},buy,1,9,9,0", "line 3:"),
         (f"{HUMMINGBOT}A-BTC,A,BTC,1710417600,BUY,3,2,[", "line 2: the fee '[' cannot be read"),
         (f"{COINBASE}{DAY},Convert,BTC,1,EUR,9,9,9,0,Getauscht", "line 2: its note must read"),
         (f"time,side,size,price,fee\n{DAY},buy,1,9,0\n{DAY},Assigned,1,9,0", "line 3: side"),
