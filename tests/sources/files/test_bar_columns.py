@@ -83,10 +83,11 @@ def test_no_row_of_a_plain_file_is_read_on_its_own(folder, monkeypatch, spell, w
     assert len(folder.read(write(rows_of(range(40), spell))).facts) == 40
 
 
-def test_a_bar_is_what_pydantic_would_build_and_is_received_when_read(folder):
+def test_a_bar_is_what_pydantic_would_build_and_has_its_imports_stamp(folder):
+    before = now()
     with stage_files([folder.write("BTCUSDT.csv", csv_of(rows_of(range(5))))]) as staged:
-        before, bar = now(), next(iter(staged))
-    assert before <= bar.received <= now()
+        bar = next(iter(staged))
+    assert before <= bar.received == staged.received <= now()
     assert bar.__getstate__() == Tick(**dict(bar)).__getstate__()
 
 
