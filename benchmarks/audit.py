@@ -43,7 +43,7 @@ class Trade(NamedTuple):
     side: str
     regime: list[float] | None
     return_pct: float
-    counts: bool = True  # towards the profit or loss that is measured
+    in_worst_regime: bool = True  # or in one of several that are equal
 
 
 class Market(NamedTuple):
@@ -84,13 +84,13 @@ def simulated(market: Market, seed: int) -> Iterator[Trade]:
             returns_pct = random.lognormal(log(6) - 1.2**2 / 2, 1.2, burst)
         else:
             returns_pct = (1 if wins else -1) * random.gamma(4, 2 / 4, burst)
-        opened, counts = (
+        opened, worst = (
             START + done * times.HOUR,
             market.win_rates[regime] == min(market.win_rates),
         )
         for return_pct in returns_pct.tolist():
             yield Trade(
-                opened, opened + 30 * times.MINUTE, "SIM", "buy", features, return_pct, counts
+                opened, opened + 30 * times.MINUTE, "SIM", "buy", features, return_pct, worst
             )
         done += burst
 
@@ -127,7 +127,7 @@ def refusals(trades: Sequence[Trade], rule: str, *, obeys: bool) -> list[bool]:
 
 
 class Score(NamedTuple):
-    """`made` is what the trades that count made, and `forgone` the part of it that was refused."""
+    """`made` is the result of the worst regime, and `forgone` that of all refused trades."""
 
     acted: bool
     made: float
@@ -140,8 +140,9 @@ def scores(trades: Sequence[Trade], *, with_count: bool = True) -> list[Score]:
     runs = [anyway, refusals(trades, "audited", obeys=True) if any(anyway) else anyway]
     if with_count:
         runs.append(refusals(trades, "count", obeys=False))
-    returns = np.array([trade.return_pct * trade.counts for trade in trades])
-    return [Score(any(run), returns.sum(), returns[np.array(run)].sum()) for run in runs]
+    returns = np.array([trade.return_pct for trade in trades])
+    made = sum(trade.return_pct for trade in trades if trade.in_worst_regime)
+    return [Score(any(run), made, returns[np.array(run)].sum()) for run in runs]
 
 
 def trial(market: Market, count_seeds: int, seed: int) -> list[Score]:
