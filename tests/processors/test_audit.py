@@ -277,11 +277,12 @@ def test_rare_big_wins_seldom_pass_for_an_edge():
     assert sum(map(is_fooled, range(500))) <= 500 / 40
 
 
-def test_only_a_desk_that_asked_for_it_is_told_of_a_blind_veto():
+def test_a_summary_says_when_the_veto_was_blind():
     plain = Desk().ask()
-    assert (plain.summary, plain.codes, plain.standings) == ("allowed", ["no_regime"], None)
-    for desk in (audited(), Desk(veto__stale_bars=3)):
-        assert desk.ask().summary.startswith("allowed: the veto was blind (no regime")
+    assert (plain.codes, plain.standings) == (["no_regime"], None)
+    for decision in (plain, audited().ask()):
+        assert decision.summary.startswith("allowed: the veto was blind (no regime")
+    assert Desk(veto__enabled=False).ask().summary == "allowed"
 
 
 @pytest.mark.parametrize("stale_bars", [None, 3])

@@ -55,8 +55,7 @@ def _blind(step: FoldStep, policy: VetoPolicy, signal: SignalRecord) -> Finding:
     else:
         code = "no_regime"
         why = "no regime: the symbol has not warmed up, and the signal brought none"
-    if policy.rule == "audited" or policy.stale_bars is not None:
-        signal.remarks.append(f"the veto was blind ({why})")
+    signal.remarks.append(f"the veto was blind ({why})")
     return abstain(why, code)
 
 
