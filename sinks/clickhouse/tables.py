@@ -114,7 +114,7 @@ def from_arrow(model: type[Event], table: pa.Table) -> Iterator[tuple[int, int, 
     """Yields each row's position, seq (0 for a fact) and event."""
     optional = [name for name, field in model.model_fields.items() if field.default is None]
     for row in table.to_pylist(maps_as_pydicts="strict"):
-        row |= {name: None for name in optional if row[name] == []}
+        row |= {name: None for name in optional if row[name] in ([], {})}
         if model is PolicyChange:
             row["set"] = {key: json.loads(value) for key, value in row["set"].items()}
         elif model is Tick and row["interval_s"]:
