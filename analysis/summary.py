@@ -1,12 +1,9 @@
 """Sets a desk's results with and without the veto, side by side."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
-
-from ..schemas.base import Fact, Record
+from ..schemas.base import Record
 from ..schemas.fields import Amount
 from .results import Result, gain, result_of
-from .runs import WITHOUT_VETO, Run, refold
+from .runs import Run
 from .wording import TextTable, counted, money, monies, number, percent
 
 
@@ -17,13 +14,6 @@ class Summary(Record):
     without_veto: Result
     veto_gain: dict[str, Amount]
     comparable: bool
-
-
-def without_veto(
-    actual: Run, facts: Iterable[Fact], pinned: Mapping[str, Any] | None = None
-) -> Run:
-    """Folds the same facts with the veto off, unless it refused nothing."""
-    return refold(facts, {**(pinned or {}), **WITHOUT_VETO}) if actual.veto_spoke else actual
 
 
 def summarize(actual: Run, unvetoed: Run) -> Summary:

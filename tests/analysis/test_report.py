@@ -5,8 +5,7 @@ import pytest
 
 from hotstove.analysis.charts import density_chart, step_chart
 from hotstove.analysis.report import page, report_of
-from hotstove.analysis.runs import refold
-from hotstove.analysis.summary import without_veto
+from hotstove.analysis.runs import WITHOUT_VETO, refold
 from support.simulated import WILD, History
 
 MARKUP = '<img src="x" onerror="alert(1)">'
@@ -14,7 +13,7 @@ MARKUP = '<img src="x" onerror="alert(1)">'
 
 def reported(history, latest=None):
     actual = refold(history.facts)
-    unvetoed = without_veto(actual, history.facts)
+    unvetoed = refold(history.facts, WITHOUT_VETO)
     report = report_of(actual, unvetoed, latest)
     return report, page(MARKUP, report, actual, unvetoed)
 

@@ -5,10 +5,10 @@ import pytest
 
 from hotstove.analysis.cores import unwatched
 from hotstove.analysis.falsify import verdict
-from hotstove.analysis.runs import refold
+from hotstove.analysis.runs import WITHOUT_VETO, refold
 from hotstove.analysis.shuffle import Shuffled, paper_facts
 from hotstove.analysis.spool import spooled
-from hotstove.analysis.summary import summarize, without_veto
+from hotstove.analysis.summary import summarize
 from hotstove.analysis.time_order import Figures, TimeOrder, against_shuffles, ranking
 from hotstove.schemas import times
 from support.simulated import History, beating_chance, dip_buyer
@@ -61,7 +61,7 @@ def test_only_what_paper_agents_act_on_is_shuffled():
 def test_the_true_order_is_the_desks_own_run_and_a_seed_fixes_the_shuffles():
     history = dip_buyer(bars=600)
     actual = refold(history.facts)
-    summary = summarize(actual, without_veto(actual, history.facts))
+    summary = summarize(actual, refold(history.facts, WITHOUT_VETO))
     with spooled(history.facts) as facts:
         first, again, other = (
             against_shuffles(facts, "returns", 3, seed, unwatched).currencies["USDT"]

@@ -2,8 +2,8 @@ from decimal import Decimal
 
 import pytest
 
-from hotstove.analysis.runs import refold
-from hotstove.analysis.summary import caveats, columns_of, gain_text, summarize, without_veto
+from hotstove.analysis.runs import WITHOUT_VETO, refold
+from hotstove.analysis.summary import caveats, columns_of, gain_text, summarize
 from hotstove.analysis.wording import number
 from hotstove.processors.fold import Fold
 from hotstove.processors.views.desk import desk_view
@@ -12,7 +12,7 @@ from support.simulated import WILD, History, dip_buyer
 
 def summary_of(history):
     actual = refold(history.facts)
-    return summarize(actual, without_veto(actual, history.facts))
+    return summarize(actual, refold(history.facts, WITHOUT_VETO))
 
 
 def test_a_bot_that_trades_despite_refusals_is_judged_by_its_real_results():
