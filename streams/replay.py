@@ -14,7 +14,7 @@ from .reader import Sequencer
 from .repository import DeskRepository
 from .runner import Runner
 
-OnProgress = Callable[[int, int], None]  # positions done, and in all
+OnPosition = Callable[[int, int], None]  # positions done, and in all
 
 
 class Replay(NamedTuple):
@@ -26,7 +26,7 @@ class Replay(NamedTuple):
 
 
 def replay(
-    log: Log, name: str, *, verify: bool = False, on_progress: OnProgress = lambda done, total: None
+    log: Log, name: str, *, verify: bool = False, on_progress: OnPosition = lambda done, total: None
 ) -> Replay:
     partition = log.partition_of(name)
     # Taken in this order, so that beside a running worker each covers the one before it.
@@ -49,7 +49,7 @@ def replay(
     return Replay(desk.facts, desk.state.seq, desk.digest, verified, difference)
 
 
-def rebuild(log: Log, on_progress: OnProgress = lambda done, total: None) -> None:
+def rebuild(log: Log, on_progress: OnPosition = lambda done, total: None) -> None:
     """Writes every checkpoint anew, and the events that this version of the rules has not.
 
     An older version's events stay in the log, and the new ones follow them.

@@ -1,29 +1,27 @@
 """The one way to write: each fact gets its id, is made durable once, and is folded."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from ..processors.core.state import MAX_IDS, DeskState
+from ..processors.core.state import DeskState
 from ..processors.corrections import debt
 from ..processors.fold import Entry
+from ..processors.market.ticks import Novelty
 from ..schemas import codec, ids
 from ..schemas.base import Derived, Fact
 from ..schemas.clock import is_ahead, now, received_ahead
 from ..schemas.corrections import Correction, Void
 from ..schemas.errors import BadFact, BadInput
-from ..schemas.limits import FUTURE_S
 from ..schemas.market import Heartbeat, Tick
 from ..schemas.rejections import Notice, Rejected
-from ..schemas.times import SECOND
 from .desk import Desk
 from .facts import decoded
 from .log import Log
 from .repository import DeskRepository
+from .stored import say_the_same, stored_ids
 
-Novelty = Literal["new", "duplicate", "conflict"]
 # It sees each fact before any is appended, and may raise BadInput to refuse them all.
 Vet = Callable[[Fact, Novelty, DeskState], None]
 # An import has checked its own stamps, and is closed by a last call with no facts.
@@ -45,7 +43,7 @@ class Receipt:
         withdrawn = {seq for e in self.events if type(e) is Correction for seq in e.withdrawn}
         return [event for event in self.events if event.seq not in withdrawn]
 
-    @property
+    @cached_property
     def rejections(self) -> list[Rejected]:
         ours = set(self.positions)
         return [e for e in self._standing if type(e) is Rejected and e.position in ours]
@@ -133,60 +131,6 @@ def _close(log: Log, desk: Desk, present: int) -> list[Derived]:
     return desk.advance(_among_others(log, desk, {position: beat}, position + 1))
 
 
-def stored_ids(
-    log: Log, desk: Desk, facts: Sequence[Fact], by_content: Sequence[bool] | None = None
-) -> list[str | None]:
-    """Gives the id under which the desk holds each fact, or None if it lacks it.
-
-    `by_content` marks the facts whose ids may have been spelled in another way; by default, all.
-    A rejected fact changed nothing, so the desk lacks it: it may make sense this time. It
-    lacks a voided one too, but for the very delivery that was voided, which its `received` tells.
-    """
-    found: list[str | None] = [None] * len(facts)
-    unsure: dict[str, list[tuple[int, Fact]]] = defaultdict(list)
-    latest, has_forgotten = desk.state.clock + FUTURE_S * SECOND, len(desk.state.ids) >= MAX_IDS
-    amendments, present = desk.state.amendments, now()
-
-    def may_be_voided(fact: Fact) -> bool:
-        if fact.received is None or not amendments.voids:
-            return False
-        return fact.received <= amendments.voided_at or is_ahead(fact.received, present)
-
-    for number, fact in enumerate(facts):
-        if fact.time > latest and not may_be_voided(fact):
-            continue
-        is_fresh_tick = type(fact) is Tick and fact.time > desk.state.clock
-        may_differ = not is_fresh_tick and (by_content is None or by_content[number])
-        for form in (fact, *ids.other_spellings(fact)) if may_differ else (fact,):
-            novelty = desk.fold.novelty(form)
-            if novelty == "duplicate":
-                found[number] = found[number] or form.identity()
-            elif (
-                novelty == "late"
-                or type(form) is Heartbeat
-                or may_be_voided(form)
-                or (has_forgotten and type(form) is not Tick)
-            ):  # the fold keeps no id of these, so only the log can tell
-                unsure[form.identity()].append((number, form))
-    times = {form.time for forms in unsure.values() for _, form in forms}
-    for position, held in _facts_at(log, desk, times) if times else ():
-        is_voided = amendments.voided.holds(position)
-        for number, form in unsure.get(held.identity(), ()):
-            if _say_the_same(held, form) and (not is_voided or held.received == form.received):
-                found[number] = found[number] or held.identity()
-    return found
-
-
-def _facts_at(log: Log, desk: Desk, times: set[int]) -> Iterator[tuple[int, Fact]]:
-    shard = ("facts", log.partition_of(desk.name))
-    for span in desk.index.ranges(times):
-        for position, key, payload in log.scan(shard, span.start, span.stop):  # type: ignore[arg-type]
-            if key == desk.name and codec.time_of(payload) in times:
-                fact = decoded(payload)
-                if isinstance(fact, Fact) and not desk.index.is_rejected(position):
-                    yield position, fact
-
-
 def _new_facts(
     desk: Desk, batch: list[Fact], stored: list[str | None], vet: Vet | None
 ) -> Iterator[int]:
@@ -201,7 +145,7 @@ def _new_facts(
             yield number
             continue
         first = firsts.setdefault(fact.identity(), fact)
-        repeats = first is not fact and _say_the_same(first, fact)
+        repeats = first is not fact and say_the_same(first, fact)
         # An export holds a fact twice if it was rejected at first, and sent again later.
         is_duplicate = stored[number] is not None or (repeats and first.received == fact.received)
         if vet is not None:
@@ -233,11 +177,6 @@ def _among_others(
             at, first = theirs.get(fact.identity(), (None, fact))
             if position not in ours:
                 theirs[fact.identity()] = position, fact
-            elif at is not None and _say_the_same(first, fact) and not desk.index.is_rejected(at):
+            elif at is not None and say_the_same(first, fact) and not desk.index.is_rejected(at):
                 del ours[position]
         yield position, fact
-
-
-def _say_the_same(one: Fact, other: Fact) -> bool:
-    unsaid = {"id": None, "received": None}
-    return type(one) is type(other) and one.__dict__ | unsaid == other.__dict__ | unsaid

@@ -16,13 +16,14 @@ from pydantic import BaseModel
 from ...analysis.explain import Explanation, SignalExplanation, VoidExplanation, explain
 from ...processors.core import signals
 from ...processors.core.state import DeskState
+from ...processors.market.ticks import Novelty
 from ...schemas import codec, ids, limits, times
 from ...schemas.base import Fact
 from ...schemas.clock import now
 from ...schemas.decisions import Decision
 from ...schemas.errors import BadFact, BadInput, Unavailable
 from ...sinks.clickhouse.history import first_time
-from ...streams.submit import Novelty, Receipt
+from ...streams.submit import Receipt
 from ..runtime.errors import Conflict, NotFound, Undecided
 from ..runtime.pipeline import state_of
 from ..runtime.service import Service

@@ -12,7 +12,7 @@ from ....schemas.errors import BadInput, HotstoveError, Unavailable
 from ....schemas.limits import FUTURE_S
 from ....schemas.times import SECOND, to_iso
 from ....sources.files.staging import Staged
-from ....streams.submit import stored_ids
+from ....streams.stored import stored_ids
 from ...runtime.pipeline import Pipeline, open_pipeline
 from ...runtime.progress import OnProgress
 from ..file_flags import (
