@@ -108,12 +108,15 @@ class _Tools:
         tags: list[str] | None = None,
         stop_loss: Level = None,
         leverage: float | None = None,
+        ticket: Annotated[
+            str | None, Field(description="Keeps a trade apart. Check its exit with intent exit.")
+        ] = None,
         time: Time = None,
         agent: Agent = None,
     ) -> Acknowledgement:
         """Report a trade that took place, an exit as well as an entry."""
         trade = {"symbol": symbol, "side": side, "quantity": quantity, "price": price}
-        rest = {"fee": fee, "fee_asset": fee_asset, "signal": signal, "tx": tx}
+        rest = {"fee": fee, "fee_asset": fee_asset, "signal": signal, "tx": tx, "ticket": ticket}
         ending = {"position_side": position_side, "closes": closes, "reason": reason}
         plan = {"tags": tags, "stop_loss": stop_loss, "leverage": leverage}
         return await self._report(agent, "fill", id, time, trade | rest | ending | plan)

@@ -150,15 +150,17 @@ class Client:
         tags: Iterable[str] | None = None,
         stop_loss: Amount | None = None,
         leverage: float | None = None,
+        ticket: str | None = None,
         id: str | None = None,
         time: datetime | None = None,
     ) -> Receipt:
         """Reports a trade. `signal` is that of the decision which allowed it.
 
         `closes` ends the round trip whatever dust is left, and `reason` says why the exit came.
+        Fills with one `ticket` are a round trip of their own; `check` its exit with `intent`.
         """
         traded = {"symbol": symbol, "side": side, "quantity": quantity, "price": price}
-        paid = {"fee": fee, "fee_asset": fee_asset, "signal": signal, "tx": tx}
+        paid = {"fee": fee, "fee_asset": fee_asset, "signal": signal, "tx": tx, "ticket": ticket}
         ending = {"position_side": position_side, "closes": closes, "reason": reason}
         plan = {"tags": _listed(tags), "stop_loss": stop_loss, "leverage": leverage}
         return self.report(self._fact("fill", id, time, **traded, **paid, **ending, **plan))

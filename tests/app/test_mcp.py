@@ -75,6 +75,8 @@ def test_a_model_learns_not_to_touch_the_stove(tmp_path):
             assert (await call(client, "report_fill", **bought))["duplicates"] == 1
             sold = bought | {"id": "es-out", "side": "sell", "price": 5810, "signal": None}
             await call(client, "report_fill", **sold, closes=True, reason="take_profit")
+            stray = sold | {"id": "stray", "ticket": "17", "closes": True}
+            assert "ticket 17 is not open" in await failure(client, "report_fill", **stray)
             for _ in range(2):
                 await call(client, "report_income", id="paid", asset="USD", amount="2.5")
 

@@ -101,6 +101,8 @@ def test_a_plan_a_hedge_and_income(options):
         client.fill(perpetual, "buy", 1, 100, position_side="long", stop_loss=95, leverage=2)
         ending = {"closes": True, "reason": "liquidation", "tags": ["late"]}
         client.fill(perpetual, "buy", "1.95", 110, position_side="short", **ending)
+        with pytest.raises(Refused, match="ticket 17 is not open"):
+            client.fill(perpetual, "sell", 1, 100, ticket="17", closes=True)
         client.income("USDT", "-0.5", reason="subscription")
         for forbidden in (lambda: client.split("XYZ", 4), lambda: client.transfer("USDT", 1)):
             with pytest.raises(Refused, match="may not send"):
