@@ -14,6 +14,7 @@ from . import falsify, summary, wording
 from .chance import against_chance
 from .charts import Chart, Span, density_chart, step_chart
 from .falsify import Falsification
+from .findings import Reconciliation, partings
 from .results import by_currency, equity
 from .runs import VETO, Run
 from .summary import Summary
@@ -45,6 +46,7 @@ class Report(Summary):
     falsify: Falsification
     outdated_falsify: Falsification | None
     vetoed_trades: list[RefusedTrade]
+    reconciliation: list[Reconciliation] = []
 
 
 def report_of(actual: Run, unvetoed: Run, latest: Falsification | None) -> Report:
@@ -90,6 +92,7 @@ def page(title: str, report: Report, actual: Run, unvetoed: Run) -> str:
         instincts=_instincts_table(actual.instincts),
         instinct_charts=_instinct_charts(actual.instincts, span),
         vetoed=_vetoed_table(report.vetoed_trades[-MAX_ROWS:]),
+        partings=partings(report.reconciliation),
         falsify=falsify,
         wording=wording,
     )

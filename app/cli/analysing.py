@@ -10,17 +10,18 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from ...analysis.falsify import Falsification
+from ...analysis.findings import Reconciliation, partings
 from ...analysis.spool import Spool, spooled
 from ...processors.core.state import DeskState
 from ...schemas.base import Fact
 from ...schemas.errors import BadInput
 from ...sources.files.options import Options
 from ..runtime.pipeline import open_pipeline
+from ..runtime.reconciliation import reconcile
+from ..runtime.rehearsal import unknown_contracts
 from ..settings import Settings
 from . import terminal
 from .history import history_warnings, staging, understood
-from .reconciliation import agreement, partings, reconcile
-from .rehearsal import unknown_contracts
 
 _NICENESS = 10
 _FACTS_PER_STEP = 500
@@ -44,8 +45,10 @@ def desk_facts(settings: Settings) -> Iterator[Spool]:
 
 
 @contextmanager
-def file_facts(paths: list[str], options: Options) -> Iterator[Iterable[Fact]]:
-    """Gives the facts that these files would put on an empty desk."""
+def file_facts(
+    paths: list[str], options: Options
+) -> Iterator[tuple[Iterable[Fact], list[Reconciliation]]]:
+    """Gives the facts that these files would put on an empty desk, and how their figures fit."""
     _lower_priority()
     with ExitStack() as stack:
         with terminal.stages() as report:
@@ -55,13 +58,15 @@ def file_facts(paths: list[str], options: Options) -> Iterator[Iterable[Fact]]:
         # A result that leaves some trades out would pass for the whole.
         if not staged.is_recording and (unknown := unknown_contracts(staged, DeskState())):
             raise BadInput("; ".join(unknown))
-        findings = reconcile(staged, DeskState())
-        for agreed in filter(None, map(agreement, staged.files, findings)):
+        reconciled = reconcile(staged, DeskState())
+        for agreed in filter(None, map(Reconciliation.agreement, reconciled)):
             terminal.note(agreed)
         warnings = staged.warnings + history_warnings(staged, DeskState())
-        for warning in warnings + partings(staged.files, findings):
+        for warning in warnings + partings(reconciled):
             terminal.warn(warning)
-        yield Watched("Folding", staged, len(staged))
+        # A report is often passed on, so it names no folder.
+        named = [own.model_copy(update={"file": Path(own.file).name}) for own in reconciled]
+        yield Watched("Folding", staged, len(staged)), [own for own in named if own.findings]
 
 
 def _lower_priority() -> None:

@@ -17,7 +17,7 @@ from ...streams.submit import Receipt
 from ..runtime.alerts.position import note_copy
 from ..runtime.pipeline import Pipeline, prepared
 from ..runtime.progress import OnProgress
-from .rehearsal import uncovered_sales, unknown_contracts
+from ..runtime.rehearsal import uncovered_sales, unknown_contracts
 from .terminal import warn
 
 _SYMBOLS_SHOWN = 4

@@ -137,6 +137,21 @@ def test_a_report_refuses_contracts_of_unknown_size_and_its_advice_works(tmp_pat
     assert "unknown size" not in done.stderr
 
 
+def test_a_report_shows_how_the_books_fit_a_files_own_figures(tmp_path):
+    (tmp_path / "mine.csv").write_text(
+        "time,symbol,side,quantity,price,fee,total,realized profit\n"
+        "2025-05-01,KO,buy,1,100,0,100,0\n2025-05-02,KO,sell,1,103,0,103,4\n"
+    )
+
+    [file] = Cli(tmp_path).json("report", tmp_path / "mine.csv")["reconciliation"]
+
+    found = [(each["figure"], each["stated"], each["ours"]) for each in file["findings"]]
+    assert found == [("realized profit", "4", "3"), ("proceeds", "203", "203")]
+    page = (tmp_path / "hotstove-report.html").read_text()
+    assert ">mine.csv: line 3: the books part from its realized profit" in page
+    assert ">mine.csv: the books agree with its own proceeds 203" in page
+
+
 def test_every_new_kind_comes_from_a_file(tmp_path):
     cli, mine = Cli(tmp_path), {"time": "2025-04-04T00:00:00Z", "agent": "me", "asset": "USD"}
     facts = [

@@ -2,7 +2,7 @@
 
 import pytest
 
-from hotstove.app.cli.reconciliation import reconcile
+from hotstove.app.runtime.reconciliation import reconcile
 from hotstove.processors.core.state import DeskState
 from hotstove.sources.files.staging import stage_files
 
@@ -19,7 +19,7 @@ def staged_from(folder, *contents):
     for path, content in zip(paths, contents, strict=True):
         path.write_text(content)
     with stage_files(paths) as staged:
-        return list(staged), reconcile(staged, DeskState())[0]
+        return list(staged), reconcile(staged, DeskState())[0].findings
 
 
 @pytest.mark.parametrize(
@@ -134,5 +134,5 @@ def test_the_same_trade_from_two_exports_counts_once(tmp_path, second, fills):
 
 def test_a_real_history_agrees_with_its_own_profits(shared_data):
     with stage_files([shared_data / "trades" / "hyperliquid-fills.csv"]) as staged:
-        profit, proceeds = reconcile(staged, DeskState())[0]
+        profit, proceeds = reconcile(staged, DeskState())[0].findings
     assert (profit.agrees, profit.rows, proceeds.agrees) == (True, 1522, True)

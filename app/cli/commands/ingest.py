@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from ....analysis.findings import Reconciliation, partings
 from ....processors.core.state import DeskState
 from ....schemas.base import Fact
 from ....schemas.errors import BadInput, HotstoveError, Unavailable
@@ -15,6 +16,7 @@ from ....sources.files.staging import Staged
 from ....streams.stored import stored_ids
 from ...runtime.pipeline import Pipeline, open_pipeline
 from ...runtime.progress import OnProgress
+from ...runtime.reconciliation import reconcile
 from ..file_flags import (
     AgentFlag,
     ColumnFlag,
@@ -29,7 +31,6 @@ from ..file_flags import (
 )
 from ..history import history_warnings, staging, submit_history, understood
 from ..options import AsJson, settings_of
-from ..reconciliation import Finding, agreement, partings, reconcile
 from ..reimport import Earlier, match_desk, take_back
 from ..terminal import note, print_json, say, stages, warn
 
@@ -85,8 +86,8 @@ def run(
         if pipeline is not None and replaced and not dry_run:
             report("Voiding the earlier import", 0, None)
             take_back(pipeline, desk, replaced)
-        findings, of_history = _against_desk(staged, pipeline, desk)
-        warnings = staged.warnings + warnings + of_history + partings(staged.files, findings)
+        reconciled, of_history = _against_desk(staged, pipeline, desk)
+        warnings = staged.warnings + warnings + of_history + partings(reconciled)
         for warning in warnings:
             warn(warning)
         if pipeline is not None and not dry_run:
@@ -98,14 +99,14 @@ def run(
     if as_json:
         about = {"desk": desk, "dry_run": dry_run, "new": new, "warnings": warnings, "import": name}
         read = [
-            file.to_object() | {"reconciliation": [found.to_object() for found in own]}
-            for file, own in zip(staged.files, findings, strict=True)
+            file.to_object() | {"reconciliation": own.model_dump(mode="json")["findings"]}
+            for file, own in zip(staged.files, reconciled, strict=True)
         ]
         print_json({"files": read, **counts, **about, "replaced": len(replaced)})
         return
-    for file, own in zip(staged.files, findings, strict=True):
+    for file, own in zip(staged.files, reconciled, strict=True):
         say(understood(file, with_columns=dry_run))
-        if agreed := agreement(file, own):
+        if agreed := own.agreement():
             say(agreed)
     if replaced:
         say(f"{len(replaced):,} earlier facts {'would be' if dry_run else 'were'} voided.")
@@ -129,7 +130,7 @@ def _match(
 
 def _against_desk(
     staged: Staged, pipeline: Pipeline | None, desk: str
-) -> tuple[list[list[Finding]], list[str]]:
+) -> tuple[list[Reconciliation], list[str]]:
     """Drops the facts that the desk holds, and tells what it would make of the others."""
     if pipeline is None:
         return reconcile(staged, DeskState()), history_warnings(staged, DeskState())

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from ....analysis.findings import Reconciliation
 from ....analysis.report import page, report_of
 from ....analysis.runs import with_and_without_veto
 from ....analysis.wording import counted, spelled_policy
@@ -50,8 +51,9 @@ def run(
     if not files and options != Options():
         raise BadInput("these flags say how to read files, and no file is given; leave them out")
     _check_output(output, files or [])
+    reconciled: list[Reconciliation] = []
     if files:
-        with file_facts(files, options) as facts:
+        with file_facts(files, options) as (facts, reconciled):
             actual, unvetoed = with_and_without_veto(facts, pinned)
     else:
         with desk_facts(settings) as copy:
@@ -59,7 +61,7 @@ def run(
     if files and actual.rejected:
         terminal.warn(f"{counted(actual.rejected, 'fact')} rejected; `hotstove ingest` says why")
     latest = None if files or pinned else latest_falsification(settings)
-    report = report_of(actual, unvetoed, latest)
+    report = report_of(actual, unvetoed, latest).model_copy(update={"reconciliation": reconciled})
     title = _named(files) if files else f"desk {settings.desk}"
     title += f", with {spelled_policy(pinned)}" if pinned else ""
     output.write_text(page(terminal.safe(title), report, actual, unvetoed), encoding="utf-8")

@@ -2,12 +2,13 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from decimal import Context, Decimal, localcontext
 from heapq import merge
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from ...analysis.findings import Finding, Reconciliation
 from ...processors.agents.records import AgentRecord
 from ...processors.applying import Rules
 from ...processors.core.state import DeskState
@@ -22,7 +23,6 @@ from ...sources.files.staging import Staged
 from ...sources.files.summary import FileSummary
 from .rehearsal import scratch_rules
 
-_SHOWN = Context(prec=11)
 # A figure's name, and what exports mean by it. It agrees if one meaning holds for the whole file.
 _MEANINGS: dict[Figure, tuple[str, tuple[str, ...]]] = {
     "profit": ("realized profit", ("gross", "net", "closed")),
@@ -35,22 +35,6 @@ _MEANINGS: dict[Figure, tuple[str, tuple[str, ...]]] = {
     "position": ("position", ("held",)),
 }
 _RUNNING = ("running_total", "balance", "position")
-
-
-@dataclass(frozen=True)
-class Finding:
-    """`stated` and `ours` are sums over the file if they agree, and else those of `line`."""
-
-    figure: str
-    agrees: bool
-    rows: int
-    stated: Decimal
-    ours: Decimal
-    line: int | None = None
-    cause: str | None = None
-
-    def to_object(self) -> dict[str, Any]:
-        return asdict(self) | {"stated": plain(self.stated), "ours": plain(self.ours)}
 
 
 class _Booking(NamedTuple):
@@ -152,10 +136,14 @@ class _Comparison:
         return parting.rows if parting else float("inf") if self.rows else 0
 
 
-def reconcile(staged: Staged, state: DeskState) -> list[list[Finding]]:
+def reconcile(staged: Staged, state: DeskState) -> list[Reconciliation]:
     """Gives the findings of each file. Of `state`, only its instruments and policy count."""
     return [
-        list(_findings(staged, number, state)) if file.figures or file.totals else []
+        Reconciliation(
+            file=file.path,
+            line_word=file.line_word,
+            findings=list(_findings(staged, number, state)) if file.figures or file.totals else [],
+        )
         for number, file in enumerate(staged.files)
     ]
 
@@ -181,10 +169,19 @@ def _findings(staged: Staged, number: int, state: DeskState) -> Iterator[Finding
         best = max((each for each in comparisons if each.figure == figure), key=_Comparison.reach)
         name = _MEANINGS[figure][0]
         if parting := best.first_parting():
-            line, cause = parting.booking.row.line, _cause(best, parting)
-            yield Finding(name, False, parting.rows, parting.stated, parting.ours, line, cause)
+            yield Finding(
+                figure=name,
+                agrees=False,
+                rows=parting.rows,
+                stated=parting.stated,
+                ours=parting.ours,
+                line=parting.booking.row.line,
+                cause=_cause(best, parting),
+            )
         elif best.rows:
-            yield Finding(name, True, best.rows, best.stated, best.ours)
+            yield Finding(
+                figure=name, agrees=True, rows=best.rows, stated=best.stated, ours=best.ours
+            )
     for total, stated in file.totals.items():
         is_count = total == "closed_trades"
         agrees = abs(stated - totals[total]) <= (0 if is_count else rounding_of(stated) + slack)
@@ -193,8 +190,14 @@ def _findings(staged: Staged, number: int, state: DeskState) -> Iterator[Finding
             if is_count
             else "the summary counts rows that were left out, or another span of time"
         )
-        name = f"summary's {total.replace('_', ' ')}"
-        yield Finding(name, agrees, 1, stated, totals[total], None, None if agrees else cause)
+        yield Finding(
+            figure=f"summary's {total.replace('_', ' ')}",
+            agrees=agrees,
+            rows=1,
+            stated=stated,
+            ours=totals[total],
+            cause=None if agrees else cause,
+        )
 
 
 def _book(rules: Rules, row: StatedRow, number: int) -> _Booking:
@@ -260,29 +263,3 @@ def _cause(comparison: _Comparison, parting: _Parting) -> str:
     if comparison.parted is not parting:
         return "the file matches lots otherwise than at average cost, which evens out once flat"
     return "an earlier fill, a fee or funding is missing, or the profit is in another currency"
-
-
-def agreement(file: FileSummary, findings: list[Finding]) -> str | None:
-    agreed = [
-        f"{found.figure} {_number(found.stated)}"
-        + (f" (ours {_number(found.ours)})" if _number(found.ours) != _number(found.stated) else "")
-        for found in findings
-        if found.agrees
-    ]
-    return f"{file.path}: the books agree with its own {', '.join(agreed)}" if agreed else None
-
-
-def partings(files: list[FileSummary], findings: list[list[Finding]]) -> list[str]:
-    return [
-        f"{file.path}: "
-        + ("" if found.line is None else f"{file.line_word} {found.line}: ")
-        + f"the books part from its {found.figure}: it says {_number(found.stated)}, and they "
-        f"give {_number(found.ours)}. Likely cause: {found.cause}"
-        for file, own in zip(files, findings, strict=True)
-        for found in own
-        if not found.agrees
-    ]
-
-
-def _number(amount: Decimal) -> str:
-    return plain(_SHOWN.plus(amount))
