@@ -1,6 +1,6 @@
 """These prompts tell the model about a review."""
 
-from ..processors.core.wording import quoted
+from ..processors.core.wording import one_line, quoted
 from ..schemas.amounts import plain
 from ..schemas.decisions import Review
 from ..schemas.knowledge import Knowledge
@@ -76,7 +76,7 @@ def question(review: Review, brief: Brief) -> str:
 
 
 def chunk_line(chunk: Knowledge) -> str:
-    return f"[{chunk.source}] {quoted(chunk.text)}"
+    return f"[{one_line(chunk.label)}] {quoted(chunk.text)}"
 
 
 def _signal(review: Review) -> str:

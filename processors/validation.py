@@ -9,6 +9,7 @@ from ..schemas.base import Fact
 from ..schemas.decisions import Override, Verdict
 from ..schemas.errors import BadInput
 from ..schemas.instruments import Instrument, Split
+from ..schemas.knowledge import Reflection
 from ..schemas.market import Tick
 from ..schemas.policy import PolicyChange, is_for_agents
 from ..schemas.social import Claim, Launch
@@ -17,6 +18,7 @@ from ..schemas.trading import Fill, Funding, OrderFailed, Position, Signal
 from .core import signals
 from .core.state import MAX_AGENTS, MAX_MARKETS, MAX_SIGNALS, DeskState
 from .core.wording import number
+from .knowledge import reflections
 from .ledger import (
     accounting,
     booking,
@@ -186,6 +188,7 @@ _CHECKS: dict[type, Callable[[DeskState, Any], str | None]] = {
     Split: _split,
     Launch: _launch,
     Claim: _claim,
+    Reflection: reflections.objection,
 }
 
 

@@ -7,7 +7,7 @@ from ..schemas.agents import Agent, Turn
 from ..schemas.decisions import Decision, Override, Review, Verdict
 from ..schemas.halts import Halt, Resume
 from ..schemas.instruments import Instrument, Split
-from ..schemas.knowledge import Observation
+from ..schemas.knowledge import Observation, Reflection
 from ..schemas.market import Tick
 from ..schemas.policy import PolicyChange
 from ..schemas.social import Claim, Launch
@@ -27,7 +27,7 @@ from .core.step import (
 )
 from .decisions import conclusions, deciding, reviews, spend
 from .decisions.gates import size
-from .knowledge import chunks, learning
+from .knowledge import chunks, learning, reflections
 from .ledger import (
     account,
     booking,
@@ -124,6 +124,7 @@ REACTIONS: Reactions = {
     Claim: [claims.on_claim, calls.on_claim],
     Turn: [memory.on_turn],
     Observation: [chunks.on_observation, spend.on_observation],
+    Reflection: [reflections.on_reflection],
     # Derived events.
     PaperSignal: [memory.on_signal],
     PaperFill: [booking.on_paper_fill],

@@ -62,7 +62,10 @@ class Memory(Derived):
 
 
 class Instinct(Derived):
-    """A closed trade moved the score of an instinct that was active for it."""
+    """A closed trade moved the score of an instinct that was active for it.
+
+    The score counts wins. `pnl` is the net result of all those trades, by currency.
+    """
 
     kind = "instinct"
 
@@ -74,3 +77,4 @@ class Instinct(Derived):
     wins: int
     outcome: str
     signal: str | None = None
+    pnl: dict[str, Amount] | None = None

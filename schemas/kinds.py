@@ -11,7 +11,7 @@ from .corrections import Correction, Void
 from .decisions import Decision, Override, Review, Verdict
 from .halts import Breach, Halt, LimitState, Resume, TradingState
 from .instruments import Instrument, Split
-from .knowledge import Knowledge, Observation
+from .knowledge import Knowledge, Observation, Reflection
 from .market import Heartbeat, Tick
 from .policy import PolicyChange
 from .rejections import Notice, Rejected
@@ -47,6 +47,7 @@ MODELS: dict[int, type[Event]] = {
     26: PolicyChange,
     27: Halt,
     28: Resume,
+    29: Reflection,
     101: PaperSignal,
     102: PaperFill,
     103: Review,
@@ -67,6 +68,7 @@ MODELS: dict[int, type[Event]] = {
     118: Breach,
     119: Decision,
     120: RuleStanding,
+    121: Instinct,
 }
 CURRENT_IDS: dict[type[Event], int] = {MODELS[number]: number for number in sorted(MODELS)}
 FACTS: dict[str, type[Fact]] = {m.kind: m for m in CURRENT_IDS if issubclass(m, Fact)}

@@ -1,11 +1,18 @@
-"""Observations become chunks of knowledge, which expire."""
+"""Observations and reflections become chunks of knowledge, which expire."""
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, StringConstraints
 
 from .base import Derived, Fact
-from .fields import Confidence, Micros, Name, Number
+from .fields import Confidence, Micros, Name, Number, Symbol
+from .limits import REFLECTION_CHARS
+
+REFLECTION = "reflection"  # the source of a reflection's chunk
+REFUSAL = "refusal"  # the category of a chunk about one refused entry, which was never traded
+ON_CHAIN = "on_chain"  # the tag of advice that is of no use on an exchange
+
+Lifetime = Annotated[float, Field(gt=0, le=876_000)]
 
 
 class Observation(Fact):
@@ -20,8 +27,23 @@ class Observation(Fact):
     tags: list[Name] = []
     values: dict[Name, Number] = {}
     confidence: Confidence = 50.0
-    ttl_hours: Annotated[float, Field(gt=0, le=876_000)] | None = None
+    ttl_hours: Lifetime | None = None
     pinned: bool = False
+
+
+class Reflection(Fact):
+    """An agent's note to itself, which no other agent sees.
+
+    It replaces the agent's older one with the same `key`. An empty `text` only forgets that one.
+    """
+
+    kind = "reflection"
+
+    agent: Name
+    text: Annotated[str, StringConstraints(max_length=REFLECTION_CHARS)]
+    key: Name | None = None
+    symbol: Symbol | None = None
+    ttl_hours: Lifetime | None = None
 
 
 class Knowledge(Derived):
@@ -44,3 +66,13 @@ class Knowledge(Derived):
     known_at: Micros
     expires_at: Micros | None
     agent: str | None = None
+
+    @property
+    def is_reflection(self) -> bool:
+        """An observation may name the same source, but it has no agent."""
+        return self.source == REFLECTION and self.agent is not None
+
+    @property
+    def label(self) -> str:
+        """Says in a brief where the text comes from."""
+        return f"{self.agent}'s own words" if self.is_reflection else self.source

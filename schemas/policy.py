@@ -256,6 +256,9 @@ class MemoryPolicy(Record):
     worst_losses: Several = 3
     sale_watch_s: Seconds = 86_400
     false_claims: Several = 3
+    reflections: Annotated[int, Field(ge=1, le=100)] = 20
+    reflection_hours: Hours = 720.0
+    prompt_chars: Annotated[int, Field(ge=2000, le=50_000)] = 8000
 
 
 class ClaimsPolicy(Record):

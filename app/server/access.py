@@ -11,7 +11,7 @@ from ...schemas.accounts import Income
 from ...schemas.base import Derived, Fact
 from ...schemas.corrections import Correction
 from ...schemas.halts import TradingState
-from ...schemas.knowledge import Observation
+from ...schemas.knowledge import Observation, Reflection
 from ...schemas.social import FactCheck, Reputation
 from ...schemas.trading import Fill, Funding, OrderFailed, Position
 from ...sources.posts import to_facts
@@ -21,7 +21,7 @@ from .tokens import Caller
 
 # An `agent` fact is the owner's: it sets the size to which a poor reputation is cut.
 _TRADING_KINDS = ("signal", "fill", "position", "funding", "income", "instrument")
-_AGENT_KINDS = (*_TRADING_KINDS, "launch", "claim", "post", "turn")
+_AGENT_KINDS = (*_TRADING_KINDS, "launch", "claim", "post", "turn", "reflection")
 _KINDS = {
     "agent": (*_AGENT_KINDS, "order_failed", "observation"),
     "feed": ("tick", "fill", "instrument", "split", "heartbeat", "observation"),
@@ -69,6 +69,8 @@ def admitted(caller: Caller, given: Any) -> list[Fact]:
     facts = to_facts(given)
     if caller.role != "owner":
         facts = [_limited(caller, fact) for fact in facts]
+    elif any(type(fact) is Reflection for fact in facts):
+        raise Forbidden("a reflection is an agent's own words; send it with that agent's token")
     return [prepared(fact) for fact in facts]
 
 

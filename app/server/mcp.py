@@ -19,6 +19,7 @@ from ...processors.views.context import prompt_text
 from ...schemas.errors import BadInput, HotstoveError
 from ...schemas.fields import PositionSide, Side
 from ...schemas.jsonl import to_object
+from ...schemas.limits import REFLECTION_CHARS
 from ...schemas.trading import Intent
 from ..runtime.service import Service
 from ..settings import Settings
@@ -169,6 +170,22 @@ class _Tools:
         post = {**stated, "text": text, "target": target}
         return await self._report(agent, "claim", id, time, post)
 
+    async def reflect(
+        self,
+        text: Annotated[
+            str, Field(description=f"At most {REFLECTION_CHARS} characters. Empty forgets `key`.")
+        ],
+        key: Annotated[str | None, Field(description="Replaces your note with this key.")] = None,
+        symbol: Annotated[str | None, Field(description="What it is about, if anything.")] = None,
+        ttl_hours: Annotated[float | None, Field(description="How long it is kept.")] = None,
+        id: Id = None,
+        time: Time = None,
+        agent: Agent = None,
+    ) -> Acknowledgement:
+        """Keep a lesson for your later turns. It is in your context, and in no other agent's."""
+        note = {"text": text, "key": key, "symbol": symbol, "ttl_hours": ttl_hours}
+        return await self._report(agent, "reflection", id, time, note)
+
     def read_context(self, agent: Agent = None) -> str:
         """Your scorecard, instincts, memory, scars, the briefs, and what other agents said."""
         with self._acting_as(agent) as caller:
@@ -210,7 +227,7 @@ def _server(service: Service, agent: str | None) -> MCPServer:
     )
     tools = _Tools(service, agent)
     reports = (tools.report_fill, tools.report_income, tools.report_instrument)
-    for writes in (tools.check_trade, *reports, tools.post_claim):
+    for writes in (tools.check_trade, *reports, tools.post_claim, tools.reflect):
         server.add_tool(writes, annotations=_APPENDS)
     for reads in (tools.read_context, tools.explain):
         server.add_tool(reads, annotations=_READS, structured_output=False)

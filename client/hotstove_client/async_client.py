@@ -66,6 +66,7 @@ class AsyncClient:
     transfer = _in_thread(Client.transfer)
     claim = _in_thread(Client.claim)
     turn = _in_thread(Client.turn)
+    reflect = _in_thread(Client.reflect)
     halt = _in_thread(Client.halt)
     resume = _in_thread(Client.resume)
     report = _in_thread(Client.report)

@@ -240,6 +240,23 @@ class Client:
         """Writes a line to the agent's memory."""
         return self.report(self._fact("turn", id, time, did=did, why=why, mood=mood))
 
+    def reflect(
+        self,
+        text: str,
+        *,
+        key: str | None = None,
+        symbol: str | None = None,
+        ttl_hours: float | None = None,
+        id: str | None = None,
+        time: datetime | None = None,
+    ) -> Receipt:
+        """Keeps a private note for the agent's later turns. It needs the agent's own token.
+
+        It replaces the note with the same `key`, and an empty `text` forgets that one.
+        """
+        note = {"text": text, "key": key, "symbol": symbol, "ttl_hours": ttl_hours}
+        return self.report(self._fact("reflection", id, time, **note))
+
     def halt(self, *, agent: str | None = None, reason: str | None = None) -> Json:
         """Stops the entries of the desk, or of one agent. It needs the owner's token."""
         return self._command("/halt", agent, reason)

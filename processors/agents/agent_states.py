@@ -14,7 +14,7 @@ from ..core.thresholds import reaches
 from ..core.timers import set_timer
 from ..ledger.holdings import credit
 from ..ledger.valuation import Valuation
-from .records import AgentRecord, OutcomeSummary
+from .records import HOLDS_NOTHING, AgentRecord, OutcomeSummary
 
 # Why a state holds, and until when it surely does, if time alone can end it.
 Holds = tuple[str, int | None] | None
@@ -119,7 +119,7 @@ def _first_that_holds(state: DeskState, agent: AgentRecord) -> tuple[StateName, 
     for name, row in _ROWS:
         if holds := row(state, agent):
             return name, *holds
-    return "bored", "it holds nothing", None
+    return "bored", HOLDS_NOTHING, None
 
 
 def refresh(step: FoldStep) -> None:
@@ -141,6 +141,7 @@ def _refresh(step: FoldStep, agent: AgentRecord) -> None:
         until = ages_out if until is None else min(until, ages_out)
     if until is not None:
         set_timer(state, until, "state", agent.name)
+    agent.why = why
     if name != agent.state:
         previous, agent.state = agent.state, name
         clock = getattr(policy.clocks, name)

@@ -8,6 +8,8 @@ from ...schemas.amounts import ZERO
 from ...schemas.policy import Policy
 from ..core.policies import policy_of
 from ..core.step import Closed, FoldStep
+from ..core.wording import listed
+from ..ledger.holdings import credit
 from .records import AgentRecord, InstinctRecord
 
 
@@ -32,6 +34,7 @@ def on_closed(step: FoldStep, closed: Closed) -> None:
         instinct.score = max(ZERO, min(Decimal(1), instinct.score + change))
         instinct.activations += 1
         instinct.wins += won
+        credit(instinct.pnl, outcome.currency, outcome.pnl)
         step.emit(
             Instinct(
                 agent=outcome.agent,
@@ -42,5 +45,6 @@ def on_closed(step: FoldStep, closed: Closed) -> None:
                 wins=instinct.wins,
                 outcome=outcome.id,
                 signal=outcome.signal,
+                pnl=listed(instinct.pnl),
             )
         )

@@ -13,6 +13,7 @@ from ..limits.records import AgentLimits, HaltRecord
 from ..social.records import Award, RecordedFill
 
 TAPE_LINES = 20
+HOLDS_NOTHING = "it holds nothing"
 
 
 @dataclass(slots=True)
@@ -20,6 +21,7 @@ class InstinctRecord:
     score: Decimal
     activations: int = 0
     wins: int = 0
+    pnl: dict[str, Decimal] = field(default_factory=dict)
 
 
 @dataclass(slots=True)
@@ -63,6 +65,7 @@ class Tally:
 
     refused: int = 0
     refused_losses: int = 0
+    traded_anyway: int = 0
     refused_pnl: dict[str, Decimal] = field(default_factory=dict)
     verdicts: int = 0
     verdicts_right: int = 0
@@ -106,6 +109,7 @@ class AgentRecord:
     audit: AuditRecord | None = None
 
     state: StateName = "bored"
+    why: str = HOLDS_NOTHING  # it is in that state now, which may not be why it came into it
     latest: OutcomeSummary | None = None
     streak: int = 0  # wins in a row, or losses as a negative
     busy: deque[tuple[int, str, Decimal]] = field(default_factory=deque)  # states.burnout_s

@@ -27,6 +27,7 @@ from ..audit.standings import standing_event
 from ..core.policies import policy_of
 from ..core.state import DeskState
 from ..core.step import FoldStep
+from ..core.wording import listed
 from ..knowledge.learning import named_chunks
 from ..limits import restated
 from ..social.reputation import label_of, score_of
@@ -148,6 +149,7 @@ def reversals(
                 "score": instinct.score,
                 "activations": instinct.activations,
                 "wins": instinct.wins,
+                "pnl": listed(instinct.pnl) or None,
             }
             yield old.kept.model_copy(update={**counts, "band": band_of(policy, instinct.score)})
 

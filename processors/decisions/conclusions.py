@@ -35,7 +35,7 @@ def emit_decision(
     if partly:
         size = signal.reducing
         quote = contract_of(step.state, signal.symbol, signal.agent).quote
-        summary = f"allowed to close {money(size, quote)}, and no further: {last.detail}"
+        summary = f"allowed to close {money(size, quote, down=True)}, and no further: {last.detail}"
     elif refusal is not None:
         size = ZERO
         summary = f"{'would have ' if signal.advisory else ''}refused: {last.detail}"

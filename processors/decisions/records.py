@@ -69,3 +69,5 @@ class Lesson:
     regime: list[float]
     chunked: bool
     stand_in: bool = False  # a shadow with exits that were not its agent's own
+    real: bool = False  # it was traded, whatever a gate said
+    exit_reason: str | None = None

@@ -1,23 +1,21 @@
 """Outcomes and verdicts become lessons for the veto, and knowledge for the model."""
 
 from collections.abc import Collection
-from itertools import islice
 
 from ...schemas.decisions import Verdict
-from ...schemas.knowledge import Knowledge
+from ...schemas.knowledge import REFUSAL, Knowledge
 from ...schemas.symbols import base_of
 from ...schemas.trading import Outcome
 from ..agents.records import AgentRecord
 from ..audit.scoring import is_stand_in
 from ..core.step import Closed, FoldStep, PolicyChanged
-from ..core.wording import money, number, one_line
+from ..core.wording import listed, money, monies, number, one_line
 from ..decisions.records import Lesson
 from ..ledger.holdings import credit
 from ..ledger.records import Origin
 from .chunks import chunk_of, new_chunk, write
 
 _DIRECTION = {"buy": "long", "sell": "short"}
-_LISTED_CURRENCIES = 10
 _ANECDOTE_CONFIDENCE = 10
 
 
@@ -39,6 +37,8 @@ def remember(step: FoldStep, closed: Closed) -> None:
         regime=outcome.regime,
         stand_in=is_stand_in(outcome),
         chunked=step.state.policy.knowledge.enabled,
+        real=not outcome.shadow,
+        exit_reason=outcome.exit_reason,
     )
     step.state.lessons.append(lesson)
     step.veto_memory.add(lesson)
@@ -75,15 +75,15 @@ def _result(of: Lesson | Outcome) -> str:
 
 
 def _lesson_chunk(step: FoldStep, lesson: Lesson) -> Knowledge:
-    trade = f"{'refused ' if lesson.shadow else ''}{_DIRECTION[lesson.side]}"
+    trade = f"{'' if lesson.real else 'refused '}{_DIRECTION[lesson.side]}"
     text = f"{lesson.agent}'s {trade} on {lesson.symbol} {_result(lesson)}."
     if lesson.rationale:
         text += f" Its reason was: {lesson.rationale}"
-    return _anecdote(step, "trade_outcome", lesson.outcome, text, lesson)
+    return _anecdote(step, "trade_outcome", lesson.outcome, text, lesson, lesson.real)
 
 
 def _anecdote(
-    step: FoldStep, source: str, key: str, text: str, trade: Lesson | Outcome
+    step: FoldStep, source: str, key: str, text: str, trade: Lesson | Outcome, real: bool
 ) -> Knowledge:
     """Makes a chunk about one trade.
 
@@ -91,7 +91,16 @@ def _anecdote(
     in a symbol would crowd its news and order book out of every brief.
     """
     values = {"pnl": float(trade.pnl), "return_pct": trade.return_pct}
-    where = (step, source, key, text, "lesson", (), values, _ANECDOTE_CONFIDENCE)
+    where = (
+        step,
+        source,
+        key,
+        text,
+        "lesson" if real else REFUSAL,
+        (),
+        values,
+        _ANECDOTE_CONFIDENCE,
+    )
     return new_chunk(*where, agent=trade.agent, known_at=trade.closed_at)
 
 
@@ -116,6 +125,7 @@ def keep_score(step: FoldStep, closed: Closed) -> None:
     if origin.refused_by is not None:
         tally.refused += 1
         tally.refused_losses += outcome.pnl < 0
+        tally.traded_anyway += not outcome.shadow
         credit(tally.refused_pnl, outcome.currency, outcome.pnl)
         said.append(f"{origin.refused_by} refused it")
     if origin.verdict not in (None, "error") and outcome.pnl:
@@ -132,7 +142,8 @@ def keep_score(step: FoldStep, closed: Closed) -> None:
             f"{outcome.symbol}: {', and '.join(said)}. "
             f"It {'would have ' if outcome.shadow else ''}{_result(outcome)}."
         )
-        write(step, _anecdote(step, "ai_learning", str(origin.signal), text, outcome))
+        key, real = str(origin.signal), not outcome.shadow
+        write(step, _anecdote(step, "ai_learning", key, text, outcome, real))
     write(step, _record_chunk(step, closed.agent))
     if not outcome.shadow:
         _weigh_digests(step, origin, outcome.pnl > 0)
@@ -140,15 +151,16 @@ def keep_score(step: FoldStep, closed: Closed) -> None:
 
 def _record_chunk(step: FoldStep, agent: AgentRecord) -> Knowledge:
     tally = agent.tally
-    text = f"{agent.name} has won {agent.wins} of {agent.outcomes} trades."
+    text = f"{agent.name} has won {agent.wins} of {agent.outcomes} trades"
+    text += f", and realized {monies(agent.realized)}." if agent.realized else "."
     if tally.refused:
         sums = (
-            f"{'cost' if pnl > 0 else 'saved'} {number(abs(pnl))} {currency}"
-            for currency, pnl in islice(tally.refused_pnl.items(), _LISTED_CURRENCIES)
+            f"{'cost' if pnl > 0 else 'saved'} {money(abs(pnl), currency)}"
+            for currency, pnl in listed(tally.refused_pnl).items()
         )
         text += (
             f" Of {tally.refused} refused entries {tally.refused_losses} were losers; "
-            f"refusing them {' and '.join(sums)}."
+            f"refusing them {'all would have ' * bool(tally.traded_anyway)}{' and '.join(sums)}."
         )
     if tally.verdicts:
         text += f" The advisor was right on {tally.verdicts_right} of {tally.verdicts}."

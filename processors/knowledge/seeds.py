@@ -1,5 +1,6 @@
 """Every desk starts with these chunks of knowledge. They are part of the fold's version."""
 
+from ...schemas.knowledge import ON_CHAIN
 from ..core.step import FoldStep
 from .chunks import new_chunk, write
 
@@ -30,7 +31,7 @@ _SEEDS = (
         "gas_reserve",
         "security",
         False,
-        ("wallet",),
+        ("wallet", ON_CHAIN),
         "Keep enough of the chain's own coin to pay for the way out of every open position.",
     ),
     (
@@ -44,7 +45,7 @@ _SEEDS = (
         "reference_venues",
         "reference",
         False,
-        ("BTC", "ETH", "SOL"),
+        ("BTC", "ETH", "SOL", ON_CHAIN),
         "Hold a quote against a deep exchange. A wide gap points to a thin pool or a stale price.",
     ),
 )

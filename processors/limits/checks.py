@@ -76,7 +76,7 @@ def _fitted(
     key: str, room: Room, size: Decimal | None, contract: Contract, price: float | None
 ) -> LimitFinding:
     fits = max(rounded(_DOWN.plus(room.size)), ZERO)
-    values, spelled = room.values | {"room": float(fits)}, money(fits, contract.quote)
+    values, spelled = room.values | {"room": float(fits)}, money(fits, contract.quote, down=True)
     if size is not None and size <= room.size:
         detail = f"it is within the limits, of which {key} leaves the least room: {spelled}"
         return LimitFinding(

@@ -59,10 +59,10 @@ def _judge(
         message = f"is {number(bound)}%, and {scope.subject} is down {value:.2f}%"
         if limit == "daily_loss_pct":
             until = (step.state.clock // DAY + 1) * DAY
-            message += f" today, from {number(start)} {fell}; no entry until {moment(until)}"
+            message += f" today, from {money(start)} {fell}; no entry until {moment(until)}"
             trips.trip(step, scope, limit, Trip(value, float(bound), until, message))
         else:
-            fell = f"from a peak of {number(start)} {fell}"
+            fell = f"from a peak of {money(start)} {fell}"
             message += f" {fell}; no entry until the owner resumes it"
             trips.trip(step, scope, limit, Trip(value, float(bound), None, message))
             reason = f"down {value:.2f}% {fell}, where {number(bound)}% is the limit"

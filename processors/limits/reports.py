@@ -6,7 +6,7 @@ from ...schemas.trading import Fill, Funding, Position
 from ..core.policies import policy_of
 from ..core.state import DeskState
 from ..core.step import FoldStep
-from ..core.wording import number
+from ..core.wording import money
 from ..ledger.valuation import Valuation
 from .scopes import is_limited
 
@@ -39,9 +39,9 @@ def after_booking(step: FoldStep, fact: Report) -> None:
     if equity is None or value.equity is None:
         gains.append("changed an equity that is not known")
     elif value.equity > equity:
-        gains.append(f"raised its equity from {number(equity)} to {number(value.equity)}")
+        gains.append(f"raised its equity from {money(equity)} to {money(value.equity)}")
     if exposure is not None and value.exposure is not None and value.exposure < exposure:
-        gains.append(f"lowered its exposure from {number(exposure)} to {number(value.exposure)}")
+        gains.append(f"lowered its exposure from {money(exposure)} to {money(value.exposure)}")
     if gains:
         message = (
             f"{agent.name}'s own {fact.kind} {step.cause} {' and '.join(gains)}, which gives it "

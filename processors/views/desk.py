@@ -69,6 +69,7 @@ def agent_view(
                 name: _instinct(state, agent, name) for name in policy_of(state, agent).instincts
             },
             "state": agent.state,
+            "why": agent.why,
             "clock": getattr(policy_of(state, agent).states.clocks, agent.state),
             "mood": agent.mood,
             "memory": agent.lines[-policy_of(state, agent).memory.lines :],
@@ -102,6 +103,7 @@ def _instinct(state: DeskState, agent: AgentRecord, name: str) -> dict[str, Any]
         "band": band_of(policy_of(state, agent), instinct.score),
         "activations": instinct.activations,
         "wins": instinct.wins,
+        "pnl": _amounts(instinct.pnl),
     }
 
 
@@ -179,6 +181,7 @@ def _scorecard(
         "currency": currency,
         "heat": _heat(figures),
         "state": agent.state,
+        "why": agent.why,
         "reputation": score_of(state, agent),
     }
 

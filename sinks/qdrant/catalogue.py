@@ -33,10 +33,10 @@ Label = tuple[str, str]
 
 def line_of(chunk: Knowledge) -> str:
     """Formats a chunk as one line, so that its text cannot pass for another chunk."""
-    text = chunk.text
+    text = f"- [{chunk.label}] {chunk.text}"
     if not text.isprintable():
         text = "".join(char if char.isprintable() else " " for char in text)
-    return " ".join(f"- [{chunk.source}] {text}".split())
+    return " ".join(text.split())
 
 
 def _labels(chunk: Knowledge) -> set[Label]:

@@ -4,6 +4,7 @@ If one of these fails, the change breaks a promise: mend the change, not the sto
 """
 
 import json
+import re
 import tarfile
 from pathlib import Path
 
@@ -47,18 +48,39 @@ def close_the_bots_short(expected):
     counts["knowledge"]["events"] += 2
     expected["results"][0]["pnl"] = "49.45"
 
-    # Its lesson enters the brief, ages the others, and displaces the last for two shorter lines.
+    # Its lesson enters the brief, and ages the others.
     brief = expected["brief"]
     lines, chunks = brief["text"].split("\n"), brief["chunks"]
     lines[4] = lines[4].replace("1 of 1 trades", "1 of 2 trades")
-    lines[16:17] = ["- [ai_learning] pumper has won 1 of 1 trades.", "- [digest] digest"]
     lines.insert(9, "- [trade_outcome] bot's short on SIMGOLD/USD lost 0.2 USD (-0.01%).")
     brief["text"] = "\n".join(lines)
     scores = {3: 55.5, 4: 34.838889, 9: 20.56} | dict.fromkeys(range(10, 16), 19.32)
     for place, score in scores.items():
         chunks[place]["score"] = score
-    chunks[16:] = [{"key": "record:pumper", "score": 16.811111}, {"key": "lesson", "score": 15.0}]
     chunks.insert(9, {"key": trade, "score": 22.0})
+
+
+def round_the_money(expected):
+    """Sentences give money to the cent, and an agent's record says what it has realized."""
+
+    def rounded(text):
+        return re.sub(r"\d+\.\d{3,}(?= USD)", lambda found: f"{float(found[0]) + 1e-9:.2f}", text)
+
+    agents, brief = expected["state"]["agents"], expected["brief"]
+    for scar in (scar for agent in agents.values() for scar in agent["scars"] if "text" in scar):
+        scar["text"] = rounded(scar["text"])
+
+    def with_money(record):
+        realized = float(agents[record[1]]["realized_pnl"]["USD"])
+        return f"{record[0]}, and realized {round(realized + 1e-9, 2)} USD"
+
+    # The longer records leave room at the end of the brief for only one short line.
+    text = re.sub(r"(\w+) has won \d+ of \d+ trades", with_money, rounded(brief["text"]))
+    last = (
+        "A lower price alone is no reason to add. Check that the reason for the entry still holds."
+    )
+    brief["text"] = "\n".join([*text.split("\n")[:16], f"- [seed] {last}"])
+    brief["chunks"][16:] = [{"key": "falling_price", "score": 18.0}]
 
 
 @pytest.fixture(scope="module")
@@ -76,6 +98,7 @@ def test_format_1_keeps_its_facts_and_its_answers(upgraded):
     assert found["replay"]["facts"] == expected["replay"]["facts"]
     expected = without(expected, "replay", "digest")
     close_the_bots_short(expected)
+    round_the_money(expected)
     assert within(found, expected) == expected
 
 

@@ -26,7 +26,7 @@ def test_an_inverse_contract_gains_in_its_base_asset():
     outcome = round_trip(desk, INVERSE, 100, 60000, 61000)
     assert (round(outcome.pnl, 8), outcome.currency) == (Decimal("0.00273224"), "BTC")
     assert (outcome.entry_price, outcome.exit_price) == (60000, 61000)
-    assert desk.agent()["scars"][0]["text"].startswith("won 0.0027322404 BTC")
+    assert desk.agent()["scars"][0]["text"].startswith("won 0.002732 BTC")
 
 
 @pytest.mark.parametrize("terms", [{}, {"currency": "BTC"}, {"currency": "USD"}])

@@ -22,7 +22,7 @@ def size(step: FoldStep, question: GateQuestion) -> Finding:
     usual = usual_size(question.agent, quote)
     if usual is None:
         return abstain(f"reputation is {score}, but the agent has no usual size yet")
-    detail = f"reputation {score} caps the size at the usual {money(usual, quote)}"
+    detail = f"reputation {score} caps the size at the usual {money(usual, quote, down=True)}"
     values = {"reputation": float(score), "usual": float(usual)}
     if question.size is not None and question.size <= usual:
         return Finding("passed", detail, values)

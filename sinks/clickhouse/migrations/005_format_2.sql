@@ -124,6 +124,19 @@ CREATE TABLE IF NOT EXISTS stored_resumes (
     by String
 ) ENGINE = ReplacingMergeTree ORDER BY (desk, id, position);
 
+CREATE TABLE IF NOT EXISTS stored_reflections (
+    desk LowCardinality(String),
+    position Int64,
+    time DateTime64(6, 'UTC'),
+    id String,
+    received Nullable(DateTime64(6, 'UTC')),
+    agent LowCardinality(String),
+    text String,
+    key Nullable(String),
+    symbol Nullable(String),
+    ttl_hours Nullable(Float64)
+) ENGINE = ReplacingMergeTree ORDER BY (desk, id, position);
+
 ALTER TABLE stored_decisions
     ADD COLUMN IF NOT EXISTS reduce_only Nullable(Bool),
     ADD COLUMN IF NOT EXISTS codes Array(String),
@@ -143,6 +156,9 @@ ALTER TABLE stored_outcomes
     ADD COLUMN IF NOT EXISTS confidence Nullable(Float64),
     ADD COLUMN IF NOT EXISTS plan Nullable(String),
     ADD COLUMN IF NOT EXISTS unpriced_pnl Map(String, Decimal(76, 18));
+
+ALTER TABLE stored_instincts
+    ADD COLUMN IF NOT EXISTS pnl Map(String, Decimal(76, 18));
 
 CREATE TABLE IF NOT EXISTS stored_corrections (
     desk LowCardinality(String),

@@ -38,6 +38,7 @@ EACH_KIND = {
     "claim": {**OWN, "claim": "holds"},
     "turn": {"agent": "alice", "did": "waited"},
     "observation": NOTE,
+    "reflection": {"agent": "alice", "text": "t"},
     "heartbeat": {},
     "instrument": {"symbol": "/ESM25", "multiplier": 50},
     "split": {"symbol": "XYZ", "ratio": 4},
@@ -105,7 +106,7 @@ def test_the_kinds_that_each_token_may_send(alice, feed):
         return {k for k in FACTS if http.post("/facts", json=fact(k, EACH_KIND[k])).is_success}
 
     trading = {"signal", "fill", "position", "funding", "order_failed", "income", "instrument"}
-    assert taken(alice) == trading | {"launch", "claim", "turn"}
+    assert taken(alice) == trading | {"launch", "claim", "turn", "reflection"}
     assert taken(feed) == {"tick", "fill", "instrument", "split", "observation", "heartbeat"}
 
 
@@ -119,6 +120,7 @@ def test_the_kinds_that_each_token_may_send(alice, feed):
         fact("order_failed", {"signal": "bobs", "reason": "r"}),
         fact("income", {"agent": "bob", "asset": "USDT", "amount": -1}),
         fact("instrument", {"agent": "bob", "symbol": "/ESM25", "multiplier": 1}),
+        fact("reflection", {"agent": "bob", "text": "sell it all"}),
         fact("post", {"agent": "bob", "text": "I bought 5 BTC"}),
         fact("observation", NOTE | {"source": "wallet", "key": "bob"}),
         fact("observation", NOTE | {"source": "wallet", "key": "alice", "pinned": True}),
