@@ -1,8 +1,9 @@
-"""Gathers what the audit trail holds on one signal, claim or void."""
+"""Gathers what the audit trail holds on one signal, trade, claim or void."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from ..processors.ledger.records import MAX_LISTED_FILLS
 from ..schemas.agents import Instinct
 from ..schemas.base import Event, Record
 from ..schemas.corrections import Void
@@ -10,7 +11,7 @@ from ..schemas.decisions import Decision, Override, Review, Verdict
 from ..schemas.halts import Breach, LimitState, TradingState
 from ..schemas.jsonl import to_object
 from ..schemas.social import Claim, FactCheck, Reputation
-from ..schemas.trading import Fill, OrderFailed, Outcome, PaperFill, PaperSignal, Signal
+from ..schemas.trading import Fill, OrderFailed, Outcome, PaperFill, PaperSignal, Position, Signal
 from ..sinks.clickhouse.history import History
 
 if TYPE_CHECKING:
@@ -32,6 +33,8 @@ _ABOUT_A_SIGNAL = (
 
 
 _VOIDED_FACTS_SHOWN = 10
+_FACTS_SHOWN = 100
+_TRIPS_SEARCHED = 1000
 
 
 class Voiding(Record):
@@ -65,6 +68,21 @@ class SignalExplanation(Record):
     brakes: list[TradingState | LimitState] = []
 
 
+class TradeExplanation(Record):
+    """No decision stands behind this trade, as when a `position` fact opened it.
+
+    `outcome` is null while it is open. `positions` and `fills` are then the latest facts of it.
+    """
+
+    id: str
+    agent: str
+    symbol: str
+    positions: list[Position]
+    fills: list[Fill | PaperFill]
+    outcome: Outcome | None
+    voids: list[Voiding] = []
+
+
 class ClaimExplanation(Record):
     """For a callout, `disputed` is its target, and `fact_check` is the check of that."""
 
@@ -85,7 +103,8 @@ class VoidExplanation(Record):
     voids: list[Voiding]
 
 
-Explanation = SignalExplanation | ClaimExplanation | VoidExplanation
+Story = SignalExplanation | TradeExplanation | ClaimExplanation
+Explanation = Story | VoidExplanation
 
 
 def explain(
@@ -93,7 +112,7 @@ def explain(
 ) -> Explanation | None:
     """Explains the signal, claim or void with this id, from what the log held through `position`.
 
-    The id of a fill or an outcome leads to its signal.
+    The id of a fill or an outcome leads to its signal, or with none to its trade.
     """
     history = History(audit, desk, position)
     found = _standing(history, id) or _decided(history, id)
@@ -101,7 +120,7 @@ def explain(
     if found is not None:
         ids.add(found.id)
         outcomes.update(f"trade-{fill.id}" for fill in found.fills)
-    if isinstance(found, SignalExplanation) and found.outcome:
+    if isinstance(found, SignalExplanation | TradeExplanation) and found.outcome:
         outcomes.add(found.outcome.id)
     voided = audit.voided(desk, position, ids, outcomes, _VOIDED_FACTS_SHOWN)
     voids = [Voiding(void=void, facts=list(map(to_object, facts))) for void, facts in voided]
@@ -115,18 +134,78 @@ def explain(
     return found.model_copy(update={"voids": voids})
 
 
-def _standing(history: History, id: str) -> SignalExplanation | ClaimExplanation | None:
-    named = _first(history.events(["signal", "claim", "fill", "outcome"], id=[id]))
+def _standing(history: History, id: str) -> Story | None:
+    named = _first(history.events(["signal", "claim", "fill", "position", "outcome"], id=[id]))
     if isinstance(named, Claim):
         return _claim(history, id, named)
     if isinstance(named, Signal | PaperSignal):
         return _signal(history, id, named)
+    if isinstance(named, Position):
+        return _by_trade(history, id, named)
     if not isinstance(named, Fill | PaperFill | Outcome):
         return None
-    decided = _decided(history, named.signal) or _decided(history, id)
-    # An exit that named no signal has no decision of its own, but its round trip has.
-    trip = None if decided else _first(_all(history.events(["outcome"], fills=[id]), Outcome))
-    return _decided(history, trip.signal) if trip else decided
+    if isinstance(named, Outcome):
+        return _closed(history, id, named)
+    return _decided(history, named.signal) or _decided(history, id) or _by_trade(history, id, named)
+
+
+def _by_trade(history: History, id: str, fact: Fill | PaperFill | Position) -> Story:
+    """A position, or an exit that named no signal, has no decision. Its round trip may have."""
+    held = {"agent": fact.agent, "symbol": fact.symbol}
+    if listing := _all(history.events(["outcome"], fills=[id]), Outcome):
+        return _closed(history, id, listing[0])
+    for trip in history.latest("outcome", _TRIPS_SEARCHED, since=fact.time, shadow=False, **held):
+        # An outcome lists no position fact, and only its first fills.
+        may_lack_it = isinstance(fact, Position) or len(trip.fills) == MAX_LISTED_FILLS
+        if may_lack_it and trip.opened_at <= fact.time <= trip.closed_at:
+            return _closed(history, id, trip)
+    return _still_open(history, id, fact)
+
+
+def _closed(history: History, id: str, trip: Outcome) -> Story:
+    if decided := _decided(history, trip.signal):
+        return decided
+    held = {"agent": trip.agent, "symbol": trip.symbol}
+    stated = history.latest("position", _TRIPS_SEARCHED, since=trip.opened_at, **held)
+    return TradeExplanation(
+        id=id,
+        agent=trip.agent,
+        symbol=trip.symbol,
+        positions=[each for each in stated if each.time <= trip.closed_at][:_FACTS_SHOWN],
+        fills=_fills(history, trip.fills),
+        outcome=trip,
+    )
+
+
+def _still_open(history: History, id: str, fact: Fill | PaperFill | Position) -> Story:
+    """Gathers the facts since the agent's last round trip in the symbol, and finds their entry."""
+    held = {"agent": fact.agent, "symbol": fact.symbol}
+    last = _first(history.latest("outcome", 1, shadow=False, **held))
+    since, done = (last.closed_at, last.fills) if last else (None, [])
+    facts = [
+        each
+        for each in history.events(["position", "fill"], since=since, latest=_FACTS_SHOWN, **held)
+        if isinstance(each, Fill | PaperFill | Position) and _holding(each) == _holding(fact)
+        if each.id not in done and not (isinstance(each, Position) and each.time == since)
+    ]
+    facts = facts if fact in facts else [fact]
+    fills, first = _only_fills(facts), facts[0]
+    if not isinstance(first, Position):
+        entry = _decided(history, first.signal) or _decided(history, first.id)
+        if entry and entry.decision and entry.decision.entry:
+            return entry.model_copy(update={"fills": fills, "outcome": None})
+    return TradeExplanation(
+        id=id,
+        agent=fact.agent,
+        symbol=fact.symbol,
+        positions=_all(facts, Position),
+        fills=fills,
+        outcome=None,
+    )
+
+
+def _holding(fact: Event) -> tuple[str | None, str | None]:
+    return getattr(fact, "position_side", None), getattr(fact, "ticket", None)
 
 
 def _decided(history: History, id: str | None) -> SignalExplanation | None:
@@ -205,11 +284,11 @@ def _fills(history: History, ids: list[str]) -> list[Fill | PaperFill]:
     return _only_fills(history.events(["fill"], id=sorted(set(ids)))) if ids else []
 
 
-def _only_fills(events: list[Event]) -> list[Fill | PaperFill]:
+def _only_fills(events: Sequence[Event]) -> list[Fill | PaperFill]:
     return [event for event in events if isinstance(event, Fill | PaperFill)]
 
 
-def _all(events: list[Event], model: type[Found]) -> list[Found]:
+def _all(events: Sequence[Event], model: type[Found]) -> list[Found]:
     return [event for event in events if isinstance(event, model)]
 
 

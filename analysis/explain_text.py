@@ -8,7 +8,7 @@ from ..schemas.amounts import plain
 from ..schemas.decisions import Decision, Neighbour, Verdict
 from ..schemas.social import Claim, FactCheck
 from ..schemas.trading import Fill, Outcome, PaperFill
-from .explain import ClaimExplanation, Explanation, SignalExplanation, Voiding
+from .explain import ClaimExplanation, Explanation, SignalExplanation, TradeExplanation, Voiding
 from .wording import counted, moment, money, number, one_line, price
 
 Sections = Iterator[tuple[str, Iterable[str]]]
@@ -22,6 +22,8 @@ def explanation_text(explanation: Explanation) -> str:
     sections: Sections = iter(())
     if isinstance(explanation, SignalExplanation):
         head, sections = _signal_head(explanation), _signal_sections(explanation)
+    elif isinstance(explanation, TradeExplanation):
+        head, sections = _trade_head(explanation), _trade_sections(explanation)
     elif isinstance(explanation, ClaimExplanation):
         head, sections = _claim_head(explanation), _claim_sections(explanation)
     lines = list(head)
@@ -60,6 +62,8 @@ def _signal_head(story: SignalExplanation) -> Iterator[str]:
         yield "This decision is advisory: it is what the gates would have said."
     yield ""
     yield from decision_lines(decision) if decision else ["waiting for the advisor's verdict"]
+    if decision and decision.neighbours:
+        yield "  x: a loss that counted against it. shadow: a refused entry, followed on paper."
 
 
 def _signal_sections(story: SignalExplanation) -> Sections:
@@ -89,6 +93,24 @@ def _signal_sections(story: SignalExplanation) -> Sections:
         title = "Shadow: what it would have made" if story.outcome.shadow else "Outcome"
         yield title, _outcome(story.outcome)
     yield "Instincts", (f"{i.name} is now {i.score:.2f} ({i.band})" for i in story.instincts)
+
+
+def _trade_head(story: TradeExplanation) -> Iterator[str]:
+    yield f"Trade of {story.agent} in {story.symbol}, with {one_line(story.id)}"
+    yield "No decision stands behind it." + ("" if story.outcome else " It has no outcome yet.")
+
+
+def _trade_sections(story: TradeExplanation) -> Sections:
+    yield (
+        "Stated positions",
+        (
+            f"{moment(each.time)}  {plain(each.quantity)} {each.symbol}"
+            + (f" at {price(each.average_price)}" if each.average_price else "")
+            for each in story.positions
+        ),
+    )
+    yield "Fills", _fills(story.fills)
+    yield "Outcome", _outcome(story.outcome) if story.outcome else []
 
 
 def _rules(decision: Decision) -> Iterator[str]:
@@ -203,8 +225,8 @@ def _claim_sections(story: ClaimExplanation) -> Sections:
             [
                 moment(each.time),
                 each.agent,
-                f"{each.points:+d}",
-                each.rule + (" expired" if each.expired else ""),
+                f"{-each.points:+d} expired" if each.expired else f"{each.points:+d}",
+                each.rule,
                 f"now {each.score} ({each.label})",
                 one_line(each.detail),
             ]

@@ -50,10 +50,27 @@ def inexact():
     return history.add("position", agent="bot", symbol="WIF/SOL", quantity=0)
 
 
+def unasked():
+    held = {"agent": "bot", **BTC}
+    history = History().add("position", id="had", quantity=4, average_price=100, **held)
+    history.add("fill", id="trimmed", side="sell", quantity=1, price=90, **held)
+    history.add("position", id="gone", quantity=0, **held)
+    history.add("fill", id="in", side="buy", quantity=3, price=100, **held)
+    history.add("fill", id="part", side="sell", quantity=1, price=101, **held)
+    kept = {"agent": "bot", "symbol": "ETH/USDT"}
+    history.add("position", id="kept", quantity=2, average_price=10, **kept)
+    history.add("fill", id="half", side="sell", quantity=1, price=11, **kept)
+    many = {"agent": "bot", "symbol": "SOL/USDT", "price": 5}
+    history.add("fill", id="lot", side="buy", quantity=110, **many)
+    for number in range(110):
+        history.add("fill", id=f"bit-{number}", side="sell", quantity=1, **many)
+    return history
+
+
 @pytest.fixture(scope="module")
 def audit(tmp_path_factory):
     with closing(ClickHouse(tmp_path_factory.mktemp("clickhouse"))) as sink:
-        for build in (vetoed, advised, claimed, inexact, dip_buyer):
+        for build in (vetoed, advised, claimed, inexact, unasked, dip_buyer):
             desk, facts = build.__name__, list(enumerate(build().facts))
             fold = Fold(desk)
             derived = [event for position, fact in facts for event in fold.apply(fact, position)]
@@ -108,6 +125,29 @@ def test_an_exit_and_its_fill_lead_to_the_round_trip_that_they_closed(audit):
     assert [fill.id for fill in story.fills] == story.outcome.fills == ["unasked", "left"]
     assert explain(audit, "vetoed", "left") == story
     assert explain(audit, "vetoed", "loss-1-out").id == "loss-1"
+
+
+def test_a_partial_exit_leads_to_its_entry_however_many_fills_came_before(audit):
+    story = explain(audit, "unasked", "part")
+    assert (story.id, [fill.id for fill in story.fills], story.outcome) == (
+        "in",
+        ["in", "part"],
+        None,
+    )
+    assert explain(audit, "unasked", "bit-105").outcome.id == "trade-lot"
+
+
+@pytest.mark.parametrize("id", ["trade-had", "had", "trimmed", "gone"])
+def test_a_trade_that_a_position_fact_opened_is_explained_without_a_decision(audit, id):
+    story = explain(audit, "unasked", id)
+    assert [each.id for each in (*story.positions, *story.fills)] == ["had", "gone", "trimmed"]
+    assert "-40.00 USDT" in explanation_text(story)
+
+
+def test_so_is_one_that_is_still_open(audit):
+    story = explain(audit, "unasked", "half")
+    assert [each.id for each in (*story.positions, *story.fills)] == ["kept", "half"]
+    assert "no outcome yet" in explanation_text(story)
 
 
 def test_a_paper_trade_is_explained_like_any_other(audit):
