@@ -20,6 +20,13 @@ def burned(*exits, **policy):
     return desk
 
 
+def test_the_sentence_owns_to_losses_that_were_not_similar_enough():
+    gate = burned(99, 99, 101, 99, 99).ask(regime=[0.0, 1.0]).gates[1]
+    assert gate.detail == (
+        "4 of the 5 nearest trades lost, none of them similar enough to count (above 0.85)"
+    )
+
+
 def test_three_similar_losses_refuse_the_entry():
     assert burned(99, 99, 101, 100, 101).ask(regime=CALM).allowed
     decision = burned(99, 101, 98, 101, 97).ask(regime=CALM, size=50)
@@ -202,6 +209,10 @@ def test_an_entry_fill_with_no_signal_gets_an_advisory_decision():
 @pytest.mark.parametrize(("learns", "known"), [(True, 4), (False, 3)])
 def test_a_trade_that_it_would_have_refused_is_a_shadow_to_the_veto(learns, known):
     assert len(history(veto__learn_from_shadows=learns).ask().neighbours) == known
+
+
+def test_a_real_trade_is_never_listed_as_a_shadow():
+    assert [each.shadow for each in history().ask().neighbours] == [False] * 4
 
 
 def test_a_fill_from_the_past_is_not_judged_with_hindsight():

@@ -8,6 +8,7 @@ from ...audit import refusals
 from ...audit.standings import EVIDENCE, STOP_BOT
 from ...core.policies import policy_of
 from ...core.step import FoldStep
+from ...core.wording import number
 from ...market.prices import has_lapsed, regime_of, warm_series
 from ..neighbours import LessonIndex
 from ..records import Lesson, SignalRecord
@@ -92,12 +93,19 @@ def _count(index: LessonIndex, policy: VetoPolicy, question: GateQuestion) -> Fi
         for lesson, similarity in nearest
     ]
     losses = sum(neighbour.counted for neighbour in question.neighbours)
+    detail = f"{losses} of {len(nearest)} similar trades lost"
+    if (lost := sum(lesson.pnl < 0 for lesson, _ in nearest)) > losses:
+        detail = (
+            f"{lost} of the {len(nearest)} nearest trades lost, {losses or 'none'} of them "
+            f"similar enough to count (above {number(policy.similarity)})"
+        )
     return judge(
         losses >= policy.losses,
-        f"{losses} of {len(nearest)} similar trades lost",
+        detail,
         losses=losses,
         neighbours=len(nearest),
         refuses_at=policy.losses,
+        counts_above=policy.similarity,
     )
 
 
@@ -136,7 +144,7 @@ def _neighbour(lesson: Lesson, similarity: float, counted: bool) -> Neighbour:
         pnl=lesson.pnl,
         currency=lesson.currency,
         return_pct=lesson.return_pct,
-        shadow=lesson.shadow,
+        shadow=not lesson.real,
         counted=counted,
         rationale=lesson.rationale,
     )
