@@ -4,7 +4,8 @@ from datetime import timedelta
 from decimal import Context, Decimal
 from typing import Any
 
-from ...analysis.wording import monies, number, one_line
+from ...analysis.wording import money, monies, number, one_line
+from ...processors.views.ranking import places
 from .terminal import print_table, say
 
 _TEN_DIGITS = Context(prec=10)
@@ -12,34 +13,33 @@ _UNKNOWN = "unknown"
 
 
 def print_leaderboard(state: dict[str, Any]) -> None:
-    """Ranked by reputation, then by profit where all agents earn one currency."""
+    """Ranks by realized P&L. An agent that trades several currencies has a row for each."""
     agents = state["agents"]
-    profits = {
-        name: {currency: Decimal(amount) for currency, amount in agent["realized_pnl"].items()}
-        for name, agent in agents.items()
-    }
-    comparable = len({currency for profit in profits.values() for currency in profit}) <= 1
-
-    def standing(name: str) -> tuple[int, Decimal, str]:
-        profit = sum(profits[name].values() if comparable else (), Decimal(0))
-        return -agents[name]["reputation"]["score"], -profit, name
-
+    ranked = places(
+        {
+            name: {currency: Decimal(amount) for currency, amount in agent["realized_pnl"].items()}
+            for name, agent in agents.items()
+        }
+    )
     print_table(
-        ["Agent", "Reputation", "State", "Trades", "Wins", "Realized P&L", "Mood"],
+        ["#", "Agent", "Realized P&L", "Trades", "Wins", "Reputation", "State", "Mood"],
         [
             [
+                rank or "",
                 name,
-                "{score} {label}".format(**agents[name]["reputation"]),
-                agents[name]["state"],
+                "" if pnl is None else money(pnl, currency or ""),
                 f"{agents[name]['outcomes']:,}",
                 f"{agents[name]['wins']:,}",
-                monies(profits[name]) if profits[name] else "",
+                "{score} {label}".format(**agents[name]["reputation"]),
+                agents[name]["state"],
                 one_line(agents[name]["mood"] or ""),
             ]
-            for name in sorted(agents, key=standing)
+            for name, currency, pnl, rank in ranked
         ],
-        right=["Trades", "Wins", "Realized P&L"],
+        right=["#", "Trades", "Wins", "Realized P&L"],
     )
+    if len({place.currency for place in ranked} - {None}) > 1:
+        say("Each currency is ranked by itself. Trades and wins are those of all currencies.")
 
 
 def print_accounts(state: dict[str, Any]) -> None:

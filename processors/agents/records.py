@@ -91,7 +91,7 @@ class AgentRecord:
 
     trades: dict[str, TradeRecord] = field(default_factory=dict)  # by `holding_key`
     tickets: dict[str, list[str]] = field(default_factory=dict)  # their keys, by symbol
-    realized: dict[str, Decimal] = field(default_factory=dict)  # its first currency is its home
+    realized: dict[str, Decimal] = field(default_factory=dict)
     unpriced_fees: dict[str, Decimal] = field(default_factory=dict)
     unpriced_pnl: dict[str, Decimal] = field(default_factory=dict)  # of coins that changed pairs
     dust: dict[str, TradeRecord] = field(default_factory=dict)  # keyed as `trades` is

@@ -20,6 +20,7 @@ from ..market.prices import regime_of
 from ..social.reputation import label_of, score_of
 from .accounts import account_view, position_view
 from .limits import halt_view, limits_view
+from .ranking import shared_currencies
 
 
 def desk_view(state: DeskState) -> dict[str, Any]:
@@ -141,25 +142,21 @@ def _trade_scar(kind: str, verb: str, result: OutcomeSummary) -> dict[str, Any]:
     }
 
 
-def _home(agent: AgentRecord) -> str | None:
-    """Gives the currency that the agent first traded in. Its rank is in it."""
-    return next(iter(agent.realized), None)
-
-
 def _today(state: DeskState, agent: AgentRecord, currency: str) -> Decimal:
     return agent.day_realized.get(currency, ZERO) if agent.day == state.clock // DAY else ZERO
 
 
 def day_standings(state: DeskState) -> dict[str, list[Decimal]]:
-    """Sorts today's realized profits by currency. An idle agent stands in each at zero."""
-    homes = [(agent, _home(agent)) for agent in state.agents.values()]
-    idle = [ZERO for _, home in homes if home is None]
-    standings: dict[str, list[Decimal]] = {}
-    for agent, home in homes:
-        if home is not None:
-            if home not in standings:
-                standings[home] = list(idle)
-            standings[home].append(_today(state, agent, home))
+    """Sorts today's realized profits in each currency, the most widely traded one first.
+
+    An agent stands in each currency that it has traded, and an idle one in all at zero.
+    """
+    agents = state.agents.values()
+    idle = [ZERO for agent in agents if not agent.realized]
+    standings = {each: list(idle) for each in shared_currencies(a.realized for a in agents)}
+    for agent in agents:
+        for currency in agent.realized:
+            standings[currency].append(_today(state, agent, currency))
     return {currency: sorted(profits) for currency, profits in standings.items()}
 
 
@@ -169,7 +166,7 @@ def _scorecard(
     standings: dict[str, list[Decimal]],
     figures: AccountFigures,
 ) -> dict[str, Any]:
-    currency = _home(agent) or next(iter(standings), None)
+    currency = next((each for each in standings if each in (agent.realized or standings)), None)
     today = _today(state, agent, currency or "")
     profits = standings.get(currency or "", [ZERO] * len(state.agents))
     return {

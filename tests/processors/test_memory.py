@@ -3,6 +3,7 @@
 import pytest
 
 from hotstove.processors.views.context import agent_context, prompt_text
+from hotstove.processors.views.ranking import places
 from support.desk import BTC, DAY, MINUTE, Desk, only
 
 
@@ -71,6 +72,24 @@ def test_the_scorecard_ranks_by_today_and_shows_heat():
     desk.tick(150)
     card = desk.agent()["scorecard"]
     assert (card["goal"], card["streak"], card["rank"], card["heat"]) == ("stay alive", 1, 2, 0.25)
+
+
+def test_no_rank_rests_on_the_first_currency_or_compares_two():
+    desk = Desk()
+    desk.trade(99, symbol="ETH/BTC")
+    desk.trade(8100)
+    desk.trade(50, "bob")
+    desk.trade(50, "cy")
+    desk.given("agent", agent="idle")
+    card = desk.agent()["scorecard"]
+    assert (card["currency"], card["rank"], card["ranked"]) == ("USDT", 1, 4)
+    assert places({name: each.realized for name, each in desk.fold.state.agents.items()}) == [
+        ("ann", "USDT", 8000, 1),
+        ("bob", "USDT", -50, 2),
+        ("cy", "USDT", -50, 2),
+        ("ann", "BTC", -1, 1),
+        ("idle", None, None, None),
+    ]
 
 
 def test_a_context_leaves_out_empty_sections_and_weak_instincts():
