@@ -146,11 +146,23 @@ def split_flags(arguments: list[str]) -> tuple[dict[str, str], list[str]]:
 
 def public_flags(arguments: list[str]) -> dict[str, str]:
     """Gives the settings on a command line that are no secrets, by their flags."""
+    given = split_flags(arguments)[0]
+    return {_flag(name): value for name, value in given.items() if not _is_secret(name)}
+
+
+def place_flags(settings: Settings) -> dict[str, str]:
+    """Gives the flags that lead to this data folder and log from any terminal, less secrets."""
+    of_log = settings.model_dump(exclude_defaults=True) if settings.kafka else {}
+    values = {name: value for name, value in of_log.items() if name.startswith("kafka")}
     return {
-        _flag(name): value
-        for name, value in split_flags(arguments)[0].items()
-        if SecretStr not in get_args(Settings.model_fields[name].annotation)
+        _flag(name): str(value.absolute() if isinstance(value, Path) else value)
+        for name, value in ({"data": settings.data} | values).items()
+        if not _is_secret(name)
     }
+
+
+def _is_secret(name: str) -> bool:
+    return SecretStr in get_args(Settings.model_fields[name].annotation)
 
 
 def _take_value(name: str, words: list[str]) -> str:

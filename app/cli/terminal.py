@@ -8,7 +8,7 @@ import re
 import sys
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from rich import box
@@ -17,7 +17,10 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from ...schemas.errors import BadInput
+from ..runtime.command_lines import completed
 from ..runtime.progress import OnProgress
+from ..settings import public_flags
 
 # Control characters but newline and tab, the marks that reorder a line, and lone surrogates.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -35,6 +38,10 @@ def say(text: str = "", style: str = "") -> None:
 
 
 def note(text: str) -> None:
+    """A command in backticks gets the settings that this one was given as flags."""
+    if "`hotstove " in text:
+        with suppress(BadInput):  # The note may be about those very flags.
+            text = completed(text, public_flags(sys.argv[1:]))
     print(safe(text), file=sys.stderr, flush=True)
 
 

@@ -11,6 +11,7 @@ from ...schemas.market import Heartbeat
 from ...schemas.rejections import Notice
 from ...streams.progress import folded_end
 from ...streams.reader import Reader
+from .command_lines import for_desk
 from .pipeline import Pipeline
 
 _FAR_BEHIND_FACTS = 10_000
@@ -57,7 +58,8 @@ class Heartbeats:
                 clock = view.state.clock
             if is_ahead(clock, now()):
                 self._warned_at[desk] = time.monotonic()
-                _logger.error("On desk %r, %s", desk, clock_is_ahead(clock, now()))
+                message = for_desk(clock_is_ahead(clock, now()), self._pipeline.settings, desk)
+                _logger.error("On desk %r, %s", desk, message)
 
     def _is_far_behind(self, desk: str) -> bool:
         """To look at such a desk, this thread would run ahead of the worker with its backlog."""

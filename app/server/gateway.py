@@ -13,7 +13,13 @@ from typing import Any, TypeVar, cast
 
 from pydantic import BaseModel
 
-from ...analysis.explain import Explanation, SignalExplanation, VoidExplanation, explain
+from ...analysis.explain import (
+    Explanation,
+    SignalExplanation,
+    TradeExplanation,
+    VoidExplanation,
+    explain,
+)
 from ...processors.core import signals
 from ...processors.core.state import DeskState
 from ...processors.market.ticks import Novelty
@@ -24,6 +30,7 @@ from ...schemas.decisions import Decision
 from ...schemas.errors import BadFact, BadInput, Unavailable
 from ...sinks.clickhouse.history import first_time
 from ...streams.submit import Receipt
+from ..runtime.command_lines import for_desk
 from ..runtime.errors import Conflict, NotFound, Undecided
 from ..runtime.pipeline import state_of
 from ..runtime.service import Service
@@ -116,10 +123,11 @@ class Gateway:
             ]
             is_limited = state.policy.desk_limits.is_set or any(p.limits.is_set for p in policies)
             if not (is_limited or desk in self._seen_desks):
+                remedy = "`hotstove init --agent NAME --cash AMOUNT --currency ASSET` sets some"
                 _logger.warning(
-                    "Desk %r has no limits, so an order of any size can pass. "
-                    "`hotstove init --agent NAME --cash AMOUNT --currency ASSET` sets some.",
+                    "Desk %r has no limits, so an order of any size can pass. %s.",
                     desk,
+                    for_desk(remedy, self.pipeline.settings, desk),
                 )
             self._seen_desks.add(desk)
 
@@ -152,6 +160,8 @@ class Gateway:
         if isinstance(found, SignalExplanation):
             subject = found.signal or found.decision
             access.require_agent(caller, subject.agent if subject else "")
+        elif isinstance(found, TradeExplanation):
+            access.require_agent(caller, found.agent)
         # A claim and its check are public, and the fills behind them are not.
         own_fills = [fill for fill in found.fills if fill.agent == caller.name]
         own_voids = [

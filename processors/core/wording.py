@@ -54,7 +54,7 @@ def clock_is_ahead(clock: int, present: int) -> str:
     return (
         f"the desk's clock is ahead: it stands at {moment(clock)}, and it is {moment(present)}. "
         "So every new fact counts as late, no timer fires, and gates that need fresh data abstain. "
-        'To take the clock back, run: hotstove void --ahead --reason "the clock was ahead"'
+        'To take the clock back, run `hotstove void --ahead --reason "the clock was ahead"`'
     )
 
 

@@ -4,6 +4,7 @@ import asyncio
 import csv
 import gzip
 import re
+import shlex
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from ....schemas.times import SECOND, parse_time, to_iso
 from ....sources.feeds.bars import BarPage, page_of_bars
 from ....sources.feeds.exchange import Exchange
 from ....sources.feeds.polling import retry_after_s
+from ..hints import command
 from ..options import AsJson, settings_of
 from ..terminal import print_json, progress, say, warn
 
@@ -114,7 +116,7 @@ def run(
         print_json({**about, **span, "warnings": warnings})
     else:
         say(f"{download.rows:,} {interval} bars of {symbol}, {span['first']} to {span['last']}")
-        say(f"Try: hotstove backtest {path}")
+        say("Try: " + command(f"backtest {shlex.quote(str(path))}"))
 
 
 def _save(download: _Download, path: Path, expected: int) -> None:

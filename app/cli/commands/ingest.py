@@ -116,7 +116,7 @@ def run(
     else:
         say(f"Desk {desk}: " + ", ".join(f"{n:,} {name}" for name, n in counts.items()) + ".")
     if name:
-        note(f"To take it back: hotstove void --import {name} --reason TEXT")
+        note(f"To take it back: `hotstove void --import {name} --reason TEXT`")
 
 
 def _match(

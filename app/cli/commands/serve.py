@@ -8,7 +8,8 @@ from urllib.parse import urlencode
 
 import typer
 
-from ...settings import Settings
+from ...runtime.command_lines import command_line
+from ...settings import Settings, place_flags
 from ..options import settings_of
 from ..terminal import note, warn
 
@@ -36,7 +37,8 @@ def announce(settings: Settings, host: str, port: int, token: str) -> None:
     elif settings.token:
         note(f"Dashboard: {url}/ (it asks for the token that you gave this server)")
     else:
-        note(f"Dashboard: {url}/ (`hotstove token owner` prints the token that it asks for)")
+        owner = command_line("token owner", place_flags(settings))
+        note(f"Dashboard: {url}/ asks for the token that this prints: {owner}")
     if not address.is_loopback:
         warn(
             "other machines can reach this server, and tokens travel in the clear; add a TLS proxy"

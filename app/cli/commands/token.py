@@ -60,7 +60,8 @@ def list_tokens(context: typer.Context, as_json: AsJson = False) -> None:
     elif rows:
         print_table(list(rows[0]), [list(row.values()) for row in rows])
     else:
-        say("No token is issued. `hotstove token issue --agent NAME` makes one.")
+        say("No token is issued.")
+        note("`hotstove token issue --agent NAME` makes one.")
 
 
 @app.command()

@@ -1,6 +1,7 @@
 """What a route can ask for. Each is async, since FastAPI would run a plain one on a thread."""
 
 from typing import Annotated
+from urllib.parse import unquote
 
 from fastapi import Depends, Path, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
@@ -36,6 +37,7 @@ async def owner_only(caller: Who) -> None:
 
 
 async def _desk(caller: Who, desk: DeskPath) -> str:
+    desk = unquote(desk)  # `desk_paths` has left it encoded.
     if not is_desk_name(desk):
         raise BadInput(
             f"a desk's name has 1 to {limits.NAME_CHARS} printable characters, "

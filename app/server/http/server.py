@@ -20,6 +20,7 @@ from ..gateway import Gateway
 from ..tokens import Tokens
 from . import desks, events, registry, root
 from .dependencies import owner_only
+from .desk_paths import keeping_desks_encoded
 from .errors import PROBLEMS, handle_errors
 from .metrics import Metrics, Timed
 
@@ -55,6 +56,7 @@ def create_app(service: Service, tokens: Tokens) -> FastAPI:
     service.listen(on_news)
     handle_errors(app)
     app.add_middleware(Timed, latency=metrics.latency)
+    app.add_middleware(keeping_desks_encoded)
     app.include_router(desks.router, prefix=_DESK, tags=["desk"])
     app.include_router(events.router, prefix=_DESK, tags=["desk"])
     app.include_router(root.router)

@@ -115,3 +115,17 @@ def test_events_resume_after_a_seq(owner):
     assert stored(owner, after=2) == events[2:]
     assert stored(owner, after=2, headers={"Last-Event-ID": "3"}) == events[3:]
     assert "use one of" in refused(owner.get("/events?kind=tick"), 422)
+
+
+def test_an_override_needs_a_reason(owner):
+    owner.post("/check", json={"id": "s", "agent": "alice", "symbol": "BTC/USDT", "side": "buy"})
+    answer = owner.post("/override", json={"signal": "s", "allow": False, "reason": " \t"})
+    assert (answer.status_code, owner.get("/decisions/s").json()["overrides"]) == (422, [])
+
+
+def test_a_desks_name_may_hold_a_slash_or_a_percent_sign(server):
+    for name, spelled in [("a/state", "a%2Fstate"), ("a%2Fé", "a%252F%C3%A9")]:
+        http = server.client(server.issue(agent="alice", desk=name))
+        asked = {"id": "x/y", "symbol": "BTC/USDT", "side": "buy"}
+        assert http.post(f"/v1/desks/{spelled}/check", json=asked).json()["desk"] == name
+        assert http.get(f"/v1/desks/{spelled}/decisions/x%2Fy").json()["id"] == "x/y"
