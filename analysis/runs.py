@@ -17,6 +17,7 @@ from ..schemas.trading import Outcome, PaperSignal
 from .obeying import ObeyingFold
 
 VETO = "memory_veto"
+OVERRIDE = "override"
 WITHOUT_VETO = {"veto.enabled": False}
 _BATCH_FACTS = 500
 
@@ -57,6 +58,7 @@ class Run:
     """`unjudged` signals got no verdict, and the veto saw no market for the `blind` ones.
 
     A limit made the `cut` ones smaller. It `is_obeyed` if a bot's fills were dropped or resized.
+    `overruled` holds the gate that had refused a signal, or None, before its first override.
     """
 
     decisions: dict[str, DecisionRow] = field(default_factory=dict)
@@ -66,6 +68,7 @@ class Run:
     unjudged: set[str] = field(default_factory=set)
     blind: set[str] = field(default_factory=set)
     cut: set[str] = field(default_factory=set)
+    overruled: dict[str, str | None] = field(default_factory=dict)
     is_obeyed: bool = False
     veto_spoke: bool = False
     _outcome_seqs: list[int] = field(default_factory=list, compare=False)
@@ -105,9 +108,12 @@ class Run:
 
     def _add_decision(self, decision: Decision) -> None:
         signal = decision.signal
-        self.decisions[signal] = DecisionRow(
-            *(getattr(decision, name) for name in DecisionRow._fields)
-        )
+        row = DecisionRow(*(getattr(decision, name) for name in DecisionRow._fields))
+        if decision.is_override:
+            before = self.decisions.get(signal)  # There is none while it waits for a verdict.
+            self.overruled.setdefault(signal, before.refused_by if before else OVERRIDE)
+            row = row._replace(time=before.time) if before else row
+        self.decisions[signal] = row
         self.cut.discard(signal)
         if decision.allowed and any((g.gate, g.result) == ("limit", "cut") for g in decision.gates):
             self.cut.add(signal)
@@ -118,14 +124,24 @@ class Run:
         if too_late or not BLIND.isdisjoint(decision.codes or ()):
             self.blind.add(signal)
 
+    def gate_against(self, signal: str | None) -> str | None:
+        """Names the gate that refused a signal, whatever the owner said afterwards."""
+        decision = self.decisions.get(signal or "")
+        return self.overruled.get(signal or "", decision.refused_by if decision else None)
+
     def trades(self) -> list[ClosedTrade]:
         """Lists every closed trade, taken or refused, in order of entry.
 
         A signal that was refused and traded all the same counts once, by its real result.
         """
         traded = {trade.signal for trade in self.outcomes if not trade.shadow}
-        once = [t for t in self.outcomes if not (t.shadow and t.signal in traded)]
+        once = [self._credited(t) for t in self.outcomes if not (t.shadow and t.signal in traded)]
         return sorted(once, key=lambda trade: (trade.opened_at, trade.agent, trade.symbol))
+
+    def _credited(self, trade: ClosedTrade) -> ClosedTrade:
+        """An override that upholds a gate's refusal leaves the refusal that gate's."""
+        gate = trade.refused_by == OVERRIDE and self.gate_against(trade.signal)
+        return trade._replace(refused_by=gate) if gate else trade
 
     def refused(self) -> list[ClosedTrade]:
         """Lists the shadows, and the real trades that a gate would have refused."""
@@ -134,17 +150,27 @@ class Run:
     def taken(self, actual: "Run") -> list[ClosedTrade]:
         """Lists the trades of a desk that obeys this run's decisions.
 
-        Paper agents trade again in every run. An outside bot cannot: where it was refused in the
-        `actual` run and is allowed in this one, its shadow stands in for the missing trade.
+        Paper agents trade again in every run. An outside bot cannot: where the gates refused it in
+        the `actual` run and allow it in this one, its shadow stands in for the missing trade. The
+        owner's overrides of that refusal answered something that this run lacks, and do not count.
         """
-        real = [trade for trade in self.trades() if not trade.shadow and trade.refused_by is None]
-        closed = {trade.signal for trade in self.outcomes}
-        let_through = {
-            signal
-            for signal, decision in self.decisions.items()
-            if decision.refused_by is None and signal not in self.paper_signals
-        } - closed
-        return real + [t for t in actual.trades() if t.shadow and t.signal in let_through]
+
+        def is_let_through(signal: str | None) -> bool:
+            is_allowed = signal in self.decisions and self.gate_against(signal) is None
+            return is_allowed and actual.gate_against(signal) is not None
+
+        real = [trade for trade in self.trades() if not trade.shadow]
+        traded = {trade.signal for trade in real} | self.paper_signals
+        return [
+            trade
+            for trade in real
+            if trade.refused_by is None
+            or (trade.refused_by == OVERRIDE and is_let_through(trade.signal))
+        ] + [
+            shadow
+            for shadow in actual.trades()
+            if shadow.shadow and shadow.signal not in traded and is_let_through(shadow.signal)
+        ]
 
 
 def run_of(events: Iterable[Derived]) -> Run:

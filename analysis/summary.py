@@ -1,28 +1,69 @@
 """Sets a desk's results with and without the veto, side by side."""
 
+from typing import Literal, NamedTuple
+
 from ..schemas.base import Record
 from ..schemas.fields import Amount
 from .results import Result, gain, result_of
-from .runs import Run
+from .runs import VETO, Run
 from .wording import TextTable, counted, money, monies, number, percent
+
+Unmeasured = Literal["blind", "no_result", "unjudged"]
+
+WHY_UNMEASURED: dict[Unmeasured, str] = {
+    "blind": "the veto had no bars from just before any entry, and so could judge none",
+    "no_result": (
+        "no refused entry has a result yet, since none was traded and no shadow has closed; "
+        "a shadow needs the symbol's prices"
+    ),
+    "unjudged": "a refused signal never got the advisor's verdict, so the runs cannot be compared",
+}
+
+
+class Refusals(NamedTuple):
+    """Counts a run's entries, those that a gate could not see, and those that it refused."""
+
+    entries: int
+    blind: int
+    refused: int
+    with_result: int
+
+    def unmeasured(self, is_comparable: bool, has_changed: bool) -> Unmeasured | None:
+        """Says why the gate's effect is unknown, given whether any P&L `has_changed` without it."""
+        if not is_comparable:
+            return "unjudged"
+        if self.refused:
+            return None if self.with_result or has_changed else "no_result"
+        return "blind" if self.blind >= self.entries > 0 else None
 
 
 class Summary(Record):
-    """The runs are not `comparable` if signals that the veto stopped now lack verdicts."""
+    """The runs are not `comparable` if signals that the veto stopped now lack verdicts.
+
+    `unmeasured` says why the veto's effect is unknown. `veto_gain` is then null, but for a blind
+    veto, which changed nothing.
+    """
 
     with_veto: Result
     without_veto: Result
-    veto_gain: dict[str, Amount]
+    veto_gain: dict[str, Amount | None]
     comparable: bool
+    unmeasured: Unmeasured | None = None
 
 
 def summarize(actual: Run, unvetoed: Run) -> Summary:
     with_it, without_it = result_of(actual, actual), result_of(unvetoed, actual)
+    gained, comparable = gain(with_it, without_it), unvetoed.unjudged <= actual.unjudged
+    vetoed = {signal for signal in actual.decisions if actual.gate_against(signal) == VETO}
+    known = vetoed.intersection(trade.signal for trade in actual.outcomes)
+    refusals = Refusals(with_it.signals, with_it.blind, len(vetoed), len(known))
+    unmeasured = refusals.unmeasured(comparable, any(gained.values()))
     return Summary(
         with_veto=with_it,
         without_veto=without_it,
-        veto_gain=gain(with_it, without_it),
-        comparable=unvetoed.unjudged <= actual.unjudged,
+        veto_gain=gained if unmeasured in (None, "blind") else dict.fromkeys(gained),
+        comparable=comparable,
+        unmeasured=unmeasured,
     )
 
 
@@ -72,14 +113,12 @@ def forgone_table(result: Result) -> TextTable:
 
 
 def gain_text(summary: Summary) -> str:
-    if not summary.comparable:
-        return (
-            "The two runs cannot be compared, since a vetoed signal never got the advisor's "
-            "verdict. Judge the veto by what its refused trades would have made."
-        )
-    text = f"The veto changed the P&L of closed trades by {monies(summary.veto_gain)}."
+    if summary.unmeasured:
+        return f"The veto's effect was not measured: {WHY_UNMEASURED[summary.unmeasured]}."
+    gains = gain(summary.with_veto, summary.without_veto)
+    text = f"The veto changed the P&L of closed trades by {monies(gains)}."
     unvetoed = summary.without_veto.performance
-    if any(unvetoed(name).net_pnl < 0 < gained for name, gained in summary.veto_gain.items()):
+    if any(unvetoed(name).net_pnl < 0 < gained for name, gained in gains.items()):
         text += " Without it they lose, so refusing trades at random would gain too."
     return text
 

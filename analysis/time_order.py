@@ -83,7 +83,7 @@ def _figures(summary: Summary, currency: str) -> Figures:
     return Figures(
         trades=Decimal(performance.trades),
         net_pnl=performance.net_pnl,
-        veto_gain=summary.veto_gain.get(currency, ZERO),
+        veto_gain=summary.veto_gain.get(currency) or ZERO,
     )
 
 

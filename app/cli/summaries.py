@@ -22,7 +22,7 @@ def print_summary(summary: Summary) -> None:
     if summary.with_veto.forgone:
         terminal.say()
         print_table(forgone_table(summary.with_veto))
-    if summary.veto_gain:
+    if summary.veto_gain or summary.unmeasured:
         terminal.say(f"\n{gain_text(summary)}")
     for caveat in caveats(columns):
         terminal.say(caveat)

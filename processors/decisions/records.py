@@ -31,7 +31,7 @@ class SignalRecord:
     live: bool = False  # it was asked in the present
     entry: bool = False
     filled: bool = False
-    shadowed: bool = False  # its shadow is open, or has ended in an outcome
+    shadowed: bool = False  # it has had its one chance of a shadow
     position_side: PositionSide | None = None
     codes: list[str] = field(default_factory=list)  # of the gates' findings
     remarks: list[str] = field(default_factory=list)  # for its summary, if it is allowed

@@ -25,10 +25,11 @@ _EXIT_REASONS = {"stop": "stop_loss", "exit": "take_profit"}
 
 
 def on_decision(step: FoldStep, decision: Decision) -> None:
+    """Only a signal's first refusal opens a shadow, and no override ends one. A fill does."""
     signal = step.state.signals[decision.signal]
     if decision.refused_by is None:
-        if decision.reason == "override" and _drop(step, decision, signal.id):
-            signal.shadowed = False
+        if signal.shadowed and (shadow := _shadow_of(step, decision, signal.id)):
+            shadow.origin.objections = signal.origin.objections
         return
     if not signal.entry or signal.advisory or signal.filled or signal.price is None:
         return
@@ -36,9 +37,9 @@ def on_decision(step: FoldStep, decision: Decision) -> None:
         return
     market, agent = step.market(signal.symbol), step.agent(signal.agent)
     key = f"{signal.side} {signal.agent}"
-    if key in market.shadows or signal.shadowed:
+    was_refused, signal.shadowed = signal.shadowed, True
+    if was_refused or key in market.shadows:
         return
-    signal.shadowed = True
     quote = contract_of(step.state, signal.symbol, signal.agent).quote
     size = signal.size or usual_size(agent, quote) or default_size(step, agent)
     shadow = Shadow(
@@ -54,17 +55,19 @@ def on_decision(step: FoldStep, decision: Decision) -> None:
 def on_booked(step: FoldStep, booked: Booked) -> None:
     """A refused signal that is traded all the same needs no shadow: its trade will tell."""
     fill = booked.fill
-    if fill.signal is not None and booked.entered:
-        _drop(step, fill, fill.signal)
+    if (
+        fill.signal is not None
+        and booked.entered
+        and (shadow := _shadow_of(step, fill, fill.signal))
+    ):
+        if shadow.trade is not None:
+            plans.unfollow(step, fill.agent, shadow.trade)
+        del step.market(fill.symbol).shadows[f"{fill.side} {fill.agent}"]
 
 
-def _drop(step: FoldStep, why: Decision | Fill | PaperFill, signal_id: str) -> Shadow | None:
-    shadows, key = step.market(why.symbol).shadows, f"{why.side} {why.agent}"
-    if key not in shadows or shadows[key].origin.signal != signal_id:
-        return None
-    if (trade := shadows[key].trade) is not None:
-        plans.unfollow(step, why.agent, trade)
-    return shadows.pop(key)
+def _shadow_of(step: FoldStep, order: Decision | Fill | PaperFill, signal_id: str) -> Shadow | None:
+    shadow = step.market(order.symbol).shadows.get(f"{order.side} {order.agent}")
+    return shadow if shadow and shadow.origin.signal == signal_id else None
 
 
 def _enter(step: FoldStep, market: Market, shadow: Shadow, at_price: float) -> TradeRecord:

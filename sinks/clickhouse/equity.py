@@ -29,24 +29,38 @@ _OUTCOMES = f"SELECT {_TRADE} FROM stored_outcomes FINAL WHERE {_STANDS}"
 _TAKEN = "NOT shadow AND refused_by IS NULL"
 
 _WITH_VETO = f"{_OUTCOMES} AND {_TAKEN}"
+_GATED = f"stored_decisions WHERE {_KNOWN} AND NOT has(gates.gate, 'override')"
+# The gates refused these signals, and allow them without the veto. Their overrides do not count.
+_LET_THROUGH = f"""
+    SELECT signal FROM {_UNVETOED} AND kind = 'decision' AND refused_by IS NULL
+    AND signal IN (SELECT signal FROM {_GATED} AND refused_by IS NOT NULL)"""
 # A bot that was refused cannot trade again, so its shadow stands in where this run allows it.
 _WITHOUT_VETO = f"""
-    SELECT {_TRADE} FROM {_UNVETOED} AND kind = 'outcome' AND {_TAKEN}
-    UNION ALL {_OUTCOMES} AND shadow
+    SELECT {_TRADE} FROM {_UNVETOED} AND kind = 'outcome' AND NOT shadow
+    AND (refused_by IS NULL OR refused_by = 'override' AND signal IN ({_LET_THROUGH}))
+    UNION ALL {_OUTCOMES} AND shadow AND signal IN ({_LET_THROUGH})
     AND signal NOT IN (SELECT signal FROM stored_outcomes WHERE {_STANDS} AND NOT shadow)
-    AND signal IN (
-        SELECT signal FROM {_UNVETOED} AND seq > 0 AND kind != 'review'
-        GROUP BY signal HAVING min(kind = 'decision') AND argMax(refused_by IS NULL, seq)
+    AND signal NOT IN (SELECT signal FROM {_UNVETOED} AND kind = 'signal')"""
+_REFUSALS = f"""
+    SELECT uniqExact(signal), uniqExactIf(signal, is_blind), uniqExactIf(signal, is_vetoed),
+        uniqExactIf(signal, is_vetoed AND signal IN (
+            SELECT signal FROM stored_outcomes WHERE {_STANDS} AND signal IS NOT NULL
+        ))
+    FROM (
+        SELECT signal, ifNull(refused_by, '') = 'memory_veto' AS is_vetoed,
+            has(gates.gate, 'history') OR hasAny(codes, ['no_regime', 'stale_regime']) AS is_blind
+        FROM {_GATED} AND entry
     )"""
 # A signal is unjudged when the advisor's timeout is the only decision since its review.
 _UNJUDGED = """
-    SELECT signal FROM ({events}) GROUP BY signal HAVING max(kind = 'decision')
+    SELECT signal FROM ({events}) GROUP BY signal HAVING max(kind != 'review')
     AND argMaxIf(kind, seq, ifNull(refused_by, '') != 'advisor_timeout') = 'review'"""
 _REVIEWED = f"""
     SELECT signal, seq, 'review' AS kind, NULL AS refused_by FROM stored_reviews WHERE {_KNOWN}
     UNION ALL SELECT signal, seq, 'decision', refused_by FROM stored_decisions WHERE {_KNOWN}"""
 _REVIEWED_UNVETOED = f"""
-    SELECT * FROM stored_unvetoed_events WHERE {_KNOWN} AND kind IN ('review', 'decision')
+    SELECT * FROM stored_unvetoed_events WHERE {_KNOWN}
+    AND kind IN ('review', 'decision', 'override')
     AND signal IN (SELECT signal FROM stored_unvetoed_events WHERE {_KNOWN} AND kind = 'review')"""
 
 
@@ -61,11 +75,15 @@ class Curve(NamedTuple):
 
 
 class Comparison(NamedTuple):
-    """Each field is keyed by currency. `without_veto` is None if the runs cannot be compared."""
+    """Each map is keyed by currency. `without_veto` is None if the runs cannot be compared.
+
+    `refusals` counts the entries: all, the blind, the vetoed, and the vetoed that have a result.
+    """
 
     with_veto: dict[str, Curve]
     without_veto: dict[str, Curve] | None
     left_out: dict[str, int]
+    refusals: tuple[int, int, int, int]
 
 
 def rows_of(events: Iterable[Derived]) -> Iterable[Row]:
@@ -76,7 +94,8 @@ def rows_of(events: Iterable[Derived]) -> Iterable[Row]:
             trade = (event.shadow, event.currency, event.pnl, event.opened_at, event.closed_at)
             yield (*head, event.signal, event.refused_by, *trade)
         elif type(event) is Decision:
-            yield (*head, event.signal, event.refused_by, *no_trade)
+            kind = "override" if event.is_override else event.kind
+            yield (*head[:3], kind, event.signal, event.refused_by, *no_trade)
         elif type(event) is Review:
             yield (*head, event.signal, None, *no_trade)
         elif type(event) is PaperSignal:
@@ -117,13 +136,13 @@ def compare(client: "Client", desk: str, position: int) -> Comparison:
             bound,
         ).result_rows
     )
-    vetoed = f"SELECT 1 FROM stored_decisions WHERE {_KNOWN} AND refused_by = 'memory_veto' LIMIT 1"
-    if not client.query(vetoed, bound).result_rows:
-        return Comparison(with_veto, with_veto, left_out)
+    entries, blind, vetoed, with_result = client.query(_REFUSALS, bound).result_rows[0]
     unjudged = (_UNJUDGED.format(events=events) for events in (_REVIEWED_UNVETOED, _REVIEWED))
-    if client.query("({}) EXCEPT ({})".format(*unjudged), bound).result_rows:
-        return Comparison(with_veto, None, left_out)
-    return Comparison(with_veto, _curves(client, _WITHOUT_VETO, bound), left_out)
+    without_veto: dict[str, Curve] | None = with_veto
+    if vetoed:
+        is_comparable = not client.query("({}) EXCEPT ({})".format(*unjudged), bound).result_rows
+        without_veto = _curves(client, _WITHOUT_VETO, bound) if is_comparable else None
+    return Comparison(with_veto, without_veto, left_out, (entries, blind, vetoed, with_result))
 
 
 def _curves(client: "Client", trades: str, bound: dict[str, Any]) -> dict[str, Curve]:

@@ -1,4 +1,5 @@
 from decimal import Decimal
+from itertools import combinations_with_replacement
 
 import pytest
 
@@ -7,7 +8,7 @@ from hotstove.analysis.summary import caveats, columns_of, gain_text, summarize
 from hotstove.analysis.wording import number
 from hotstove.processors.fold import Fold
 from hotstove.processors.views.desk import desk_view
-from support.simulated import WILD, History, dip_buyer
+from support.simulated import WILD, History, dip_buyer, overruled
 
 
 def summary_of(history):
@@ -53,11 +54,44 @@ def test_a_refusal_that_the_owner_overruled_counts_as_taken():
     assert (summary.with_veto.forgone, summary.veto_gain) == ([], {"USDT": 0})
 
 
+@pytest.mark.parametrize("trades", [False, True])
+def test_overrides_that_end_in_a_refusal_leave_the_effect_as_it_was(trades):
+    plain = summary_of(overruled(trades=trades))
+    assert round(plain.veto_gain["USDT"], 2) == (Decimal(7) if trades else Decimal("20.26"))
+    for answers in ([False], [True, False], [False, True, False]):
+        for steps in combinations_with_replacement(range(4), len(answers)):
+            if trades and any(answers[: steps.count(0)][-1:]):
+                continue  # It traded while it was allowed to.
+            summary = summary_of(overruled(*zip(steps, answers, strict=True), trades=trades))
+            assert summary.veto_gain == plain.veto_gain
+            assert summary.with_veto.forgone == plain.with_veto.forgone
+
+
+@pytest.mark.parametrize("step", range(4))
+def test_an_override_that_no_trade_follows_leaves_the_effect_as_it_was(step):
+    assert summary_of(overruled((step, True))).veto_gain == summary_of(overruled()).veto_gain
+
+
+def test_the_owners_own_refusal_is_no_effect_of_the_veto():
+    history = History().burned().add("tick", symbol="BTC/USDT", price=100).ask("fine", WILD)
+    history.add("override", signal="fine", allow=False, by="owner", reason="news")
+    summary = summary_of(history.add("tick", symbol="BTC/USDT", price=80))
+    assert (summary.veto_gain, summary.with_veto.forgone[0].gate) == ({"USDT": 0}, "override")
+
+
+def test_an_effect_that_is_unknown_is_not_called_zero():
+    summary = summary_of(History().burned().ask("with-no-prices"))
+    assert (summary.veto_gain, summary.unmeasured) == ({"USDT": None}, "no_result")
+    assert "not measured: no refused entry has a result" in gain_text(summary)
+    assert "not measured" in gain_text(summary_of(History().trade("blind", 1, regime=None)))
+    assert "by 0.00 USDT" in gain_text(summary_of(History().trade("seen", 1)))
+
+
 def test_no_gain_is_claimed_where_the_advisor_never_judged_the_vetoed_signals():
     history = History().burned().add("policy", set={"advisor.gate_buy": True})
     assert summary_of(history.ask("timed-out", WILD).add("heartbeat")).comparable
     summary = summary_of(history.ask("vetoed").add("heartbeat"))
-    assert "cannot be compared" in gain_text(summary)
+    assert "cannot be compared" in gain_text(summary) and summary.veto_gain == {"USDT": None}
     assert "Without: 2 signals unjudged" in caveats(columns_of(summary))[-1]
 
 

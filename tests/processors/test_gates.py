@@ -217,7 +217,7 @@ def test_an_override_supersedes_and_both_stay_on_record():
     desk.ask(id="s", goal=0.1, size=70)
     for allow in (True, False):
         desk.given("override", signal="s", allow=allow, by="owner", reason="I know better")
-        assert bool(desk.fold.state.markets[BTC].shadows) is not allow
+        assert desk.fold.state.markets[BTC].shadows
     assert [(d.signal, d.allowed, d.reason, d.size) for d in desk.all("decision")] == [
         ("s", False, "two_key", 0),
         ("s", True, "override", 70),

@@ -65,6 +65,24 @@ def dip_buyer(bars=1200):
     return history.add("agent", agent="dipper", strategy="ema_dip").bars(bars)
 
 
+def overruled(*overrides, trades=False):
+    """A vetoed signal, and overrides of it as (step, allow). Its shadow closes after step 2.
+
+    A bot that `trades` enters after step 0 all the same, and loses 7.
+    """
+    history = History().burned().add("tick", symbol="BTC/USDT", price=100).ask("vetoed")
+    fill = {"agent": "bot", "symbol": "BTC/USDT", "quantity": 1}
+    for step, price in enumerate((99.5, 99, 80, 70)):
+        for allow in (allow for at, allow in overrides if at == step):
+            history.add("override", signal="vetoed", allow=allow, by="owner", reason="unsure")
+        if trades and step == 0:
+            history.add("fill", side="buy", price=100, signal="vetoed", **fill)
+        if trades and step == 2:
+            history.add("fill", side="sell", price=93, **fill)
+        history.add("tick", symbol="BTC/USDT", price=price)
+    return history
+
+
 def beating_chance(as_high=2, **figures):
     """A test against chance that the veto passed, unless these figures say otherwise."""
     passed = {"trades": 200, "vetoed": 9, "estimated": 0, "blind": 0, "gain": 80}

@@ -7,6 +7,7 @@ from heapq import nlargest
 from typing import TYPE_CHECKING, Any
 
 from ....analysis.explain import explain
+from ....analysis.summary import WHY_UNMEASURED, Refusals
 from ....processors.views.desk import desk_view, live_chunks
 from ....schemas.amounts import EXACT, ZERO, plain
 from ....schemas.base import Event
@@ -127,8 +128,10 @@ def explanation(audit: "ClickHouse", desk: str, position: int, id: str) -> dict[
 
 
 def equity(audit: "ClickHouse", desk: str, position: int, until: int) -> dict[str, Any]:
-    """Gives each currency's curves. Runs that cannot be compared give one curve, and no gain."""
-    with_veto, without_veto, left_out = audit.compare_runs(desk, position)
+    """Gives each currency's curves, or one curve and a null gain where `unmeasured` says why."""
+    with_veto, without_veto, left_out, counts = audit.compare_runs(desk, position)
+    totals = [{c: run[c].net_pnl for c in run} for run in (with_veto, without_veto or {})]
+    unmeasured = Refusals(*counts).unmeasured(without_veto is not None, totals[0] != totals[1])
     found: dict[str, Any] = {}
     for currency in with_veto | (without_veto or {}):
         actual, unvetoed = with_veto.get(currency), (without_veto or {}).get(currency)
@@ -136,15 +139,20 @@ def equity(audit: "ClickHouse", desk: str, position: int, until: int) -> dict[st
         first = min(curve.first_opened_at for curve in curves)
         last = max(until, *(curve.last_closed_at for curve in curves))
         line, net_pnl = _line(actual, first, last)
-        found[currency] = {"with_veto": line, "left_out": left_out.get(currency, 0)}
-        if without_veto is not None:
+        found[currency] = {
+            "with_veto": line,
+            "left_out": left_out.get(currency, 0),
+            "veto_gain": None,
+        }
+        if unmeasured is None:
             line, unvetoed_pnl = _line(unvetoed, first, last)
             found[currency] |= {
                 "without_veto": line,
                 "veto_gain": plain(EXACT.subtract(net_pnl, unvetoed_pnl)),
                 "estimated": unvetoed.estimated if unvetoed else 0,
             }
-    return {"ready": True, "currencies": found}
+    why = unmeasured and WHY_UNMEASURED[unmeasured]
+    return {"ready": True, "currencies": found, "unmeasured": why}
 
 
 def _line(curve: "Curve | None", first: int, last: int) -> tuple[list[tuple[str, str]], Decimal]:

@@ -7,7 +7,7 @@ import pytest
 
 from hotstove.analysis.results import equity
 from hotstove.analysis.runs import WITHOUT_VETO, refold
-from hotstove.analysis.summary import summarize
+from hotstove.analysis.summary import WHY_UNMEASURED, summarize
 from hotstove.app.runtime import unvetoed
 from hotstove.app.runtime.cancellation import Cancelled, cancel_when
 from hotstove.app.runtime.errors import NotFound
@@ -19,7 +19,7 @@ from hotstove.schemas import times
 from hotstove.schemas.errors import Unavailable
 from hotstove.schemas.jsonl import to_fact
 from hotstove.sinks.clickhouse.store import ClickHouse
-from support.simulated import START, History, dip_buyer
+from support.simulated import START, History, dip_buyer, overruled
 
 SYMBOL = "BTC/USDT"
 
@@ -117,6 +117,8 @@ HISTORIES = {
     "paper": lambda: dip_buyer().facts,
     "shadows": bot_with_shadows,
     "unjudged": unjudged,
+    "overruled": lambda: overruled((1, True), (3, False)).facts,
+    "upheld": lambda: overruled((0, True), (0, False), trades=True).facts,
     "random": lambda: list(random_facts(random.Random(0), 0, 60, lambda n: 60 * n)),
 }
 
@@ -143,6 +145,18 @@ def test_the_equity_in_sql_is_that_of_a_backtest(pipeline, desk, monkeypatch):
         assert Decimal(shown["veto_gain"]) == summary.veto_gain["USDT"]
     else:
         assert found.without_veto is None
+
+
+def test_an_effect_that_is_unknown_is_null_with_its_reason(pipeline):
+    for desk, history in {
+        "no_result": History().burned().ask("with-no-prices"),
+        "blind": History().trade("unseen", 1, regime=None),
+    }.items():
+        position = pipeline.submit(desk, history.facts).positions[-1]
+        curves(pipeline, desk, position)
+        shown = pipeline.audit.call(panels.equity, desk, position, 0)
+        assert shown["currencies"]["USDT"]["veto_gain"] is None
+        assert shown["unmeasured"] == WHY_UNMEASURED[desk]
 
 
 def test_a_fill_folds_again_only_where_the_veto_has_refused(pipeline):
