@@ -4,7 +4,7 @@ from hashlib import sha256
 
 from ..schemas.base import Record
 from .chance import SIGNIFICANCE, Chance
-from .runs import Run
+from .runs import ClosedTrade, Run
 from .time_order import ALIKE_PNL_USD, ALIKE_TRADES, Ranking, TimeOrder
 from .wording import TextTable, counted, money, number
 
@@ -37,7 +37,9 @@ def falsification(run: Run, chance: Chance, time_order: TimeOrder | None = None)
 
 def fingerprint(run: Run) -> str:
     # Stored results hold the hash of this very spelling.
-    return sha256(ascii(run.trades()).replace("ClosedTrade(", "Trade(").encode()).hexdigest()
+    names = ClosedTrade._fields[: ClosedTrade._fields.index("refused_by") + 1]
+    spelled = (", ".join(f"{n}={getattr(trade, n)!a}" for n in names) for trade in run.trades())
+    return sha256(f"[{', '.join(f'Trade({each})' for each in spelled)}]".encode()).hexdigest()
 
 
 def verdict(chance: Chance, time_order: TimeOrder | None) -> str:

@@ -1,6 +1,6 @@
 """A run holds the decisions and closed trades that a desk's facts give under one policy."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from itertools import compress, islice
@@ -38,7 +38,11 @@ class DecisionRow(NamedTuple):
 
 
 class ClosedTrade(NamedTuple):
-    """Holds what analysis needs of an outcome."""
+    """Holds what analysis needs of an outcome.
+
+    `features` were known at entry, and are what a condition tests. `tags` may have come later.
+    `turnover` is the volume traded: the value of the entries and the exits together.
+    """
 
     signal: str | None
     agent: str
@@ -51,6 +55,26 @@ class ClosedTrade(NamedTuple):
     return_pct: float
     shadow: bool
     refused_by: str | None
+    id: str
+    features: Mapping[str, Any]
+    cost: Decimal
+    fees: Decimal
+    funding: Decimal
+    turnover: Decimal
+    tags: Sequence[str]
+    exit_reason: str | None
+    best_excursion_pct: float | None
+    worst_excursion_pct: float | None
+
+    @classmethod
+    def of(cls, outcome: Outcome | Mapping[str, Any]) -> "ClosedTrade":
+        """Takes an outcome, or a row of the view `outcomes` with its times in microseconds."""
+        row = vars(outcome) if isinstance(outcome, Outcome) else outcome
+        given = {name: row[name] for name in cls._fields}
+        features = given["features"] or {}
+        given["features"] = features if isinstance(features, Mapping) else vars(features)
+        given["tags"] = given["tags"] or ()
+        return cls(**given)
 
 
 @dataclass
@@ -83,9 +107,7 @@ class Run:
             self._add_decision(event)
         elif type(event) is Outcome:
             self._outcome_seqs.append(event.seq)
-            self.outcomes.append(
-                ClosedTrade(*(getattr(event, name) for name in ClosedTrade._fields))
-            )
+            self.outcomes.append(ClosedTrade.of(event))
         elif type(event) is PaperSignal:
             self.paper_signals.add(event.id)
         elif type(event) is Review:

@@ -12,7 +12,7 @@ from ..schemas.market import Tick
 from ..schemas.policy import PolicyChange
 from ..schemas.social import Claim, Launch
 from ..schemas.trading import Fill, Funding, OrderFailed, PaperFill, PaperSignal, Position, Signal
-from .agents import agent_states, instincts, memory, watches
+from .agents import agent_states, instincts, memory, streaks, watches
 from .audit import refusals, scoring, standings
 from .core import policies
 from .core.step import (
@@ -161,6 +161,7 @@ REACTIONS: Reactions = {
     Closed: [
         instincts.on_closed,
         agent_states.on_closed,
+        streaks.on_closed,
         losses.on_closed,
         watches.on_closed,
         memory.on_closed,

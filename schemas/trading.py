@@ -6,6 +6,7 @@ from typing import Literal, Self
 from pydantic import model_validator
 
 from .base import Derived, Fact
+from .features import EntryFeatures
 from .fields import (
     Amount,
     Confidence,
@@ -171,7 +172,8 @@ class Outcome(Derived):
     It is `estimated` if some of it was closed at the last price, with no fill. `risked` is the
     loss at its stop, and `plan` says whose exits a shadow followed. A later outcome with the same
     id supersedes an earlier one. `unpriced_pnl` holds the cost and the proceeds of a part that was
-    closed in another currency with no rate between them, which `pnl` leaves out.
+    closed in another currency with no rate between them, which `pnl` leaves out. `turnover` is
+    the value of its entries and exits together, and `features` is what was known at its entry.
     """
 
     kind = "outcome"
@@ -210,3 +212,5 @@ class Outcome(Derived):
     confidence: float | None = None
     plan: Literal["signal", "mixed", "policy", "strategy"] | None = None
     unpriced_pnl: dict[str, Amount] | None = None
+    turnover: Amount | None = None
+    features: EntryFeatures | None = None

@@ -15,6 +15,7 @@ from ..core.timers import set_timer
 from ..ledger.holdings import credit
 from ..ledger.valuation import Valuation
 from .records import HOLDS_NOTHING, AgentRecord, OutcomeSummary
+from .streaks import extended
 
 # Why a state holds, and until when it surely does, if time alone can end it.
 Holds = tuple[str, int | None] | None
@@ -188,10 +189,7 @@ def on_closed(step: FoldStep, closed: Closed) -> None:
     agent.latest = summary_of(closed)
     if pnl < 0 and _cooked_account_pct(step.state, agent):
         agent.latest.equity = _equity_before(step.state, agent, closed.outcome)
-    if pnl > 0:
-        agent.streak = max(agent.streak, 0) + 1
-    else:
-        agent.streak = min(agent.streak, 0) - 1 if pnl < 0 else 0
+    agent.streak = extended(agent.streak, float(pnl))
     step.touch(agent)
 
 

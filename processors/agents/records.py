@@ -14,6 +14,7 @@ from ..social.records import Award, RecordedFill
 
 TAPE_LINES = 20
 HOLDS_NOTHING = "it holds nothing"
+MAX_STREAKS = 250
 
 
 @dataclass(slots=True)
@@ -112,6 +113,8 @@ class AgentRecord:
     why: str = HOLDS_NOTHING  # it is in that state now, which may not be why it came into it
     latest: OutcomeSummary | None = None
     streak: int = 0  # wins in a row, or losses as a negative
+    # When each of the latest trades closed, and the streak from then on.
+    streaks: list[tuple[int, int]] = field(default_factory=lambda: [(-1, 0)])  # MAX_STREAKS
     busy: deque[tuple[int, str, Decimal]] = field(default_factory=deque)  # states.burnout_s
     busy_pnl: dict[str, Decimal] = field(default_factory=dict)
     regrets: dict[str, int] = field(default_factory=dict)  # until when each holds

@@ -24,6 +24,7 @@ from ..market.prices import price_of
 from ..paper.records import Plan
 from . import reviews
 from .conclusions import emit_decision
+from .features import features_of
 from .gates import conditions, keys, size, veto
 from .gates.limits import limit
 from .gates.plan import wrong_plan
@@ -104,7 +105,9 @@ def decide(
     signal.reducing = (reducing or ZERO) if signal.entry else ZERO
     question = GateQuestion(signal, step.agent(signal.agent), entering, asked.goal, asked.momentum)
     if signal.entry:
-        refusal = _run_limits(step, question, signal.origin.plan) or _run_gates(step, question)
+        origin = signal.origin
+        origin.features = features_of(step, signal, origin.tags, origin.plan)
+        refusal = _run_limits(step, question, origin.plan) or _run_gates(step, question)
         total = None if question.size is None else question.size + (reducing or ZERO)
     else:
         question.gates.append(_REDUCES)
@@ -227,6 +230,7 @@ def judge_fill(step: FoldStep, fill: Fill, entered: Decimal) -> SignalRecord:
     state, agent = step.state, step.agent(fill.agent)
     signal = advisory_signal(fill, step.cause, entered)
     signal.origin.regime = veto.fresh_regime(step, fill.agent, fill.symbol, as_of=step.at)
+    signal.origin.features = features_of(step, signal, fill.tags or [], plan_of(fill))
     question = GateQuestion(signal, agent, signal.size)
     refusal = None
     if is_too_late(state, step.at):

@@ -4,6 +4,7 @@ from decimal import Context, Decimal
 from itertools import islice
 
 from ...schemas.amounts import ZERO, rounded
+from ...schemas.features import EntryFeatures
 from ...schemas.trading import Outcome
 from .records import Contract, StatedPlan, TradeRecord
 
@@ -143,4 +144,12 @@ def outcome_of(trade: TradeRecord, agent: str, closed_at: int, *, shadow: bool) 
         plan=trade.exits.plan if shadow and trade.exits else None,
         estimated=trade.estimated or None,
         unpriced_pnl=dict(islice(trade.unpriced_pnl.items(), _LISTED_ASSETS)) or None,
+        turnover=cost + trade.closed_value,
+        features=origin.features or _features_without_entry(trade, agent),
     )
+
+
+def _features_without_entry(trade: TradeRecord, agent: str) -> EntryFeatures:
+    """Nobody knows when or why a stated position was entered."""
+    side = "long" if trade.side == "buy" else "short"
+    return EntryFeatures(agent=agent, symbol=trade.symbol, side=side)

@@ -5,6 +5,7 @@ from decimal import Decimal
 from typing import Literal
 
 from ...schemas.amounts import ZERO
+from ...schemas.features import EntryFeatures
 from ...schemas.fields import PositionSide, Side
 from ..audit.records import Objections
 
@@ -70,6 +71,7 @@ class Origin:
     tags: list[str] = field(default_factory=list)  # replaced, never changed: copies share it
     plan: StatedPlan | None = None
     objections: Objections | None = None
+    features: EntryFeatures | None = None
 
 
 @dataclass(slots=True)

@@ -63,7 +63,8 @@ def _struct(fields: list[dict[str, Any]]) -> pa.StructType:
 def _field(name: str, shape: Any) -> "pa.Field[Any]":
     if isinstance(shape, list) and len(shape) == 2:
         optional = _arrow_type(shape[1])
-        return pa.field(name, optional, nullable=not pa.types.is_list(optional))
+        is_compound = pa.types.is_list(optional) or pa.types.is_struct(optional)
+        return pa.field(name, optional, nullable=not is_compound)
     return pa.field(name, _arrow_type(shape), nullable=False)
 
 
@@ -106,15 +107,22 @@ def to_arrow(model: type[Event], events: Sequence[Event], **given: list[Any]) ->
             values = [list(map(vars, records or ())) for records in values]
         elif pa.types.is_list(field.type):  # ClickHouse has no null array.
             values = [items or [] for items in values]
+        elif pa.types.is_struct(field.type):  # Nor has it a null tuple.
+            values = [vars(record) if record else _blank(field.type) for record in values]
         columns.append(pa.array(values, field.type))
     return pa.Table.from_arrays(columns, schema=pa.schema(fields))
+
+
+def _blank(record: pa.StructType) -> dict[str, Any]:
+    return {part.name: [] if pa.types.is_list(part.type) else None for part in record}
 
 
 def from_arrow(model: type[Event], table: pa.Table) -> Iterator[tuple[int, int, Event]]:
     """Yields each row's position, seq (0 for a fact) and event."""
     optional = [name for name, field in model.model_fields.items() if field.default is None]
+    empty = [[], {}, *(_blank(f.type) for f in columns_of(model) if pa.types.is_struct(f.type))]
     for row in table.to_pylist(maps_as_pydicts="strict"):
-        row |= {name: None for name in optional if row[name] in ([], {})}
+        row |= {name: None for name in optional if row[name] in empty}
         if model is PolicyChange:
             row["set"] = {key: json.loads(value) for key, value in row["set"].items()}
         elif model is Tick and row["interval_s"]:

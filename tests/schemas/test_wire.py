@@ -65,6 +65,8 @@ def test_the_bytes_are_fastavros_and_the_hash_is_that_of_pydantics_dump(model, d
         field, held = model.model_fields[name], getattr(event, name)
         if value and isinstance(held, list) and hasattr(held[0], "model_copy"):
             value = [held[0].model_copy(update=item) for item in value]
+        elif value and hasattr(held, "model_copy"):
+            value = held.model_copy(update=value)
         choices = [held, value] if field.is_required() else [held, value, field.default]
         event = event.model_copy(update={name: data.draw(st.sampled_from(choices))})
     expected = BytesIO()

@@ -1,0 +1,58 @@
+"""An entry's features are worked out once, from what is known when it is asked for."""
+
+from math import sqrt
+
+from ...schemas.features import WEEKDAYS, EntryFeatures
+from ...schemas.limits import FUTURE_S
+from ...schemas.times import DAY, HOUR, SECOND
+from ..agents.streaks import streak_before
+from ..core.step import FoldStep
+from ..ledger.records import StatedPlan
+from ..market import indicators
+from ..market.prices import has_lapsed, warm_series
+from .records import SignalRecord
+
+_THURSDAY = 3  # the weekday of time 0
+_UNKNOWN = (None, None, None)
+
+
+def features_of(
+    step: FoldStep, signal: SignalRecord, tags: list[str], plan: StatedPlan | None
+) -> EntryFeatures:
+    trend, volatility, volume = _market_in_words(step, signal.symbol)
+    return EntryFeatures(
+        agent=signal.agent,
+        symbol=signal.symbol,
+        side="long" if signal.side == "buy" else "short",
+        tag=tags,
+        weekday=WEEKDAYS[(step.at // DAY + _THURSDAY) % 7],
+        hour=step.at % DAY // HOUR,
+        size=None if signal.size is None else float(signal.size),
+        leverage=plan and plan.leverage,
+        confidence=plan and plan.confidence,
+        streak=streak_before(step.agent(signal.agent), step.at),
+        trend=trend,
+        volatility=volatility,
+        volume=volume,
+    )
+
+
+def _market_in_words(step: FoldStep, symbol: str) -> tuple[str | None, str | None, str | None]:
+    """Bars that ended long before the entry, or went on after it, say nothing of its market."""
+    state, policy = step.state, step.state.policy.market
+    series = warm_series(state, symbol)
+    if series is None or series.time > step.at + FUTURE_S * SECOND:
+        return _UNKNOWN
+    bars, typical = series.indicators, indicators.volatility(series.indicators)
+    if not typical or has_lapsed(state, series, step.at, policy.middle_span):
+        return _UNKNOWN
+    move = indicators.return_over(bars, policy.long_span) / (typical * sqrt(policy.long_span))
+    return (
+        "down" if move < -0.5 else "up" if move > 0.5 else "flat",
+        _level(sqrt(bars.variance_short) / typical, 0.8, 1.1),
+        _level(indicators.relative_volume(bars), 0.7, 1.2) if bars.mean_volume else None,
+    )
+
+
+def _level(ratio: float, low: float, high: float) -> str:
+    return "low" if ratio < low else "high" if ratio > high else "normal"
