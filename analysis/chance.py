@@ -10,16 +10,18 @@ the gain must also stand out for its steadiness, which is its size against its o
 stretch of trades to the next. This studentizes the test.
 """
 
+from collections.abc import Sequence
 from math import isqrt
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..schemas.base import Record
-from .runs import VETO, Run
+from .runs import VETO, ClosedTrade, Run
 
 SIGNIFICANCE = 0.05
 MAX_SHIFTS = 2000
+_DRAWDOWN_SHIFTS = 200
 RETURN_POINTS = "points of return"
 
 
@@ -50,6 +52,31 @@ class Chance(Record):
     gain: float
     chance_gain: float
     placings: Placings
+
+
+class AtRandom(Record):
+    """Holds the means over the shifts of a brake's refusals and cuts, and their own rank."""
+
+    net_pnl: float
+    max_drawdown: float
+    placings: Placings
+
+
+def at_random(trades: Sequence[ClosedTrade], kept: Sequence[float]) -> AtRandom:
+    """Takes trades at full size, in order of entry, and the share of each that a brake left."""
+    results, shares = np.array([float(trade.pnl) for trade in trades]), np.array(kept)
+    closes = np.array([trade.closed_at for trade in trades])
+    order = closes.argsort(kind="stable")
+    is_last_of_its_time = np.append(np.diff(closes[order]) > 0, True)
+    drawdowns = []
+    for shift in _evenly(min(len(trades), _DRAWDOWN_SHIFTS), len(trades)):
+        curve = (np.roll(shares, shift) * results)[order].cumsum()[is_last_of_its_time]
+        drawdowns.append((np.maximum.accumulate(curve.clip(0)) - curve).max())
+    return AtRandom(
+        net_pnl=results.sum() * shares.mean(),
+        max_drawdown=float(np.mean(drawdowns)),
+        placings=shifted(results, 1 - shares),
+    )
 
 
 def against_chance(run: Run) -> Chance:

@@ -47,12 +47,15 @@ class ObeyingFold:
 
     def __init__(self, pinned: Mapping[str, Any], past: Past | None) -> None:
         self._pinned = pinned
-        self._real = Fold("analysis", pinned=pinned, past=past)
+        self.real = self._new_fold(None, past)
         self._obeyed: Fold | None = None
         self._resized: set[tuple[str, str]] = set()  # agents and assets whose books have parted
         self._dropped: dict[str, str] = {}  # the signals that were not traded, and who refused
         self._unbooked: set[str] = set()  # the facts that were left out, which no void can name
         self._forgone: dict[int, Outcome] = {}  # what they really made, by seq
+
+    def _new_fold(self, state: DeskState | None, past: Past | None) -> Fold:
+        return Fold("analysis", state, self._pinned, past)
 
     @property
     def has_parted(self) -> bool:
@@ -61,30 +64,30 @@ class ObeyingFold:
     def over(self, entries: Iterable[tuple[int, Fact]]) -> Iterator[Derived]:
         for is_fill, some in groupby(entries, lambda entry: type(entry[1]) is Fill):
             if self._obeyed is None and not is_fill:
-                for _, _, events in self._real.over(some):
+                for _, _, events in self.real.over(some):
                     yield from events
             else:
                 for position, fact in some:
-                    yield from self._apply(fact, position)
+                    yield from self.apply(fact, position)
 
-    def _apply(self, fact: Fact, position: int) -> list[Derived]:
-        real = self._real
+    def apply(self, fact: Fact, position: int) -> list[Derived]:
+        real = self.real
         if self._obeyed is None:
             if type(fact) is not Fill or not is_braked(real.state, _agent(real.state, fact)):
                 return real.apply(fact, position)
             state = load_state(dump_state(real.state))
-            self._obeyed = Fold("analysis", state, self._pinned, Tape(state, real.past))
+            self._obeyed = self._new_fold(state, Tape(state, real.past))
         with localcontext(EXACT):
             return list(self._obey(self._obeyed, fact, position))
 
     def finish(self) -> list[Derived]:
         if self._obeyed is None:
-            return self._real.finish()
-        self._note(self._real.finish())
+            return self.real.finish()
+        self._note(self.real.finish())
         return [*self._obeyed.finish(), *self._forgone.values()]
 
     def _obey(self, obeyed: Fold, fact: Fact, position: int) -> Iterator[Derived]:
-        real, kept = self._real, _Kept(None)
+        real, kept = self.real, _Kept(None)
         given: Fact | None = fact
         if isinstance(fact, Fill | Funding | Position):
             fact_is_sound = real.novelty(fact) == "new" and not objection(real.state, fact)
@@ -119,10 +122,10 @@ class ObeyingFold:
                     self._forgone.pop(seq, None)
 
     def _holding(self, fact: Fill | Funding | Position | Signal) -> tuple[str, str]:
-        return fact.agent, contract_of(self._real.state, fact.symbol, fact.agent).base
+        return fact.agent, contract_of(self.real.state, fact.symbol, fact.agent).base
 
     def _fill(self, state: DeskState, given: Fill) -> _Kept:
-        real = self._real.state
+        real = self.real.state
         fill, is_resized = resolved(real, given), self._holding(given) in self._resized
         if confirmations.is_counted(real, fill):
             return _Kept(None if is_resized else given)
@@ -174,7 +177,7 @@ class ObeyingFold:
 
     def _scaled(self, state: DeskState, fact: Fill | Funding | Position) -> Fact | None:
         """Funding and a stated position shrink with the holding that they are about."""
-        real = self._real.state
+        real = self.real.state
         symbol = resolved(real, fact).symbol
         was, now = (
             sum((trade.quantity for trade in each.agents[fact.agent].trades_in(symbol)), ZERO)
@@ -189,12 +192,12 @@ class ObeyingFold:
 
     def _signal(self, state: DeskState, signal: Signal) -> Signal:
         """An exit from what was never entered must not be taken for an entry."""
-        real = signals.find(self._real.state, signal.identity())
+        real = signals.find(self.real.state, signal.identity())
         if real is None or (real.entry and not real.reducing):
             return signal
         if not real.entry:
             return _changed(signal, {"intent": "stop" if signal.intent == "stop" else "exit"})
-        was, now = (_held(s, real, real.position_side) for s in (self._real.state, state))
+        was, now = (_held(s, real, real.position_side) for s in (self.real.state, state))
         size = (real.size or ZERO) + (real.reducing * now / was if was else ZERO)
         return _changed(signal, {"size": canonical(size)})
 
@@ -228,6 +231,7 @@ def _with_finding(
         "reason": finding.refusal or "allowed",
         "refused_by": finding.refusal,
         "size": finding.size,
+        "codes": [finding.code] if finding.refusal else decision.codes,
         "summary": f"would have {verb}: {finding.gate.detail}",
         "gates": [finding.gate] if finding.refusal else [finding.gate, *decision.gates[1:]],
     }

@@ -10,7 +10,8 @@ from ..schemas.agents import Instinct
 from ..schemas.amounts import ZERO
 from ..schemas.base import Record
 from ..schemas.fields import Amount, Micros
-from . import falsify, summary, wording
+from . import brake, falsify, summary, wording
+from .brake import Brake
 from .chance import against_chance
 from .charts import Chart, Span, density_chart, step_chart
 from .falsify import Falsification
@@ -47,6 +48,7 @@ class Report(Summary):
     outdated_falsify: Falsification | None
     vetoed_trades: list[RefusedTrade]
     reconciliation: list[Reconciliation] = []
+    brake: Brake | None = None
 
 
 def report_of(actual: Run, unvetoed: Run, latest: Falsification | None) -> Report:
@@ -63,8 +65,7 @@ def _vetoed_trades(run: Run) -> list[RefusedTrade]:
     vetoed = []
     for trade in run.refused():
         if trade.refused_by == VETO:
-            fields = trade._asdict()
-            del fields["refused_by"]
+            fields = {k: v for k, v in trade._asdict().items() if k in RefusedTrade.model_fields}
             decision = run.decisions.get(trade.signal or "")
             vetoed.append(RefusedTrade(**fields, why=decision.summary if decision else ""))
     return vetoed
@@ -93,6 +94,7 @@ def page(title: str, report: Report, actual: Run, unvetoed: Run) -> str:
         instinct_charts=_instinct_charts(actual.instincts, span),
         vetoed=_vetoed_table(report.vetoed_trades[-MAX_ROWS:]),
         partings=partings(report.reconciliation),
+        brake=brake,
         falsify=falsify,
         wording=wording,
     )

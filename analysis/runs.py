@@ -1,7 +1,7 @@
 """A run holds the decisions and closed trades that a desk's facts give under one policy."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from itertools import compress, islice
 from typing import Any, NamedTuple
@@ -35,6 +35,7 @@ class DecisionRow(NamedTuple):
     refused_by: str | None
     size: Decimal | None
     summary: str
+    codes: list[str] | None
 
 
 class ClosedTrade(NamedTuple):
@@ -119,6 +120,11 @@ class Run:
         elif type(event) is Correction:
             self._withdraw(event)
 
+    def finish(self, fold: ObeyingFold) -> None:
+        for event in fold.finish():
+            self.add(event)
+        self.is_obeyed = fold.has_parted
+
     def _withdraw(self, correction: Correction) -> None:
         withdrawn = set(correction.withdrawn)
         self._rejections -= withdrawn
@@ -145,6 +151,24 @@ class Run:
         too_late = any(gate.gate == "history" for gate in decision.gates)
         if too_late or not BLIND.isdisjoint(decision.codes or ()):
             self.blind.add(signal)
+
+    def between(self, since: int, until: int) -> "Run":
+        """Keeps the trades that were entered from `since` on and before `until`."""
+        # A fill that came late has a decision of the time of its arrival.
+        entered = {trade.signal: trade.opened_at for trade in self.outcomes if not trade.shadow}
+        decisions = {
+            signal: decision
+            for signal, decision in self.decisions.items()
+            if since <= entered.get(signal, decision.time) < until
+        }
+        return replace(
+            self,
+            decisions=decisions,
+            outcomes=[trade for trade in self.outcomes if since <= trade.opened_at < until],
+            unjudged=self.unjudged & decisions.keys(),
+            blind=self.blind & decisions.keys(),
+            cut=self.cut & decisions.keys(),
+        )
 
     def gate_against(self, signal: str | None) -> str | None:
         """Names the gate that refused a signal, whatever the owner said afterwards."""
@@ -205,18 +229,19 @@ def run_of(events: Iterable[Derived]) -> Run:
 
 def refold(facts: Iterable[Fact], pinned: Mapping[str, Any] | None = None) -> Run:
     """Folds facts from the start, with `pinned` policy keys winning over every policy fact."""
-    return _runs(facts, pinned or {})[0]
+    return whole_runs(facts, [pinned or {}])[0]
 
 
 def with_and_without_veto(
     facts: Iterable[Fact], pinned: Mapping[str, Any] | None = None
 ) -> tuple[Run, Run]:
     """Folds under both policies in one pass. They are one run if the veto refused nothing."""
-    actual, unvetoed = _runs(facts, pinned or {}, {**(pinned or {}), **WITHOUT_VETO})
+    actual, unvetoed = whole_runs(facts, [pinned or {}, {**(pinned or {}), **WITHOUT_VETO}])
     return actual, unvetoed if actual.veto_spoke else actual
 
 
-def _runs(facts: Iterable[Fact], *policies: Mapping[str, Any]) -> list[Run]:
+def whole_runs(facts: Iterable[Fact], policies: Iterable[Mapping[str, Any]]) -> list[Run]:
+    """Gives every fact to a fold for each policy, in one pass."""
     # Facts that can be read again need not be kept for a restatement.
     past = None if isinstance(facts, Iterator) else Reread(facts)
     folds = [(Run(), ObeyingFold(pinned, past)) for pinned in policies]
@@ -226,7 +251,5 @@ def _runs(facts: Iterable[Fact], *policies: Mapping[str, Any]) -> list[Run]:
             for event in fold.over(batch):
                 run.add(event)
     for run, fold in folds:
-        for event in fold.finish():
-            run.add(event)
-        run.is_obeyed = fold.has_parted
+        run.finish(fold)
     return [run for run, _ in folds]

@@ -1,5 +1,6 @@
 """Sets a desk's results with and without the veto, side by side."""
 
+from collections.abc import Container
 from typing import Literal, NamedTuple
 
 from ..schemas.base import Record
@@ -18,6 +19,11 @@ WHY_UNMEASURED: dict[Unmeasured, str] = {
     ),
     "unjudged": "a refused signal never got the advisor's verdict, so the runs cannot be compared",
 }
+OBEYED = (
+    "A bot's entries were dropped or made smaller as its limits say, and its exits with them. That "
+    "is approximate: it keeps the bot's times and prices, and adds no trade that the bot might "
+    "have made instead."
+)
 
 
 class Refusals(NamedTuple):
@@ -37,6 +43,16 @@ class Refusals(NamedTuple):
         return "blind" if self.blind >= self.entries > 0 else None
 
 
+def refusals_by(gates: Container[str | None], run: Run) -> Refusals:
+    refused = {signal for signal in run.decisions if run.gate_against(signal) in gates}
+    return Refusals(
+        entries=sum(decision.entry for decision in run.decisions.values()),
+        blind=len(run.blind),
+        refused=len(refused),
+        with_result=len(refused.intersection(trade.signal for trade in run.outcomes)),
+    )
+
+
 class Summary(Record):
     """The runs are not `comparable` if signals that the veto stopped now lack verdicts.
 
@@ -54,10 +70,7 @@ class Summary(Record):
 def summarize(actual: Run, unvetoed: Run) -> Summary:
     with_it, without_it = result_of(actual, actual), result_of(unvetoed, actual)
     gained, comparable = gain(with_it, without_it), unvetoed.unjudged <= actual.unjudged
-    vetoed = {signal for signal in actual.decisions if actual.gate_against(signal) == VETO}
-    known = vetoed.intersection(trade.signal for trade in actual.outcomes)
-    refusals = Refusals(with_it.signals, with_it.blind, len(vetoed), len(known))
-    unmeasured = refusals.unmeasured(comparable, any(gained.values()))
+    unmeasured = refusals_by([VETO], actual).unmeasured(comparable, any(gained.values()))
     return Summary(
         with_veto=with_it,
         without_veto=without_it,
@@ -133,11 +146,7 @@ def caveats(columns: dict[str, Result]) -> list[str]:
             ": it had too few bars from just before them. Give bars and trades in one command."
         )
     if any(result.obeyed for result in columns.values()):
-        said.append(
-            "A bot's entries were dropped or made smaller as its limits say, and its exits with "
-            "them. That is approximate: it keeps the bot's times and prices, and adds no trade "
-            "that the bot might have made instead."
-        )
+        said.append(OBEYED)
     for title, result in columns.items():
         if estimated := sum(each.estimated for each in result.currencies.values()):
             said.append(

@@ -10,6 +10,7 @@ from ..schemas.base import Record
 from ..schemas.errors import BadInput
 from ..schemas.fields import Amount, Micros
 from ..schemas.policy import Policy, Setting
+from ..schemas.times import LATEST
 from .cores import OnSteps, on_all_cores, unwatched
 from .results import Result, gain, result_of
 from .runs import DecisionRow, Run, refold
@@ -21,6 +22,10 @@ PICKING_WARNING = (
     "the best of several values, picked on the history that ranked them, owes part of its lead to "
     "luck; check it on a period that played no part in the choice"
 )
+_MILD_MODES = {
+    "advise": "only advises, and refuses nothing",
+    "audited": "refuses only once its own record has earned that",
+}
 
 
 class Decided(Record):
@@ -68,16 +73,48 @@ def policies_of(choices: Mapping[str, Sequence[Setting]]) -> list[dict[str, Sett
             f"these values make {count:,} policies, and one what-if may try {MAX_POLICIES}; "
             "give fewer"
         )
-    policies = [dict(zip(choices, values, strict=True)) for values in product(*choices.values())]
+    combined = (dict(zip(choices, values, strict=True)) for values in product(*choices.values()))
+    policies = list(map(_enforced, combined))
     for pinned in policies:
         Policy().changed(pinned)
     return policies
 
 
+def _enforced(pinned: dict[str, Setting]) -> dict[str, Setting]:
+    """A rule only advises by default, and one that is tried is meant to refuse."""
+    names = (key.removesuffix(".when") for key in pinned if is_condition(key) and pinned[key])
+    return pinned | {f"{name}.mode": "enforce" for name in names if f"{name}.mode" not in pinned}
+
+
+def is_condition(key: str) -> bool:
+    return key.startswith("rules.") and key.endswith(".when")
+
+
+def advising_rules(outcome: WhatIf) -> list[str]:
+    """Says of each rule that was tried in a mode with no say why it may change nothing."""
+    modes = {
+        key.split(".")[1]: mode
+        for variant in outcome.variants
+        for key, mode in variant.set.items()
+        if key.startswith("rules.") and key.endswith(".mode") and mode in _MILD_MODES
+    }
+    return [
+        f"With mode={mode}, the rule {name} {_MILD_MODES[str(mode)]}; leave the mode out to see "
+        "what enforcing it would do."
+        for name, mode in modes.items()
+    ]
+
+
 def what_if(
-    facts: Spool, policies: Sequence[dict[str, Setting]], advance: OnSteps = unwatched
+    facts: Spool,
+    policies: Sequence[dict[str, Setting]],
+    advance: OnSteps = unwatched,
+    since: int = 0,
+    until: int = LATEST,
 ) -> WhatIf:
-    with closing(on_all_cores(partial(refold, facts), [{}, *policies], advance)) as runs:
+    """Every fact is folded, and the trades entered from `since` on and before `until` count."""
+    with closing(on_all_cores(partial(refold, facts), [{}, *policies], advance)) as whole:
+        runs = (run.between(since, until) for run in whole)
         actual = next(runs)
         result = result_of(actual, actual)
         variants = [

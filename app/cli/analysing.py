@@ -3,19 +3,25 @@
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from decimal import Decimal
 from hashlib import sha256
 from itertools import islice
 from pathlib import Path
+from typing import Annotated
 
-from pydantic import ValidationError
+import typer
+from pydantic import TypeAdapter, ValidationError
 
+from ...analysis.cash import WithCash
 from ...analysis.falsify import Falsification
 from ...analysis.findings import Reconciliation, partings
-from ...analysis.spool import Spool, spooled
+from ...analysis.spool import Facts, Spool, spooled
 from ...processors.core.state import DeskState
 from ...schemas.base import Fact
 from ...schemas.errors import BadInput
+from ...schemas.fields import Positive
 from ...sources.files.options import Options
+from ...sources.files.staging import Staged
 from ..runtime.pipeline import open_pipeline
 from ..runtime.reconciliation import reconcile
 from ..runtime.rehearsal import unknown_contracts
@@ -27,6 +33,42 @@ _NICENESS = 10
 _FACTS_PER_STEP = 500
 
 
+CashFlag = Annotated[
+    str | None,
+    typer.Option("--cash", metavar="AMOUNT", help="What each account starts with, for limits."),
+]
+
+
+@contextmanager
+def chosen_facts(
+    settings: Settings, files: list[str] | None, options: Options, cash: str | None
+) -> Iterator[tuple[Facts, list[Reconciliation]]]:
+    """Gives the facts of these files and how their figures fit, or with none the desk's facts."""
+    amount = None if cash is None else _amount(cash)
+    if files:
+        with _file_facts(files, options) as (staged, reconciled):
+            amount = amount or _stated_cash(staged)
+            yield WithCash(staged, amount) if amount else staged, reconciled
+    elif options != Options():
+        raise BadInput("these flags say how to read files, and no file is given; leave them out")
+    else:
+        with desk_facts(settings) as copy:
+            yield WithCash(copy, amount) if amount else copy, []
+
+
+def _amount(cash: str) -> Decimal:
+    try:
+        return TypeAdapter[Decimal](Positive).validate_python(cash)
+    except ValidationError:
+        raise BadInput(f"--cash takes an amount above 0, like 2500, not {cash[:40]!r}") from None
+
+
+def _stated_cash(staged: Staged) -> Decimal | None:
+    """Gives the starting balance that all files of trades agree on, unless a fact states one."""
+    stated = {file.starting_cash for file in staged.files if file.kind == "fills"}
+    return stated.pop() if len(stated) == 1 and not any(staged.of_kind("agent")) else None
+
+
 @contextmanager
 def desk_facts(settings: Settings) -> Iterator[Spool]:
     """Copies the desk's facts, and closes the log again before the long work starts."""
@@ -34,7 +76,7 @@ def desk_facts(settings: Settings) -> Iterator[Spool]:
     with ExitStack() as stack:
         with open_pipeline(settings) as pipeline:
             facts = stack.enter_context(
-                spooled(Watched("Reading the log", pipeline.facts(settings.desk)))
+                spooled(_shown("Reading the log", pipeline.facts(settings.desk)))
             )
         if not facts.count:
             raise BadInput(
@@ -45,9 +87,9 @@ def desk_facts(settings: Settings) -> Iterator[Spool]:
 
 
 @contextmanager
-def file_facts(
+def _file_facts(
     paths: list[str], options: Options
-) -> Iterator[tuple[Iterable[Fact], list[Reconciliation]]]:
+) -> Iterator[tuple[Staged, list[Reconciliation]]]:
     """Gives the facts that these files would put on an empty desk, and how their figures fit."""
     _lower_priority()
     with ExitStack() as stack:
@@ -66,7 +108,7 @@ def file_facts(
             terminal.warn(warning)
         # A report is often passed on, so it names no folder.
         named = [own.model_copy(update={"file": Path(own.file).name}) for own in reconciled]
-        yield Watched("Folding", staged, len(staged)), [own for own in named if own.findings]
+        yield staged, [own for own in named if own.findings]
 
 
 def _lower_priority() -> None:
@@ -74,22 +116,36 @@ def _lower_priority() -> None:
     os.nice(max(_NICENESS - os.nice(0), 0))
 
 
-class Watched:
-    """Gives the same facts, and shows progress while they are read for the first time."""
+def _shown(stage: str, facts: Iterable[Fact], total: int | None = None) -> Iterator[Fact]:
+    rest = iter(facts)
+    with terminal.progress(stage, total) as advance:
+        while batch := list(islice(rest, _FACTS_PER_STEP)):
+            yield from batch
+            advance(len(batch))
 
-    def __init__(self, stage: str, facts: Iterable[Fact], total: int | None = None) -> None:
-        self._stage, self._facts, self._total = stage, facts, total
-        self._is_read = False
+
+class Watched:
+    """Gives the same facts, and shows the progress of each pass but those within another."""
+
+    def __init__(self, facts: Facts) -> None:
+        self._facts = facts
+        self._is_shown = False
 
     def __iter__(self) -> Iterator[Fact]:
-        was_read, self._is_read = self._is_read, True
-        return iter(self._facts) if was_read else self._shown(iter(self._facts))
+        return iter(self._facts) if self._is_shown else self._pass()
 
-    def _shown(self, rest: Iterator[Fact]) -> Iterator[Fact]:
-        with terminal.progress(self._stage, self._total) as advance:
-            while batch := list(islice(rest, _FACTS_PER_STEP)):
-                yield from batch
-                advance(len(batch))
+    def __len__(self) -> int:
+        return len(self._facts)
+
+    def of_kind(self, kind: str) -> Iterator[Fact]:
+        return self._facts.of_kind(kind)
+
+    def _pass(self) -> Iterator[Fact]:
+        self._is_shown = True
+        try:
+            yield from _shown("Folding", self._facts, len(self._facts))
+        finally:
+            self._is_shown = False
 
 
 def keep_falsification(settings: Settings, result: Falsification) -> None:

@@ -1,5 +1,6 @@
 """The analysis tables, printed."""
 
+from ...analysis.brake import Brake, brake_table, notes, verdicts
 from ...analysis.summary import (
     Summary,
     caveats,
@@ -14,6 +15,14 @@ from . import terminal
 
 def print_table(table: TextTable) -> None:
     terminal.print_table(table.headers, table.rows, right=table.headers[table.labels :])
+
+
+def print_brake(brake: Brake) -> None:
+    if (table := brake_table(brake)).rows:
+        print_table(table)
+        terminal.say()
+        for line in (*verdicts(brake), *notes(brake), ""):
+            terminal.say(line)
 
 
 def print_summary(summary: Summary) -> None:

@@ -90,6 +90,8 @@ def read_backtest_result(
     for name, result in strategies.items():
         candle_s = _candle_s(name, result)
         summary.interval_s = candle_s
+        if type(cash := result.get("starting_balance")) in (int, Decimal) and 0 < cash < 10**18:
+            summary.starting_cash = rounded(Decimal(cash))
         pairs = defaultdict(list)
         for number, given in enumerate(result["trades"], 1):
             with of_trade(number):

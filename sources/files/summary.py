@@ -54,6 +54,7 @@ class FileSummary:
     figures: set[Figure] = field(default_factory=set)
     left_out: "array[int]" = field(default_factory=lambda: array("q"))
     totals: dict[Total, Decimal] = field(default_factory=dict)
+    starting_cash: Decimal | None = None
     _warnings: dict[str, int | None] = field(default_factory=dict)
     _repeats: Counter[str] = field(default_factory=Counter)
 

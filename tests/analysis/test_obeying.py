@@ -72,7 +72,7 @@ def test_limits_that_never_bind_change_nothing_even_across_a_void():
     desk.given("void", ids=[fact.identity() for fact in desk.facts[1:4]], reason="a slip")
     run, result = tried(desk, max_order=10**6)
     assert result == result_of(*[refold(desk.facts)] * 2)
-    assert [trade.pnl for trade in run.outcomes] == [1000, -250]
+    assert [trade.pnl for trade in run.trades()] == [1000, -250]
 
 
 def test_a_void_may_name_fills_that_were_dropped():

@@ -35,7 +35,7 @@ def run(
         terminal.warn(falsify.LEVELS_WARNING)
     time_order = None
     with desk_facts(settings) as facts:
-        actual = refold(Watched("Folding", facts, facts.count))
+        actual = refold(Watched(facts))
         if actual.paper_signals and shuffles:
             with terminal.progress("Orders of the bars traded", shuffles + 1) as advance:
                 time_order = against_shuffles(facts, shuffle, shuffles, seed, advance)

@@ -5,16 +5,14 @@ from typing import Annotated
 
 import typer
 
-from ....analysis.findings import Reconciliation
+from ....analysis.brake import fold_with_brakes
 from ....analysis.report import page, report_of
-from ....analysis.runs import with_and_without_veto
 from ....analysis.wording import counted, spelled_policy
 from ....schemas.errors import BadInput
-from ....sources.files.options import Options
 from .. import file_flags, terminal
-from ..analysing import Watched, desk_facts, file_facts, latest_falsification
+from ..analysing import CashFlag, Watched, chosen_facts, latest_falsification
 from ..options import AsJson, Assignments, policy_changes, settings_of
-from ..summaries import print_summary
+from ..summaries import print_brake, print_summary
 
 _NAMES_SHOWN = 3
 
@@ -29,6 +27,7 @@ def run(
         Path, typer.Option("--output", "--out", "-o", dir_okay=False, help="The file to write.")
     ] = Path("hotstove-report.html"),
     assignments: Assignments = None,
+    cash: CashFlag = None,
     symbol: file_flags.SymbolFlag = None,
     agent: file_flags.AgentFlag = None,
     zone: file_flags.ZoneFlag = None,
@@ -48,26 +47,22 @@ def run(
     options = file_flags.file_options(
         symbol, zone, interval, dates, decimal, agent, negative_fees, kind, columns
     )
-    if not files and options != Options():
-        raise BadInput("these flags say how to read files, and no file is given; leave them out")
     _check_output(output, files or [])
-    reconciled: list[Reconciliation] = []
-    if files:
-        with file_facts(files, options) as (facts, reconciled):
-            actual, unvetoed = with_and_without_veto(facts, pinned)
-    else:
-        with desk_facts(settings) as copy:
-            actual, unvetoed = with_and_without_veto(Watched("Folding", copy, copy.count), pinned)
+    with chosen_facts(settings, files, options, cash) as (facts, reconciled):
+        actual, unvetoed, brake = fold_with_brakes(Watched(facts), pinned)
     if files and actual.rejected:
         terminal.warn(f"{counted(actual.rejected, 'fact')} rejected; `hotstove ingest` says why")
-    latest = None if files or pinned else latest_falsification(settings)
-    report = report_of(actual, unvetoed, latest).model_copy(update={"reconciliation": reconciled})
+    latest = None if files or pinned or cash else latest_falsification(settings)
+    report = report_of(actual, unvetoed, latest).model_copy(
+        update={"reconciliation": reconciled, "brake": brake}
+    )
     title = _named(files) if files else f"desk {settings.desk}"
     title += f", with {spelled_policy(pinned)}" if pinned else ""
     output.write_text(page(terminal.safe(title), report, actual, unvetoed), encoding="utf-8")
     if as_json:
         terminal.print_json({"path": str(output), **report.model_dump(mode="json")})
         return
+    print_brake(brake)
     print_summary(report)
     terminal.say(report.falsify.verdict, "bold")
     vetoed = counted(len(report.vetoed_trades), "vetoed trade")
