@@ -4,12 +4,13 @@ import json
 from collections.abc import Iterable, Iterator
 
 from ..processors.audit.standings import record_clauses
+from ..schemas.agents import Instinct
 from ..schemas.amounts import plain
 from ..schemas.decisions import Decision, Neighbour, Verdict
 from ..schemas.social import Claim, FactCheck
 from ..schemas.trading import Fill, Outcome, PaperFill
 from .explain import ClaimExplanation, Explanation, SignalExplanation, TradeExplanation, Voiding
-from .wording import counted, moment, money, number, one_line, price
+from .wording import counted, moment, money, monies, number, one_line, price
 
 Sections = Iterator[tuple[str, Iterable[str]]]
 
@@ -92,7 +93,12 @@ def _signal_sections(story: SignalExplanation) -> Sections:
     if story.outcome:
         title = "Shadow: what it would have made" if story.outcome.shadow else "Outcome"
         yield title, _outcome(story.outcome)
-    yield "Instincts", (f"{i.name} is now {i.score:.2f} ({i.band})" for i in story.instincts)
+    yield "Instincts", map(_instinct, story.instincts)
+
+
+def _instinct(change: Instinct) -> str:
+    score = f"{change.name} is now {change.score:.2f} ({change.band})"
+    return f"{score}, and its trades have come to {monies(change.pnl or {})}"
 
 
 def _trade_head(story: TradeExplanation) -> Iterator[str]:

@@ -12,7 +12,7 @@ from ..schemas.market import Tick
 from ..schemas.policy import PolicyChange
 from ..schemas.social import Claim, Launch
 from ..schemas.trading import Fill, Funding, OrderFailed, PaperFill, PaperSignal, Position, Signal
-from .agents import agent_states, instincts, memory, streaks, watches
+from .agents import agent_states, habits, instincts, memory, streaks, watches
 from .audit import refusals, scoring, standings
 from .core import policies
 from .core.step import (
@@ -27,7 +27,7 @@ from .core.step import (
 )
 from .decisions import conclusions, deciding, reviews, spend
 from .decisions.gates import size
-from .knowledge import chunks, learning, reflections
+from .knowledge import chains, chunks, learning, reflections
 from .ledger import (
     account,
     booking,
@@ -109,7 +109,7 @@ REACTIONS: Reactions = {
     PolicyChange: [policies.on_policy],
     Halt: [halts.on_halt],
     Resume: [losses.on_resume],
-    Signal: [memory.on_signal, deciding.on_signal],
+    Signal: [memory.on_signal, chains.on_signal, deciding.on_signal],
     Verdict: [reviews.on_verdict, memory.on_verdict, learning.on_verdict, spend.on_verdict],
     Override: [conclusions.on_override],
     Fill: [account.before_booking, _on_fill, account.after_booking],
@@ -120,7 +120,7 @@ REACTIONS: Reactions = {
     Income: _reported(account.before_booking, payments.on_income, account.after_booking),
     Transfer: [account.on_transfer],
     OrderFailed: [memory.on_order_failed, trading.on_order_failed, reservations.on_order_failed],
-    Launch: [dumps.on_launch],
+    Launch: [dumps.on_launch, chains.on_launch],
     Claim: [claims.on_claim, calls.on_claim],
     Turn: [memory.on_turn],
     Observation: [chunks.on_observation, spend.on_observation],
@@ -146,6 +146,7 @@ REACTIONS: Reactions = {
         agent_states.on_booked,
         watches.on_booked,
         memory.on_booked,
+        chains.on_booked,
         evidence.on_booked,
         claims.on_booked,
         calls.on_booked,
@@ -165,6 +166,7 @@ REACTIONS: Reactions = {
         losses.on_closed,
         watches.on_closed,
         memory.on_closed,
+        habits.on_closed,
         calls.on_closed,
         learning.remember,
         learning.keep_score,

@@ -8,7 +8,8 @@ from .base import Derived, Fact
 from .fields import Confidence, Micros, Name, Number, Symbol
 from .limits import REFLECTION_CHARS
 
-REFLECTION = "reflection"  # the source of a reflection's chunk
+REFLECTION = "reflection"  # the source and the category of a reflection's chunk
+LESSON = "lesson"  # the category of a chunk about one real trade
 REFUSAL = "refusal"  # the category of a chunk about one refused entry, which was never traded
 ON_CHAIN = "on_chain"  # the tag of advice that is of no use on an exchange
 

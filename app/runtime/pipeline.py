@@ -8,10 +8,12 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from ...processors.core import signals
+from ...processors.knowledge.chains import is_on_chain
 from ...processors.strategies import with_strategy_version
 from ...processors.views.context import agent_context
 from ...processors.views.desk import desk_view
 from ...processors.views.limits import trading_view
+from ...processors.views.trades import Setup
 from ...schemas import ids
 from ...schemas.agents import Agent
 from ...schemas.base import Derived, Fact
@@ -19,11 +21,14 @@ from ...schemas.clock import now
 from ...schemas.corrections import Void
 from ...schemas.decisions import Decision, Override
 from ...schemas.errors import BadInput
+from ...schemas.fields import Side
 from ...schemas.halts import Halt, Resume
 from ...schemas.jsonl import to_fact
 from ...schemas.knowledge import Observation
+from ...schemas.limits import NAME_CHARS
 from ...schemas.market import Tick
 from ...schemas.policy import Policy, PolicyChange
+from ...schemas.symbols import normal_symbol
 from ...schemas.times import to_iso
 from ...sources.feeds.wallet import without_secrets
 from ...streams import replay
@@ -233,6 +238,7 @@ class Pipeline:
         text: str | None = None,
         at: Derived | None = None,
         agent: str | None = None,
+        reflections: bool = True,
     ) -> "Brief":
         """The knowledge brief now, or with nothing that was written after the event `at`.
 
@@ -241,19 +247,35 @@ class Pipeline:
         with self.desks.get(desk) as view:
             state = view.state
             clock, seq = (state.clock, state.seq) if at is None else (at.time, at.seq)
-            policy = state.policy
+            policy, on_chain = state.policy, bool(chain) or is_on_chain(state, agent)
         self.catch_up(desk)
         self.knowledge.catch_up(desk)
-        return self.knowledge.call(_brief, desk, symbol, chain, clock, policy, text, seq, agent)
+        reader = {"agent": agent, "on_chain": on_chain, "reflections": reflections}
+        return self.knowledge.call(_brief, desk, symbol, chain, clock, policy, text, seq, reader)
 
-    def context(self, desk: str, agent: str, *, may_be_new: bool = False) -> dict[str, Any]:
-        """An unknown name is taken for a slip, unless the agent `may_be_new`."""
+    def context(
+        self,
+        desk: str,
+        agent: str,
+        symbol: str | None = None,
+        side: Side | None = None,
+        *,
+        may_be_new: bool = False,
+    ) -> dict[str, Any]:
+        """With a symbol or a side, it holds the agent's trades that are most like them.
+
+        An unknown name is taken for a slip, unless the agent `may_be_new`.
+        """
+        if symbol and not (len(symbol) <= NAME_CHARS and symbol.isprintable()):
+            raise BadInput(f"a symbol has up to {NAME_CHARS} printable characters, like BTC/USDT")
+        setup = Setup(normal_symbol(symbol) if symbol else None, side)
         with self.desks.get(desk) as view:
             if not may_be_new:
                 _require_agent(view, agent)
-        knowledge = self.brief(desk, None, agent=agent).text
+        # The context lists all the reflections itself.
+        knowledge = self.brief(desk, setup.symbol, agent=agent, reflections=False).text
         with self.desks.get(desk) as view:
-            return agent_context(view.state, agent, knowledge)
+            return agent_context(view.state, agent, knowledge, setup)
 
 
 def state_of(desk: Desk) -> dict[str, Any]:
@@ -280,9 +302,9 @@ def _brief(
     policy: Policy,
     text: str | None,
     seq: int,
-    agent: str | None,
+    reader: dict[str, Any],
 ) -> "Brief":
-    return store.brief(desk, symbol, chain, clock, policy, text, seq, agent=agent)
+    return store.brief(desk, symbol, chain, clock, policy, text, seq, **reader)
 
 
 def prepared(fact: Fact) -> Fact:

@@ -28,6 +28,7 @@ from ...schemas.base import Fact
 from ...schemas.clock import now
 from ...schemas.decisions import Decision
 from ...schemas.errors import BadFact, BadInput, Unavailable
+from ...schemas.fields import Side
 from ...sinks.clickhouse.history import first_time
 from ...streams.submit import Receipt
 from ..runtime.command_lines import for_desk
@@ -142,9 +143,11 @@ class Gateway:
             state["limits"] = {}  # They sum the others' accounts.
         return state
 
-    def context(self, caller: Caller, desk: str, agent: str) -> dict[str, Any]:
+    def context(
+        self, caller: Caller, desk: str, agent: str, symbol: str | None, side: Side | None
+    ) -> dict[str, Any]:
         access.require_agent(caller, agent)
-        return self.pipeline.context(desk, agent, may_be_new=caller.role == "agent")
+        return self.pipeline.context(desk, agent, symbol, side, may_be_new=caller.role == "agent")
 
     def explain(self, caller: Caller, desk: str, id: str) -> Explanation:
         access.require_trader(caller)

@@ -308,14 +308,14 @@ class Client:
         """The facts that the server turned down. Mend one and `report` it again, with its id."""
         return self._outbox.set_aside()
 
-    def context(self) -> Json:
-        """What the agent is shown for a turn."""
-        context: Json = self._read(self._context_path())
+    def context(self, symbol: str | None = None, side: Side | None = None) -> Json:
+        """What the agent is shown for a turn, with its trades most like this symbol and side."""
+        context: Json = self._context("json", symbol, side)
         return context
 
-    def prompt(self) -> str:
+    def prompt(self, symbol: str | None = None, side: Side | None = None) -> str:
         """The context as text for a model."""
-        return str(self._read(self._context_path(), {"format": "text"}))
+        return str(self._context("text", symbol, side))
 
     def state(self) -> Json:
         """The desk as `hotstove state --json` gives it. An agent's token sees only its agent."""
@@ -341,8 +341,10 @@ class Client:
         self.flush()
         return self._connection.request(path, params=params)
 
-    def _context_path(self) -> str:
-        return f"/agents/{quote(self.agent, safe='')}/context"
+    def _context(self, form: str, symbol: str | None, side: Side | None) -> Any:
+        asked = {"format": form, "symbol": symbol, "side": side}
+        path = f"/agents/{quote(self.agent, safe='')}/context"
+        return self._read(path, {name: value for name, value in asked.items() if value})
 
     def _fact(self, kind: str, id: str | None, time: datetime | None, **fields: object) -> Json:
         stamp = {"kind": kind, "id": str(id or uuid4().hex), "time": time or datetime.now(UTC)}

@@ -11,7 +11,7 @@ from ..core.policies import policy_of
 from ..core.step import Booked, Closed, FoldStep
 from ..core.wording import TRADED, moment, number, one_line
 from .agent_states import summary_of
-from .records import TAPE_LINES, AgentRecord, OutcomeSummary
+from .records import TAPE_LINES, AgentRecord, Line, OutcomeSummary
 
 _MOOD_CHARS = 80
 
@@ -23,14 +23,19 @@ def _write(
     text: str,
 ) -> None:
     line = f"{moment(step.at)} {text}"
-    agent.lines.append(line)
-    del agent.lines[: -policy_of(step.state, agent).memory.lines]
+    most = policy_of(step.state, agent).memory.lines
+    _append(agent.lines, Line(step.at, line, topic == "refusal"), most)
     step.emit(Memory(agent=agent.name, topic=topic, line=line))
 
 
-def _tape(step: FoldStep, agent: AgentRecord, text: str) -> None:
-    agent.tape.append((step.at, text))
-    del agent.tape[:-TAPE_LINES]
+def _tape(step: FoldStep, agent: AgentRecord, text: str, *, is_attempt: bool = True) -> None:
+    _append(agent.tape, Line(step.at, text, is_attempt), TAPE_LINES)
+
+
+def _append(lines: list[Line], line: Line, most: int) -> None:
+    lines.append(line)
+    for oldest in [each for each in lines if each.is_attempt is line.is_attempt][:-most]:
+        lines.remove(oldest)
 
 
 def _because(action: str, why: str | None) -> str:
@@ -72,7 +77,7 @@ def on_order_failed(step: FoldStep, failure: OrderFailed) -> None:
 def on_booked(step: FoldStep, booked: Booked) -> None:
     fill, agent = booked.fill, booked.agent
     action = f"{TRADED[fill.side]} {number(fill.quantity)} {fill.symbol} at {number(fill.price)}"
-    _tape(step, agent, action)
+    _tape(step, agent, action, is_attempt=False)
     if fill.side == "buy" and step.market(fill.symbol).creator == agent.name:
         _write(step, agent, "dev_buy", f"{action}, a dev buy of its own launch")
     elif type(fill) is PaperFill:

@@ -3,6 +3,7 @@
 from collections import OrderedDict, deque
 from dataclasses import dataclass, field
 from decimal import Decimal
+from typing import NamedTuple
 
 from ...schemas.agents import StateName
 from ...schemas.amounts import ZERO
@@ -12,7 +13,9 @@ from ..ledger.records import AccountRecord, TradeRecord, Transaction, key_of
 from ..limits.records import AgentLimits, HaltRecord
 from ..social.records import Award, RecordedFill
 
-TAPE_LINES = 20
+TAPE_LINES = 10
+MAX_GROUPS = 100
+MAX_HABIT_CURRENCIES = 10
 HOLDS_NOTHING = "it holds nothing"
 MAX_STREAKS = 250
 
@@ -73,6 +76,35 @@ class Tally:
 
 
 @dataclass(slots=True)
+class Results:
+    """Sums some real trades in one currency. With `since`, earlier ones may be missing."""
+
+    trades: int = 0
+    wins: int = 0
+    pnl: Decimal = ZERO
+    squares: float = 0.0
+    since: int | None = None
+
+
+@dataclass(slots=True)
+class Habits:
+    """Sums an agent's real trades in one currency. `groups` is by feature, and then by value."""
+
+    all: Results = field(default_factory=Results)
+    losses: int = 0
+    lost: Decimal = ZERO
+    groups: dict[str, dict[str, Results]] = field(default_factory=dict)  # MAX_GROUPS
+
+
+class Line(NamedTuple):
+    """Attempts, such as refused signals, are bounded apart, so that they push out no deed."""
+
+    at: int
+    text: str
+    is_attempt: bool
+
+
+@dataclass(slots=True)
 class AgentRecord:
     """Dictionaries are keyed by symbol, or by currency where they hold money."""
 
@@ -106,6 +138,10 @@ class AgentRecord:
     wins: int = 0
     entries: dict[str, list[tuple[str, Decimal]]] = field(default_factory=dict)  # usual_entries
     instincts: dict[str, InstinctRecord] = field(default_factory=dict)
+    habits: dict[str, Habits] = field(default_factory=dict)  # MAX_HABIT_CURRENCIES
+    liquidations: int = 0
+    liquidated: dict[str, Decimal] = field(default_factory=dict)
+    on_chain: bool = False
     tally: Tally = field(default_factory=Tally)
     audit: AuditRecord | None = None
 
@@ -120,8 +156,8 @@ class AgentRecord:
     regrets: dict[str, int] = field(default_factory=dict)  # until when each holds
 
     mood: str | None = None
-    lines: list[str] = field(default_factory=list)  # memory.lines
-    tape: list[tuple[int, str]] = field(default_factory=list)  # TAPE_LINES
+    lines: list[Line] = field(default_factory=list)  # memory.lines
+    tape: list[Line] = field(default_factory=list)  # TAPE_LINES
     worst: list[OutcomeSummary] = field(default_factory=list)  # memory.worst_losses
     best: OutcomeSummary | None = None
     early_sale: EarlySale | None = None

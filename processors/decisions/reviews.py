@@ -11,11 +11,11 @@ from ..core.timers import set_timer
 from ..core.wording import number, one_line
 from ..views.briefing import intel_score, tool_answers
 from ..views.context import agent_context, prompt_text
+from ..views.trades import Setup
 from .conclusions import allow_after_wait, emit_decision, end_review
 from .gates.question import GateQuestion
 from .records import PendingReview, SignalRecord
 
-_CONTEXT_CHARS = 50_000
 _OFF = GateResult(gate="advisor", result="abstained", detail="switched off for this side")
 _STOP = GateResult(gate="advisor", result="abstained", detail="a stop is never held back")
 _STOP_AND_FLIP = GateResult(
@@ -60,12 +60,19 @@ def ask(
         text=text and one_line(text, 2000),
         required_confidence=required,
         deadline=deadline,
-        context=prompt_text(agent_context(state, signal.agent))[:_CONTEXT_CHARS],
+        context=prompt_text(agent_context(state, signal.agent, setup=_setup(signal))),
         tools=tool_answers(state, signal.symbol),
     )
     state.reviews[signal.id] = PendingReview(signal, question.gates, question.neighbours, review)
     set_timer(state, deadline, "review", signal.id)
     step.emit(review)
+
+
+def _setup(signal: SignalRecord) -> Setup:
+    """An exit is compared with trades on the side that it closes."""
+    if signal.entry:
+        return Setup(signal.symbol, signal.side, signal.origin.regime)
+    return Setup(signal.symbol, "sell" if signal.side == "buy" else "buy")
 
 
 def on_verdict(step: FoldStep, verdict: Verdict) -> None:

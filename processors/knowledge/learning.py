@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from ...schemas.decisions import Verdict
-from ...schemas.knowledge import REFUSAL, Knowledge
+from ...schemas.knowledge import LESSON, REFUSAL, Knowledge
 from ...schemas.symbols import base_of
 from ...schemas.trading import Outcome
 from ..agents.records import AgentRecord
@@ -96,7 +96,7 @@ def _anecdote(
         source,
         key,
         text,
-        "lesson" if real else REFUSAL,
+        LESSON if real else REFUSAL,
         (),
         values,
         _ANECDOTE_CONFIDENCE,

@@ -52,7 +52,7 @@ def on_reflection(step: FoldStep, fact: Reflection) -> None:
         return
     tags = [base_of(fact.symbol)] if fact.symbol else []
     hours = fact.ttl_hours or policy.reflection_hours
-    where = (step, REFLECTION, key, text, "lesson", tags)
+    where = (step, REFLECTION, key, text, REFLECTION, tags)
     chunk = new_chunk(*where, agent=fact.agent, ttl_hours=hours, known_at=step.at)
     if chunk.expires_at is None or chunk.expires_at >= state.clock:
         write(step, chunk)

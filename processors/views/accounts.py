@@ -42,6 +42,10 @@ def position_view(state: DeskState, trade: TradeRecord) -> dict[str, Any]:
         }
 
 
+def amounts_view(sums: dict[str, Decimal]) -> dict[str, str]:
+    return {name: plain(amount) for name, amount in sums.items()}
+
+
 def account_rows(state: DeskState) -> list[dict[str, Any]]:
     return [_row(state, agent) for agent in state.agents.values()]
 

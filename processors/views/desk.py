@@ -18,7 +18,7 @@ from ..ledger.account import figures_of
 from ..ledger.records import AccountFigures
 from ..market.prices import regime_of
 from ..social.reputation import label_of, score_of
-from .accounts import account_view, position_view
+from .accounts import account_view, amounts_view, position_view
 from .limits import halt_view, limits_view
 from .ranking import shared_currencies
 
@@ -60,9 +60,9 @@ def agent_view(
             "halt": halt_view(agent.halt),
             "limits": limits_view(state, agent),
             "positions": {key: position_view(state, trade) for key, trade in agent.trades.items()},
-            "realized_pnl": _amounts(agent.realized),
-            "unpriced_fees": _amounts(agent.unpriced_fees),
-            **({"unpriced_pnl": _amounts(agent.unpriced_pnl)} if agent.unpriced_pnl else {}),
+            "realized_pnl": amounts_view(agent.realized),
+            "unpriced_fees": amounts_view(agent.unpriced_fees),
+            **({"unpriced_pnl": amounts_view(agent.unpriced_pnl)} if agent.unpriced_pnl else {}),
             "outcomes": agent.outcomes,
             "wins": agent.wins,
             "rules": [each.model_dump(mode="json") for each in standings_of(state, agent)],
@@ -73,7 +73,7 @@ def agent_view(
             "why": agent.why,
             "clock": getattr(policy_of(state, agent).states.clocks, agent.state),
             "mood": agent.mood,
-            "memory": agent.lines[-policy_of(state, agent).memory.lines :],
+            "memory": [line.text for line in agent.lines[-policy_of(state, agent).memory.lines :]],
             "scars": _scars(agent),
             "scorecard": _scorecard(state, agent, standings, figures),
             "reputation": {
@@ -93,10 +93,6 @@ def agent_view(
         }
 
 
-def _amounts(sums: dict[str, Decimal]) -> dict[str, str]:
-    return {currency: plain(amount) for currency, amount in sums.items()}
-
-
 def _instinct(state: DeskState, agent: AgentRecord, name: str) -> dict[str, Any]:
     instinct = instinct_of(policy_of(state, agent), agent, name)
     return {
@@ -104,7 +100,7 @@ def _instinct(state: DeskState, agent: AgentRecord, name: str) -> dict[str, Any]
         "band": band_of(policy_of(state, agent), instinct.score),
         "activations": instinct.activations,
         "wins": instinct.wins,
-        "pnl": _amounts(instinct.pnl),
+        "pnl": amounts_view(instinct.pnl),
     }
 
 

@@ -13,7 +13,7 @@ from ...schemas.base import Derived
 from ...schemas.errors import Unavailable
 from ...schemas.knowledge import Knowledge
 from ...schemas.policy import Policy
-from .brief import Brief, Subject, assemble, points_before_relevance
+from .brief import Brief, Subject, assemble, points_before_relevance, quotas_for
 from .catalogue import Catalogue
 from .embedded import EdgePoints
 from .embeddings import Bm25, Embedding
@@ -102,11 +102,15 @@ class KnowledgeStore:
         up_to_seq: int | None = None,
         timeout_s: float = 10,
         agent: str | None = None,
+        *,
+        on_chain: bool = True,
+        reflections: bool = True,
     ) -> Brief:
         """Returns the brief at `clock`, for a signal with this symbol, chain and text.
 
         With `up_to_seq` it waits until that event is written, and leaves out any later chunk.
-        With `agent` it leaves out the private chunks of other agents.
+        With `agent` it leaves out the private chunks of other agents. Advice about chains is
+        there only if the reader trades `on_chain`, and the agent's own notes with `reflections`.
         """
         if not policy.knowledge.enabled:
             return Brief()
@@ -124,7 +128,8 @@ class KnowledgeStore:
                 self._similarities(_scopes_read(desk, agent), subject.question(), hidden),
                 self._embedding.top_similarity,
             )
-            return assemble(catalogue, live, ranking, policy.knowledge.brief_max_chars)
+            quotas = quotas_for(catalogue, agent, clock, on_chain=on_chain, reflections=reflections)
+            return assemble(catalogue, live, ranking, policy.knowledge.brief_max_chars, quotas)
 
     def _progress_of(self, desks: Iterable[str]) -> dict[str, int]:
         points = self._points.retrieve([_point_id(desk) for desk in desks])

@@ -55,7 +55,10 @@ def test_a_model_learns_not_to_touch_the_stove(tmp_path):
             veto = await call(client, "check_trade", **TRADE, size=100, regime=[1, 2])
             assert veto["reason"] == "memory_veto"
             assert veto["summary"] in await call(client, "explain", id=veto["signal"])
-            assert "3 lost in a row" in await call(client, "read_context")
+            await call(client, "reflect", text="BTC burns")
+            prompt = await call(client, "read_context", symbol="BTCUSDT", side="buy")
+            assert "3 lost in a row" in prompt and 'you wrote "BTC burns"' in prompt
+            assert 'Your longs on "BTC/USDT": -30 USDT in 3 trades' in prompt
 
             (claim,) = (await call(client, "post_claim", text="I bought 0.1 BTC/USDT"))["ids"]
             assert "self-reported" in await call(client, "explain", id=claim)

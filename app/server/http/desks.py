@@ -11,7 +11,7 @@ from ....analysis.explain import Explanation
 from ....processors.views.context import prompt_text
 from ....schemas import limits
 from ....schemas.base import Record
-from ....schemas.fields import Name
+from ....schemas.fields import Name, Side
 from ....schemas.jsonl import to_object
 from ....schemas.times import parse_time
 from ...runtime import voiding
@@ -144,9 +144,11 @@ async def context(
     gateway: Gate,
     agent: Annotated[str, Path(min_length=1, max_length=limits.NAME_CHARS)],
     form: Annotated[Literal["json", "text"], Query(alias="format")] = "json",
+    symbol: Annotated[str | None, Query(description="Adds its trades most like this.")] = None,
+    side: Annotated[Side | None, Query(description="Of the entry that it thinks of.")] = None,
 ) -> Response:
     """An agent's view of the desk. `format=text` gives it ready for a prompt."""
-    shown = await read(request, lambda: gateway.context(caller, desk, agent))
+    shown = await read(request, lambda: gateway.context(caller, desk, agent, symbol, side))
     return reply(shown) if form == "json" else PlainTextResponse(prompt_text(shown))
 
 

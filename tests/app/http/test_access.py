@@ -192,3 +192,23 @@ def test_revoking_a_token_ends_its_stream(server, desk, alice):
 
         assert list(events) == []
     assert alice.get("/state").headers["www-authenticate"] == "Bearer"
+
+
+def test_a_reflection_reaches_only_its_agent(server, desk, owner, alice, bob):
+    note = fact("reflection", {"text": "my edge is Tuesdays", "symbol": "BTC/USDT", "id": "r"})
+    refused(owner.post("/facts", json=note | {"agent": "alice"}), 403)
+    refused(alice.post("/facts", json=note | {"text": "x" * 501}), 422)
+    ok(alice.post("/facts", json=note))
+    ok(owner.post("/facts", json=fact("policy", {"set": {"advisor.gate_buy": True}})))
+    ok(alice.post("/facts", json=fact("signal", signal(id="reviewed"))))
+
+    def seen_by(http, name):
+        asked = {"symbol": "BTC/USDT", "side": "buy", "follow": False}
+        routes = (f"/agents/{name}/context", "/events", "/state", "/decisions/reviewed")
+        return [http.get(route, params=asked).text.count("Tuesdays") for route in routes]
+
+    assert seen_by(alice, "alice")[:2] == [1, 2]  # The events are its chunk and its review.
+    assert seen_by(bob, "bob") == seen_by(bob, "alice") == [0, 0, 0, 0]
+    brief = server.cli.run("brief", "BTC/USDT", "--desk", desk).stdout
+    assert "[alice's own words] my edge is Tuesdays" in brief and "chain's own coin" not in brief
+    refused(alice.get("/agents/alice/context", params={"symbol": "x" * 129}), 422)
