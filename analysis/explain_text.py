@@ -82,7 +82,7 @@ def _signal_sections(story: SignalExplanation) -> Sections:
     if decisions:  # The gates ran once, for the first decision.
         gates = decisions[0].gates
         yield "Gates", _aligned([each.gate, each.result, one_line(each.detail)] for each in gates)
-        yield "Rules under audit, as they stood", _rules(decisions[0])
+        yield "Rules, as they stood", _rules(decisions[0])
     yield "In force", (f"since {moment(e.time)}  {one_line(e.message)}" for e in story.brakes)
     if story.verdict:
         yield "Advisor", _verdict(story.verdict)
@@ -123,7 +123,8 @@ def _rules(decision: Decision) -> Iterator[str]:
     said = {advice.rule: f"against it: {advice.detail}" for advice in decision.advice or ()}
     for standing in decision.standings or ():
         view = one_line(said.get(standing.rule, "no objection"))
-        yield f"{standing.rule} ({standing.status}), {view}"
+        mode = f"{standing.mode}, " if standing.when else ""
+        yield f"{standing.rule} ({mode}{standing.status}), {view}"
         yield from (f"  {clause}" for clause in record_clauses(standing))
 
 

@@ -16,6 +16,7 @@ from ..schemas.social import Claim, Launch
 from ..schemas.times import SECOND
 from ..schemas.trading import Fill, Funding, OrderFailed, Position, Signal
 from .core import signals
+from .core.policies import check_rule_names, policies_after
 from .core.state import MAX_AGENTS, MAX_MARKETS, MAX_SIGNALS, DeskState
 from .core.wording import number
 from .knowledge import reflections
@@ -56,11 +57,15 @@ def _agent(state: DeskState, fact: Agent) -> str | None:
 
 def _policy(state: DeskState, fact: PolicyChange) -> str | None:
     try:
-        fact.applied_to(state.policy)
+        policies_after(state, fact, {})
     except BadInput:
         if fact.agent and not all(map(is_for_agents, fact.set)):
             return "it sets a key of the whole desk for one agent; leave the agent out"
         return "it sets an unknown key or a bad value; `hotstove policy --set` tells which"
+    try:
+        check_rule_names(state, fact)
+    except BadInput as error:
+        return str(error)
     return None
 
 

@@ -43,8 +43,9 @@ class Decision(Derived):
     `reduce_only` may close what the exchange holds, and must open nothing.
 
     `codes` names the gates' findings for programs: a blind veto's is `no_regime` or `stale_regime`.
-    Where rules are under audit, `advice` lists those that were against the entry, and `standings`
-    all of them. A `probe` is an entry that one of them would have refused, let through to test it.
+    Where there are rules, `advice` lists those that were against the entry, `standings` all of
+    them, and `rule` names the one that refused. A `probe` is an entry that one of them would have
+    refused, let through to test it.
     """
 
     kind = "decision"
@@ -68,6 +69,7 @@ class Decision(Derived):
     advice: list[Advice] | None = None
     probe: bool | None = None
     standings: list[Standing] | None = None
+    rule: str | None = None
 
     @property
     def is_override(self) -> bool:

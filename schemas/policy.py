@@ -1,5 +1,6 @@
 """The policy holds every number in the rules. Its defaults are part of the log format."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping
 from decimal import Decimal
 from difflib import get_close_matches
@@ -9,7 +10,9 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, ValidationError
 
 from .amounts import exact
+from .audit import VETO_RULES, Mode
 from .base import Fact, Record
+from .conditions import Condition
 from .errors import BadInput
 from .fields import Confidence, Leverage, Name, NotNegative, Positive, Share
 from .symbols import normal_symbol
@@ -40,6 +43,8 @@ def _symbols(listed: str) -> str:
 Symbols = Annotated[str, StringConstraints(max_length=20_000), AfterValidator(_symbols)]
 
 
+MAX_RULES = 32
+_RULE_KEY = re.compile(r"rules\.([\w-]{1,64})(\.when|\.mode)?", re.ASCII)
 _NO_LIMITS = ("reserve_s", "slippage_pct", "currency")  # they only say how limits work
 
 
@@ -155,6 +160,45 @@ class AuditPolicy(Record):
     probe_every: Annotated[int, Field(ge=2, le=1000)] = 10
     max_cost: Weight = 10.0
     burst_s: Interval = 2_592_000
+
+
+def _condition(text: str) -> str:
+    """Gives the one spelling, which may be longer than the text and must parse again."""
+    return str(Condition.parse(str(Condition.parse(text))))
+
+
+class RulePolicy(Record):
+    """A rule is against the entries that `when` selects. With none, there is no rule."""
+
+    when: Annotated[str, AfterValidator(_condition)] | None = None
+    mode: Mode = "advise"
+
+    @cached_property
+    def condition(self) -> Condition:
+        return Condition.parse(self.when or "")
+
+
+def _rules(given: dict[str, RulePolicy]) -> dict[str, RulePolicy]:
+    rules = {name: rule for name, rule in given.items() if rule.when is not None}
+    if len(rules) > MAX_RULES:
+        raise ValueError(f"an agent may have {MAX_RULES} rules, with the desk's; remove one")
+    return rules
+
+
+def rule_of(key: str) -> str | None:
+    """Gives the name in `rules.NAME`, `rules.NAME.when` or `rules.NAME.mode`."""
+    found = _RULE_KEY.fullmatch(key)
+    return found[1] if found else None
+
+
+def _check_rule_key(key: str) -> None:
+    if rule_of(key) is None or key.count(".") != 2:
+        raise BadInput(
+            f"{key[:100]!r} is not a policy key; a rule has rules.NAME.when and rules.NAME.mode, "
+            "and its NAME is up to 64 letters, digits, _ and -"
+        )
+    if rule_of(key) in VETO_RULES:
+        raise BadInput(f"policy key {key}: the veto has a rule of that name; choose another")
 
 
 class SizePolicy(Record):
@@ -353,6 +397,7 @@ class Policy(Record):
     two_key: KeysPolicy = KeysPolicy()
     veto: VetoPolicy = VetoPolicy()
     audit: AuditPolicy = AuditPolicy()
+    rules: Annotated[dict[str, RulePolicy], AfterValidator(_rules)] = {}
     size: SizePolicy = SizePolicy()
     wallet: WalletPolicy = WalletPolicy()
     reference_price: ReferencePricePolicy = ReferencePricePolicy()
@@ -382,7 +427,9 @@ class Policy(Record):
         for key, value in changes.items():
             *path, leaf = key.split(".")
             defines_instinct = len(path) == 2 and path[0] == "instincts"
-            if key not in known and not defines_instinct:
+            if key.partition(".")[0] in ("rules", "rule"):
+                _check_rule_key(key)
+            elif key not in known and not defines_instinct:
                 raise _unknown(key, known)
             if isinstance(value, bool) and not isinstance(known.get(key), bool):
                 raise BadInput(f"policy key {key[:100]} is no switch; give it a value")
@@ -395,17 +442,27 @@ class Policy(Record):
         except ValidationError as error:
             first = error.errors()[0]
             key = ".".join(str(part) for part in first["loc"])
-            raise BadInput(f"policy key {key[:100]}: {first['msg']}") from None
+            cause = first["msg"].removeprefix("Value error, ")
+            raise BadInput(f"policy key {key[:100]}: {cause}") from None
 
     def without(self, keys: Collection[str]) -> "Policy":
-        """Gives this policy with some dotted keys back at their defaults."""
+        """Gives this policy with some dotted keys back at their defaults.
+
+        `rules.NAME` removes a rule, as `rules.NAME.when` does.
+        """
         if not keys:
             return self
-        defaults = Policy().flat()
+        defaults, changes = Policy().flat(), dict[str, Any]()
         for key in keys:
-            if key not in defaults:
-                raise _unknown(key, defaults)
-        return self.changed({key: defaults[key] for key in keys})
+            if (name := rule_of(key)) is None:
+                if key not in defaults:
+                    raise _unknown(key, defaults)
+                changes[key] = defaults[key]
+            elif key == f"rules.{name}.mode":
+                changes[key] = RulePolicy().mode
+            else:
+                changes[f"rules.{name}.when"] = None
+        return self.changed(changes)
 
 
 # These are about the market, or about what all agents share, so no agent can have its own.
@@ -475,9 +532,13 @@ class PolicyChange(Fact):
     agent: Name | None = None
     unset: Annotated[list[Name] | None, AfterValidator(lambda keys: keys or None)] = None
 
-    def applied_to(self, policy: Policy) -> Policy:
-        """Gives the desk's policy with this change, and raises BadInput if it cannot be made."""
-        changed = policy.without(self.unset or ()).changed(self.set)
+    def unsets(self, key: str) -> bool:
+        name = rule_of(key)
+        return any(each in (key, name and f"rules.{name}") for each in self.unset or ())
+
+    def applied_to(self, policy: Policy, pinned: Mapping[str, Any] | None = None) -> Policy:
+        """Gives a policy with this change, and raises BadInput if it cannot be made."""
+        changed = policy.without(self.unset or ()).changed({**self.set, **(pinned or {})})
         for key in (*self.set, *(self.unset or ())) if self.agent else ():
             if not is_for_agents(key):
                 raise BadInput(f"policy key {key} holds for the whole desk; set it with no agent")

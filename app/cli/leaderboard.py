@@ -1,5 +1,6 @@
 """A desk's agents as a table, from the object that `hotstove state --json` prints."""
 
+from collections.abc import Iterator
 from datetime import timedelta
 from decimal import Context, Decimal
 from typing import Any
@@ -94,7 +95,7 @@ def print_rules(state: dict[str, Any]) -> None:
         [
             name,
             rule["rule"],
-            rule["status"],
+            "enforced" if rule["mode"] == "enforce" else rule["status"],
             f"{rule['wealth']:,.1f} of {rule['needed']:g}",
             f"{rule['trades']:,}",
             _savings(rule["advice_saved"]),
@@ -111,6 +112,20 @@ def print_rules(state: dict[str, Any]) -> None:
         say()
         print_table(headers, rows, right=headers[3:])
         say("A negative saving is a cost. Probes give the estimate, for refusals with no result.")
+    for line in dict.fromkeys(_rule_notes(state)):
+        say(line)
+
+
+def _rule_notes(state: dict[str, Any]) -> Iterator[str]:
+    for name, agent in state["agents"].items():
+        for rule in agent["rules"]:
+            if rule["when"]:
+                yield f"{rule['rule']} ({rule['mode']}): {rule['when']}"
+            if saved := _savings(rule["stand_in_saved"]):
+                yield (
+                    f"{rule['rule']} saved {name} {saved} by shadows with the policy's exits, "
+                    "which are no evidence."
+                )
 
 
 def _savings(sums: dict[str, str]) -> str:

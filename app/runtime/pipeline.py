@@ -8,6 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from ...processors.core import signals
+from ...processors.core.policies import check_rule_names, policies_after
 from ...processors.knowledge.chains import is_on_chain
 from ...processors.strategies import with_strategy_version
 from ...processors.views.context import agent_context
@@ -118,9 +119,10 @@ class Pipeline:
         with self.desks.get(desk) as view:
             state, said = view.state, {"set": changes, "agent": agent, "unset": list(unset)}
             fact = _dated(view, PolicyChange, said)
-            before, after = state.policy.flat(), fact.applied_to(state.policy).flat()
+            before, after = state.policy.flat(), policies_after(state, fact, {}).desk.flat()
+            check_rule_names(state, fact)
             if agent is None:
-                differing = {k: v for k, v in fact.set.items() if before.get(k, ...) != after[k]}
+                differing = {k: v for k, v in fact.set.items() if before.get(k) != after.get(k)}
             else:  # A value that equals the desk's still stays when the desk's changes.
                 own = state.agents[agent].own_policy if agent in state.agents else {}
                 differing = {k: v for k, v in fact.set.items() if own.get(k, ...) != v}

@@ -33,7 +33,8 @@ class Refused(ClientError):
 class Decision:
     """The answer to `check`. It is true when the trade is allowed; trade no more than `size`.
 
-    An order that is `reduce_only` may close what the exchange holds, and must open nothing.
+    An order that is `reduce_only` may close what the exchange holds, and must open nothing. `rule`
+    names the rule that refused, if one did.
     """
 
     signal: str
@@ -44,6 +45,7 @@ class Decision:
     gates: list[Json] = field(default_factory=list, repr=False)
     neighbours: list[Json] = field(default_factory=list, repr=False)
     reduce_only: bool = False
+    rule: str | None = None
 
     def __bool__(self) -> bool:
         return self.allowed
@@ -60,6 +62,7 @@ class Decision:
                 gates=event["gates"],
                 neighbours=event["neighbours"],
                 reduce_only=event.get("reduce_only") is True,
+                rule=event.get("rule"),
             )
         except (KeyError, TypeError, ArithmeticError):
             raise Unreachable("the answer is not a decision; check the server's URL") from None

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from decimal import Decimal
 
-from ...schemas.audit import Status
+from ...schemas.audit import Mode, Status
 
 
 @dataclass(slots=True, frozen=True)
@@ -11,6 +11,7 @@ class Objections:
     """Names the rules that were against an entry, and the one that refused it or let it probe."""
 
     rules: tuple[str, ...]
+    edition: int  # the audit's, when they were made
     refuser: str | None = None
     prober: str | None = None
     repeat: bool = False  # it asked again for an entry that had just been refused
@@ -52,6 +53,9 @@ class Savings:
 
 @dataclass(slots=True)
 class RuleRecord:
+    when: str | None = None
+    mode: Mode = "audited"
+    edition: int = 0  # earlier objections under its name were another condition's
     status: Status = "advising"
     bets: Bets = field(default_factory=Bets)
     burst_since: int | None = None  # when the first result of the unsettled bet came
@@ -60,6 +64,7 @@ class RuleRecord:
     refused: int = 0
     known: Savings = field(default_factory=Savings)  # of the entries that it refused
     probes: Savings = field(default_factory=Savings)
+    stand_ins: Savings = field(default_factory=Savings)  # shadows with the policy's exits
 
 
 @dataclass(slots=True)
@@ -70,3 +75,9 @@ class AuditRecord:
     refused_until: dict[str, int] = field(default_factory=dict)  # by side and symbol
     shadowed: dict[str, None] = field(default_factory=dict)  # symbols that may have its shadow
     stopped_at: float | None = None  # the `audit.max_cost` that refusing has passed
+    edition: int = 0  # it rises whenever a rule's record ends
+
+    def record_of(self, name: str | None, objections: Objections) -> RuleRecord | None:
+        """Gives the record of a rule that objected, unless that record has ended since."""
+        rule = self.rules.get(name) if name else None
+        return rule if rule and rule.edition <= objections.edition else None

@@ -1,4 +1,4 @@
-"""A rule's objection refuses an entry if the rule has earned that, and the entry is no probe.
+"""A rule's objection refuses an entry if it is enforced, or has earned that and needs no probe.
 
 A gate puts its rules' objections to `hear`. What the audit remembers comes from the decision as
 it was concluded.
@@ -14,29 +14,50 @@ from ..core.policies import policy_of
 from ..core.step import Booked, FoldStep
 from ..decisions.records import SignalRecord
 from .records import AuditRecord, Objections, RuleRecord
+from .standings import record_for
 
-_AUDITED_GATES = ("memory_veto",)
 _REMEMBERED_REFUSALS = 1000
 
 
-def hear(step: FoldStep, signal: SignalRecord, objections: Mapping[str, str]) -> Advice | None:
+def hear(
+    step: FoldStep, signal: SignalRecord, objections: Mapping[str, str], *, is_late: bool = False
+) -> Advice | None:
     """Takes the reasons of the rules that are against an entry, by their names.
 
-    Gives the advice of the first that may refuse. Its gate refuses, unless `signal.probe` is set.
+    Gives the advice of one that may refuse. Its gate refuses, unless `signal.probe` is set.
+    No right is earned for an entry that `is_late`, since the record may know what came after it.
     """
     agent = step.agent(signal.agent)
-    audit = agent.audit or AuditRecord()
-    refusing = {name for name, rule in audit.rules.items() if rule.status == "refusing"}
-    advice = [
-        Advice(rule=name, detail=detail, refusing=name in refusing)
-        for name, detail in objections.items()
-    ]
-    signal.advice += advice
-    binding = next((each for each in advice if each.refusing), None)
+    audit, policy = agent.audit or AuditRecord(), policy_of(step.state, agent)
+    enforced = earned = None
+    for name, detail in objections.items():
+        rule = record_for(audit, policy, name)
+        refusing = rule.mode == "enforce" or (rule.status == "refusing" and not is_late)
+        advice = Advice(rule=name, detail=detail, refusing=refusing, when=rule.when)
+        signal.advice.append(advice)
+        if rule.mode == "enforce":
+            enforced = enforced or advice
+        elif refusing:
+            earned = earned or advice
+    binding = enforced or earned
     # A paper agent's shadow tells all that a probe would, and an advisory decision stops nothing.
-    if binding and not (signal.paper or signal.advisory or _repeats(step, audit, signal)):
-        signal.probe = audit.since_probe + 1 >= policy_of(step.state, agent).audit.probe_every
+    may_probe = earned and not (enforced or signal.paper or signal.advisory)
+    if may_probe and not _repeats(step, audit, signal):
+        signal.probe = audit.since_probe + 1 >= policy.audit.probe_every
+    if binding and not signal.probe:
+        signal.rule = binding.rule
     return binding
+
+
+def remark(signal: SignalRecord, objections: Mapping[str, str], probed: Advice | None) -> str:
+    """Says why an entry goes ahead in spite of objections, and notes that for its summary."""
+    if probed is None:
+        advice = " and ".join(f"{name} ({detail})" for name, detail in objections.items())
+        said = f"against the advice of {advice}, with no right to refuse"
+    else:
+        said = f"as a probe, to test the rule {probed.rule} ({probed.detail})"
+    signal.remarks.insert(0, said)
+    return said
 
 
 def _repeats(step: FoldStep, audit: AuditRecord, signal: SignalRecord) -> bool:
@@ -52,24 +73,28 @@ def audit_of(agent: AgentRecord) -> AuditRecord:
 
 def on_decision(step: FoldStep, decision: Decision) -> None:
     signal = step.state.signals[decision.signal]
-    signal.remarks, signal.advice, signal.probe = [], [], False
+    signal.remarks, signal.advice, signal.probe, signal.rule = [], [], False, None
     if not decision.advice:
         if decision.reason == "override" and decision.allowed:
             _overrule(step, signal)
         return
-    audit, names = audit_of(step.agent(decision.agent)), tuple(a.rule for a in decision.advice)
-    for name in names:
-        audit.rules.setdefault(name, RuleRecord())
-    binding = next((each.rule for each in decision.advice if each.refusing), None)
-    objections = Objections(names)
+    agent = step.agent(decision.agent)
+    audit, policy = audit_of(agent), policy_of(step.state, agent)
+    # A rule may have changed while a verdict was awaited, or by a void.
+    advice = [a for a in decision.advice if a.when == record_for(audit, policy, a.rule).when]
+    for each in advice:
+        audit.rules[each.rule] = record_for(audit, policy, each.rule)
+    objections = Objections(tuple(each.rule for each in advice), audit.edition)
     if decision.refused_by is not None:
         audit.shadowed[signal.symbol] = None
     if decision.probe:
-        objections, audit.since_probe = Objections(names, prober=binding), 0
-    elif binding and decision.refused_by in _AUDITED_GATES:
-        objections = Objections(names, refuser=binding, repeat=_repeats(step, audit, signal))
-        if not objections.repeat:
-            _count_refusal(step, audit, audit.rules[binding], signal)
+        prober = next((each.rule for each in advice if each.refusing), None)
+        objections, audit.since_probe = replace(objections, prober=prober), 0
+    elif decision.rule in objections.rules:
+        repeat = _repeats(step, audit, signal)
+        objections = replace(objections, refuser=decision.rule, repeat=repeat)
+        if not repeat:
+            _count_refusal(step, audit, audit.rules[decision.rule], signal)
     signal.origin.objections = objections
 
 
@@ -78,7 +103,7 @@ def _count_refusal(
 ) -> None:
     """The refusal stands for the trade that it prevented, for as long as a trade usually lasts."""
     rule.refused += 1
-    audit.since_probe += 1
+    audit.since_probe += rule.mode == "audited"
     recent, key = audit.refused_until, f"{signal.side} {signal.symbol}"
     recent.pop(key, None)
     recent[key] = step.at + audit.results.held // max(audit.results.count, 1)
@@ -90,8 +115,8 @@ def _overrule(step: FoldStep, signal: SignalRecord) -> None:
     """An entry that the owner lets through is still evidence, but no longer a refusal."""
     objections = signal.origin.objections
     if objections and objections.refuser and not signal.filled:
-        rule = audit_of(step.agent(signal.agent)).rules[objections.refuser]
-        rule.refused -= not objections.repeat
+        if rule := audit_of(step.agent(signal.agent)).record_of(objections.refuser, objections):
+            rule.refused -= not objections.repeat
         signal.origin.objections = replace(objections, refuser=None)
 
 

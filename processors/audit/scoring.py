@@ -16,7 +16,7 @@ from ..ledger.holdings import credit
 from ..ledger.records import TradeRecord
 from ..market.prices import has_lapsed, priced_market
 from . import betting, standings
-from .records import AuditRecord, Objections, Savings
+from .records import AuditRecord, Objections, RuleRecord, Savings
 from .refusals import audit_of
 
 _OWN_PLANS = ("signal", "strategy")
@@ -32,44 +32,60 @@ def is_stand_in(outcome: Outcome) -> bool:
 def on_closed(step: FoldStep, closed: Closed) -> None:
     outcome, agent, objections = closed.outcome, closed.agent, closed.trade.origin.objections
     policy = policy_of(step.state, agent)
-    if not (agent.audit or standings.rules_of(policy)) or is_stand_in(outcome):
+    if not (agent.audit or standings.rules_of(policy)):
         return
     audit = audit_of(agent)
+    if is_stand_in(outcome):
+        if objections is not None:
+            _count_stand_in(step, agent, objections, outcome)
+        return
     held = max(outcome.closed_at - outcome.opened_at, 0)
     betting.add_result(audit.results, outcome.return_pct, held)
     if objections is None:
         return
     if outcome.shadow and (signal := signals.find(step.state, outcome.signal)):
         signal.origin.objections = None  # so that a late fill does not count it again
-    _count_savings(audit, objections, outcome)
+    rules = {n: rule for n in objections.rules if (rule := audit.record_of(n, objections))}
+    _count_savings(rules, objections, outcome)
 
     span = policy.audit.burst_s * SECOND
     overlapping = _overlapping(step.state, agent, audit, outcome, span)
-    settled = []
-    for name in objections.rules:
-        rule = audit.rules[name]
+    due = []
+    for name, rule in rules.items():
+        is_due = rule.when is not None  # The owner follows a rule of theirs result by result.
         rule.burst_payoff -= outcome.return_pct
         since = rule.burst_since = rule.burst_since or outcome.closed_at
         if name not in overlapping or outcome.closed_at - since > span:
-            ceiling = _CEILING * standings.needed_wealth(policy)
+            ceiling = _CEILING * standings.needed_wealth(policy, name)
             betting.settle(rule.bets, rule.burst_payoff, audit.results, ceiling)
             rule.burst_since, rule.burst_payoff = None, 0.0
-            settled.append((name, rule, rule.status))
+            is_due |= rule.bets.count % _BETS_BETWEEN_EVENTS == 0
+        if is_due:
+            due.append((name, rule, rule.status))
     standings.review(step, agent, audit)
-    for name, rule, before in settled:
-        if rule.status == before and rule.bets.count % _BETS_BETWEEN_EVENTS == 0:
+    for name, rule, before in due:
+        if rule.status == before:
             step.emit(standings.standing_event(step.state, agent, name))
 
 
-def _count_savings(audit: AuditRecord, objections: Objections, outcome: Outcome) -> None:
-    for name in objections.rules:
-        _add(audit.rules[name].advised, outcome)
-    if objections.refuser:
-        rule = audit.rules[objections.refuser]
-        rule.refused += objections.repeat  # It has proved to be a trade of its own.
-        _add(rule.known, outcome)
-    if objections.prober:
-        _add(audit.rules[objections.prober].probes, outcome)
+def _count_stand_in(
+    step: FoldStep, agent: AgentRecord, objections: Objections, outcome: Outcome
+) -> None:
+    """It is no evidence, but an enforced rule has no probes, and may have no other figure."""
+    rule = audit_of(agent).record_of(objections.refuser, objections)
+    if objections.refuser and rule and rule.when is not None:
+        _add(rule.stand_ins, outcome)
+        step.emit(standings.standing_event(step.state, agent, objections.refuser))
+
+
+def _count_savings(rules: dict[str, RuleRecord], objections: Objections, outcome: Outcome) -> None:
+    for name, rule in rules.items():
+        _add(rule.advised, outcome)
+        if name == objections.refuser:
+            rule.refused += objections.repeat  # It has proved to be a trade of its own.
+            _add(rule.known, outcome)
+        if name == objections.prober:
+            _add(rule.probes, outcome)
 
 
 def _add(savings: Savings, outcome: Outcome) -> None:
@@ -86,8 +102,9 @@ def _overlapping(
     for trade in (*agent.trades.values(), *_shadows(state, agent, audit)):
         # What a flip opens begins as the old trade ends, and does not overlap it.
         overlaps = trade.opened_at < outcome.closed_at or trade.opened_at <= outcome.opened_at
-        if overlaps and trade.origin.objections and outcome.closed_at - trade.opened_at <= span:
-            names.update(trade.origin.objections.rules)
+        objections = trade.origin.objections
+        if overlaps and objections and outcome.closed_at - trade.opened_at <= span:
+            names.update(name for name in objections.rules if audit.record_of(name, objections))
     return names
 
 

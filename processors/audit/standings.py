@@ -6,7 +6,7 @@ from itertools import islice
 from math import sqrt
 
 from ...schemas.amounts import EXACT, rounded
-from ...schemas.audit import RuleStanding, Standing, Status
+from ...schemas.audit import VETO_RULES, Mode, RuleStanding, Standing, Status
 from ...schemas.policy import Policy
 from ..agents.records import AgentRecord
 from ..core.policies import policy_of
@@ -16,24 +16,41 @@ from ..core.wording import money
 from .betting import typical_return
 from .records import AuditRecord, RuleRecord
 
-EVIDENCE, STOP_BOT = "evidence", "stop_bot"
 _LISTED_CURRENCIES = 10
-_DOES = {"advising": "does not refuse", "refusing": "refuses", "stopped": "is stopped"}
+_DOES = {
+    "advising": "does not refuse",
+    "refusing": "refuses",
+    "stopped": "is stopped",
+    "ended": "its record ends",
+}
 
 
-def rules_of(policy: Policy) -> tuple[str, ...]:
-    """Names the rules that stand under audit."""
-    return (EVIDENCE, STOP_BOT) if policy.veto.enabled and policy.veto.rule == "audited" else ()
+def rules_of(policy: Policy) -> dict[str, Mode]:
+    """Gives the modes of the rules that have a record: the audited veto's, and the owner's."""
+    of_veto = VETO_RULES if policy.veto.enabled and policy.veto.rule == "audited" else ()
+    modes: dict[str, Mode] = dict.fromkeys(of_veto, "audited")
+    return modes | {name: rule.mode for name, rule in policy.rules.items()}
 
 
-def needed_wealth(policy: Policy) -> float:
-    """Each further rule is one more chance of a fluke, so all of them need more."""
-    return policy.audit.odds * max(len(rules_of(policy)), 1)
+def needed_wealth(policy: Policy, name: str) -> float:
+    """Each further rule under audit is one more chance of a fluke, so all of them need more."""
+    others = sum(mode == "audited" for each, mode in rules_of(policy).items() if each != name)
+    return policy.audit.odds * (others + 1)
+
+
+def record_for(audit: AuditRecord | None, policy: Policy, name: str) -> RuleRecord:
+    """Gives a rule's record, or the one that it would start with."""
+    if audit and name in audit.rules:
+        return audit.rules[name]
+    if (rule := policy.rules.get(name)) is None:
+        return RuleRecord()
+    status: Status = "refusing" if rule.mode == "enforce" else "advising"
+    return RuleRecord(rule.when, rule.mode, audit.edition if audit else 0, status)
 
 
 def standings_of(state: DeskState, agent: AgentRecord) -> list[Standing]:
-    policy, records = policy_of(state, agent), agent.audit.rules if agent.audit else {}
-    return [_standing(name, records.get(name) or RuleRecord(), policy) for name in rules_of(policy)]
+    policy = policy_of(state, agent)
+    return [_standing(n, record_for(agent.audit, policy, n), policy) for n in rules_of(policy)]
 
 
 def _standing(name: str, rule: RuleRecord, policy: Policy) -> Standing:
@@ -42,7 +59,7 @@ def _standing(name: str, rule: RuleRecord, policy: Policy) -> Standing:
         rule=name,
         status=rule.status,
         wealth=rule.bets.wealth,
-        needed=needed_wealth(policy),
+        needed=needed_wealth(policy, name),
         bets=rule.bets.count,
         trades=rule.advised.trades,
         advice_saved=_listed(rule.advised.money),
@@ -54,6 +71,9 @@ def _standing(name: str, rule: RuleRecord, policy: Policy) -> Standing:
             for currency, saved in _listed(probes.money).items()
             if unknown
         },
+        stand_in_saved=_listed(rule.stand_ins.money),
+        mode=rule.mode,
+        when=rule.when,
     )
 
 
@@ -69,7 +89,26 @@ def _unknown(rule: RuleRecord) -> int:
 def on_policy(step: FoldStep, _: PolicyChanged) -> None:
     for agent in step.state.agents.values():
         if agent.audit is not None:
+            _follow_policy(step, agent, agent.audit)
             review(step, agent, agent.audit)
+
+
+def _follow_policy(step: FoldStep, agent: AgentRecord, audit: AuditRecord) -> None:
+    """A record is of one condition, and outlasts a change of mode."""
+    rules = policy_of(step.state, agent).rules
+    for name, record in list(audit.rules.items()):
+        rule = rules.get(name)
+        if record.when != (rule and rule.when):
+            record.status = "ended"
+            why = "has a new condition" if rule else "is removed"
+            step.emit(standing_event(step.state, agent, name, why))
+            del audit.rules[name]
+            audit.edition += 1
+        elif rule and rule.mode != record.mode:
+            was, record.mode, record.status = record.status, rule.mode, "advising"
+            record.status = _status(name, record, audit, policy_of(step.state, agent))[0]
+            event = standing_event(step.state, agent, name, f"is set to {rule.mode}")
+            step.emit(event.model_copy(update={"changed": record.status != was}))
 
 
 def review(step: FoldStep, agent: AgentRecord, audit: AuditRecord) -> None:
@@ -87,13 +126,13 @@ def review(step: FoldStep, agent: AgentRecord, audit: AuditRecord) -> None:
 
 
 def _cost(audit: AuditRecord) -> float:
-    """Gives the net cost of all refusals, in returns.
+    """Gives the net cost of all refusals under audit, in returns.
 
     Probes speak for the refusals with no result. They are few, so they get the benefit of one
     standard error.
     """
     saved, typical = 0.0, typical_return(audit.results)
-    for rule in audit.rules.values():
+    for rule in (each for each in audit.rules.values() if each.mode == "audited"):
         saved += rule.known.returns
         if probes := rule.probes.trades:
             saved += _unknown(rule) * (rule.probes.returns + sqrt(probes) * typical) / probes
@@ -103,12 +142,14 @@ def _cost(audit: AuditRecord) -> float:
 def _status(name: str, rule: RuleRecord, audit: AuditRecord, policy: Policy) -> tuple[Status, str]:
     if name not in rules_of(policy):
         return "advising", "is switched off"
+    if rule.mode != "audited":
+        return "refusing" if rule.mode == "enforce" else "advising", f"is set to {rule.mode}"
     if audit.stopped_at is not None:
         return "stopped", "has met audit.max_cost"
     # Bets weigh all trades alike, but an agent may stake more on those that win.
     pays = all(saved >= 0 for saved in rule.advised.money.values())
     # The gap keeps a rule from starting and lapsing on every other trade.
-    needed = needed_wealth(policy) / (2 if rule.status == "refusing" else 1)
+    needed = needed_wealth(policy, name) / (2 if rule.status == "refusing" else 1)
     if pays and rule.bets.wealth >= needed:
         return "refusing", "has earned its right"
     return "advising", "has too weak a record"
@@ -118,15 +159,16 @@ def standing_event(
     state: DeskState, agent: AgentRecord, name: str, cause: str | None = None
 ) -> RuleStanding:
     """Tells where a rule stands. A `cause` says why its status has changed."""
-    rule = agent.audit.rules.get(name) if agent.audit else None
-    standing = _standing(name, rule or RuleRecord(), policy_of(state, agent))
+    policy = policy_of(state, agent)
+    standing = _standing(name, record_for(agent.audit, policy, name), policy)
     news = " and ".join(filter(None, [cause, _DOES[standing.status]]))
     message = f"{agent.name}'s rule {name} {news}: {'; '.join(record_clauses(standing))}"
     return RuleStanding(**vars(standing), agent=agent.name, changed=bool(cause), message=message)
 
 
 def record_clauses(standing: Standing) -> Iterator[str]:
-    yield f"its wealth is {standing.wealth:.1f}, and {standing.needed:g} earns the right to refuse"
+    earns = "earns the right to refuse" if standing.mode == "audited" else "would pass an audit"
+    yield f"its wealth is {standing.wealth:.1f}, and {standing.needed:g} {earns}"
     if standing.trades:
         saved = _saved_text(standing.advice_saved)
         yield f"refusing all {standing.trades} that it was against would have {saved}"
@@ -136,6 +178,9 @@ def record_clauses(standing: Standing) -> Iterator[str]:
         yield f"the refusals with a result {_saved_text(standing.saved)}"
     if standing.estimated_saved:
         yield f"by its probes, the refusals with no result {_saved_text(standing.estimated_saved)}"
+    if standing.stand_in_saved:
+        saved = _saved_text(standing.stand_in_saved)
+        yield f"by shadows with the policy's exits, which are no evidence, its refusals {saved}"
 
 
 def _saved_text(sums: dict[str, Decimal]) -> str:

@@ -71,6 +71,7 @@ def emit_decision(
             advice=signal.advice or None,
             probe=(signal.probe and refusal is None) or None,
             standings=standings or None,
+            rule=signal.rule,
         ),
     )
 

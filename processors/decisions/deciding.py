@@ -29,6 +29,7 @@ from .gates import conditions, keys, size, veto
 from .gates.limits import limit
 from .gates.plan import wrong_plan
 from .gates.question import GateQuestion, abstain
+from .gates.rules import rule
 from .records import SignalRecord
 
 # Each gate stands under the section of the policy whose `enabled` switches it.
@@ -173,11 +174,21 @@ def _run_limits(step: FoldStep, question: GateQuestion, plan: StatedPlan | None)
     return finding.refusal
 
 
+def _run_rules(step: FoldStep, question: GateQuestion, *, is_late: bool = False) -> str | None:
+    gate = rule(step, question, is_late=is_late)
+    if gate is None:
+        return None
+    question.gates.append(gate)
+    return gate.gate if gate.result == "refused" else None
+
+
 def _run_gates(step: FoldStep, question: GateQuestion) -> str | None:
     """Gives the name of the gate that refused, if one did."""
     if wrong := wrong_plan(question.signal):
         question.gates.append(wrong)
         return wrong.gate
+    if refusal := _run_rules(step, question):
+        return refusal
     policy = policy_of(step.state, question.agent)
     for section, gate in _GATES.items():
         enabled = getattr(policy, section).enabled
@@ -231,10 +242,11 @@ def judge_fill(step: FoldStep, fill: Fill, entered: Decimal) -> SignalRecord:
     signal = advisory_signal(fill, step.cause, entered)
     signal.origin.regime = veto.fresh_regime(step, fill.agent, fill.symbol, as_of=step.at)
     signal.origin.features = features_of(step, signal, fill.tags or [], plan_of(fill))
-    question = GateQuestion(signal, agent, signal.size)
+    question = GateQuestion(signal, agent, signal.size, ticket=fill.ticket)
     refusal = None
     if is_too_late(state, step.at):
         question.gates.append(_TOO_LATE)
+        refusal = _run_rules(step, question, is_late=True)  # Its features hold no hindsight.
     else:
         if reservations.matching(state, agent, fill, enters=True) is None:  # else it has its room
             refusal = _run_limits(step, question, plan_of(fill))

@@ -37,6 +37,7 @@ class SignalRecord:
     remarks: list[str] = field(default_factory=list)  # for its summary, if it is allowed
     advice: list[Advice] = field(default_factory=list)  # until its decision carries it
     probe: bool = False
+    rule: str | None = None  # the one that refuses it
     decision_seq: int | None = None  # of its latest decision
     allowance: Allowance | None = None
 

@@ -42,7 +42,7 @@ def sample(model: type[Event], /, **fields: Any) -> Any:
     for gate in filled.get("gates", []):
         gate["result"] = "refused"
     for standing in filled.get("standings", []):
-        standing["status"] = "refusing"
+        standing |= {"status": "refusing", "mode": "audited"}
     if model.kind == "policy":
         filled["set"] = {"a": 4, "b": 0.5, "c": "4", "d": True, "e": None}
     if model.kind == "correction":  # It must hide none of the other samples.

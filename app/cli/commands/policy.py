@@ -5,10 +5,10 @@ from typing import Annotated
 import typer
 
 from ....processors.core.policies import policy_of
-from ....schemas.policy import Policy, is_for_agents
+from ....schemas.policy import Policy, RulePolicy, is_for_agents, rule_of
 from ...runtime.pipeline import open_pipeline
 from ..options import AsJson, Assignments, OneAgent, policy_changes, settings_of
-from ..terminal import print_json, print_table, spelled, warn
+from ..terminal import note, print_json, print_table, spelled, warn
 
 
 def run(
@@ -17,7 +17,9 @@ def run(
     unset: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="KEY", help="Put a key back to its default, or an agent's to the desk's value."
+            metavar="KEY",
+            help="Put a key back to its default, or an agent's to the desk's value. "
+            "rules.NAME removes a rule.",
         ),
     ] = None,
     agent: OneAgent = None,
@@ -27,6 +29,8 @@ def run(
     settings = settings_of(context)
     changes = policy_changes(assignments)
     named = [*changes, *(unset or [])]
+    rules = dict.fromkeys(filter(None, map(rule_of, named)))
+    named += [key for name in rules if f"rules.{name}" in named for key in _keys_of(name)]
     with open_pipeline(settings) as pipeline:
         with pipeline.desks.get(settings.desk) as view:
             is_unknown = agent is not None and agent not in view.state.agents
@@ -45,6 +49,11 @@ def run(
     values, veto = policy.flat(), policy.veto
     if veto.enabled and veto.rule == "count" and veto.losses > veto.neighbours:
         warn("veto.losses is above veto.neighbours, so the veto can never refuse; lower it")
+    for name in rules:
+        if name not in policy.rules:
+            note(f"The rule {name} is removed" + (f" for {agent}." if agent else "."))
+        elif agent and f"rules.{name}" in named:
+            warn(f"the desk's rule {name} still holds for {agent}; --set rules.{name}.when=null")
     if as_json:
         print_json(values)
         return
@@ -54,6 +63,11 @@ def run(
         [
             (key, spelled(value), "" if usual.get(key, value) == value else spelled(usual[key]))
             for key, value in values.items()
-            if (key in named or not named) and (agent is None or is_for_agents(key))
+            if (key in named or rule_of(key) in rules or not named)
+            and (agent is None or is_for_agents(key))
         ],
     )
+
+
+def _keys_of(rule: str) -> list[str]:
+    return [f"rules.{rule}.{field}" for field in RulePolicy.model_fields]

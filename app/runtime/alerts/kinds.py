@@ -40,8 +40,11 @@ _LOUD_NOTICES = frozenset(
 )
 
 
-def _standing(event: RuleStanding) -> str:
-    return REFUSING if event.status == "refusing" else ADVISING
+def _standing(event: RuleStanding) -> Alert | Literal[False]:
+    if not event.changed or event.status == "ended":  # The owner has ended it, and knows.
+        return False
+    title = REFUSING if event.status == "refusing" else ADVISING
+    return Alert(title, f"{event.agent} {event.rule}", event.message)
 
 
 # Each gives an event's alert, or False if it has none. A new kind takes one line.
@@ -49,7 +52,7 @@ ALERTS: dict[type[Derived], Callable[[Any], Alert | Literal[False]]] = {
     TradingState: lambda e: Alert(HALTED if e.halted else RESUMED, f"{e.agent}", e.message),
     LimitState: lambda e: e.tripped and Alert(TRIPPED, f"{e.agent} {e.limit}", e.message),
     Breach: lambda e: Alert(BREACH, f"{e.agent} {e.reason}", e.message),
-    RuleStanding: lambda e: e.changed and Alert(_standing(e), f"{e.agent} {e.rule}", e.message),
+    RuleStanding: _standing,
     AgentState: lambda e: e.state == "tilted" and Alert(TILTED, e.agent, f"{e.agent}: {e.why}"),
     Notice: lambda e: e.code in _LOUD_NOTICES and Alert(NOTICE, e.code, e.message),
     Rejected: lambda e: Alert(REJECTED, e.reason, f"{e.fact_kind or 'message'}: {e.message}"),

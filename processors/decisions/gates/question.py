@@ -29,6 +29,13 @@ class GateQuestion:
     momentum: float | None = None
     gates: list[GateResult] = field(default_factory=list)
     neighbours: list[Neighbour] = field(default_factory=list)
+    ticket: str | None = None  # of a fill that is judged
+
+    @property
+    def adds(self) -> bool:
+        """Tells whether it adds to an open trade. A new ticket is a round trip of its own."""
+        trades = self.agent.trades_in(self.signal.symbol)
+        return any((each.side, each.ticket) == (self.signal.side, self.ticket) for each in trades)
 
 
 def abstain(why: str, code: str | None = None) -> Finding:

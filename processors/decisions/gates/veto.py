@@ -2,10 +2,10 @@
 
 from math import sqrt
 
+from ....schemas.audit import EVIDENCE, STOP_BOT
 from ....schemas.decisions import Neighbour
 from ....schemas.policy import VetoPolicy
 from ...audit import refusals
-from ...audit.standings import EVIDENCE, STOP_BOT
 from ...core.policies import policy_of
 from ...core.step import FoldStep
 from ...core.wording import number
@@ -62,7 +62,7 @@ def _blind(step: FoldStep, policy: VetoPolicy, signal: SignalRecord) -> Finding:
 
 def _audited(step: FoldStep, policy: VetoPolicy, question: GateQuestion) -> Finding:
     signal, agent = question.signal, question.agent
-    if any(trade.side == signal.side for trade in agent.trades_in(signal.symbol)):
+    if question.adds:
         return abstain("it adds to an open trade, and the audit knows only whole round trips")
     similar = _by_neighbours(step, policy, question)
     objections = {EVIDENCE: similar.detail} if similar.result == "refused" else {}
@@ -74,16 +74,11 @@ def _audited(step: FoldStep, policy: VetoPolicy, question: GateQuestion) -> Find
         return similar
 
     binding = refusals.hear(step, signal, objections)
-    if binding is None:
-        advice = " and ".join(f"{name} ({detail})" for name, detail in objections.items())
-        detail = f"against the advice of {advice}, with no right to refuse"
-    elif signal.probe:
-        detail = f"as a probe, to test the rule {binding.rule} ({binding.detail})"
-    else:
-        detail = f"{binding.detail}, and the rule {binding.rule} has earned the right to refuse"
-        return Finding("refused", detail, similar.values, similar.code)
-    signal.remarks.insert(0, detail)
-    return Finding("passed", detail, similar.values, similar.code)
+    if binding is None or signal.probe:
+        detail = refusals.remark(signal, objections, binding)
+        return Finding("passed", detail, similar.values, similar.code)
+    detail = f"{binding.detail}, and the rule {binding.rule} has earned the right to refuse"
+    return Finding("refused", detail, similar.values, similar.code)
 
 
 def _count(index: LessonIndex, policy: VetoPolicy, question: GateQuestion) -> Finding:

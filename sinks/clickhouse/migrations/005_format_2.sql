@@ -140,9 +140,10 @@ CREATE TABLE IF NOT EXISTS stored_reflections (
 ALTER TABLE stored_decisions
     ADD COLUMN IF NOT EXISTS reduce_only Nullable(Bool),
     ADD COLUMN IF NOT EXISTS codes Array(String),
-    ADD COLUMN IF NOT EXISTS advice Array(Tuple(rule String, detail String, refusing Bool)),
+    ADD COLUMN IF NOT EXISTS advice Array(Tuple(rule String, detail String, refusing Bool, when Nullable(String))),
     ADD COLUMN IF NOT EXISTS probe Nullable(Bool),
-    ADD COLUMN IF NOT EXISTS standings Array(Tuple(rule String, status String, wealth Float64, needed Float64, bets Int64, trades Int64, advice_saved Map(String, Decimal(76, 18)), refused Int64, saved Map(String, Decimal(76, 18)), probes Int64, estimated_saved Map(String, Decimal(76, 18))));
+    ADD COLUMN IF NOT EXISTS standings Array(Tuple(rule String, status String, wealth Float64, needed Float64, bets Int64, trades Int64, advice_saved Map(String, Decimal(76, 18)), refused Int64, saved Map(String, Decimal(76, 18)), probes Int64, estimated_saved Map(String, Decimal(76, 18)), stand_in_saved Map(String, Decimal(76, 18)), mode String, when Nullable(String))),
+    ADD COLUMN IF NOT EXISTS rule Nullable(String);
 
 ALTER TABLE stored_outcomes
     ADD COLUMN IF NOT EXISTS tags Array(String),
@@ -253,6 +254,9 @@ CREATE TABLE IF NOT EXISTS stored_rule_standings (
     saved Map(String, Decimal(76, 18)),
     probes Int64,
     estimated_saved Map(String, Decimal(76, 18)),
+    stand_in_saved Map(String, Decimal(76, 18)),
+    mode String,
+    when Nullable(String),
     agent LowCardinality(String),
     changed Bool,
     message String

@@ -1,0 +1,36 @@
+"""The owner's rules are against the entries that their conditions select."""
+
+from ....schemas.decisions import GateResult
+from ...audit import refusals
+from ...core.policies import policy_of
+from ...core.step import FoldStep
+from .question import GateQuestion
+
+_GATE = "rule"
+_NO_OBJECTION = GateResult(gate=_GATE, result="passed", detail="no rule is against it")
+
+
+def rule(step: FoldStep, question: GateQuestion, *, is_late: bool = False) -> GateResult | None:
+    """Gives nothing where there is no rule.
+
+    A record knows only whole round trips, so only an enforced rule judges what adds to a trade.
+    """
+    signal, rules = question.signal, policy_of(step.state, question.agent).rules
+    if not rules:
+        return None
+    features, adds = vars(signal.origin.features), question.adds
+    objections = {
+        name: str(each.when)
+        for name, each in rules.items()
+        if (each.mode == "enforce" or not adds) and each.condition.holds(features)
+    }
+    if not objections:
+        return _NO_OBJECTION
+    binding = refusals.hear(step, signal, objections, is_late=is_late)
+    if binding is None or signal.probe:
+        detail = refusals.remark(signal, objections, binding)
+        return GateResult(gate=_GATE, result="passed", detail=detail)
+    is_enforced = rules[binding.rule].mode == "enforce"
+    right = "is enforced" if is_enforced else "has earned the right to refuse"
+    detail = f"the rule {binding.rule} ({binding.detail}) {right}"
+    return GateResult(gate=_GATE, result="refused", detail=detail)
