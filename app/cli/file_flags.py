@@ -9,9 +9,9 @@ from pydantic import TypeAdapter, ValidationError
 from ...schemas.errors import BadInput
 from ...schemas.fields import Name
 from ...schemas.jsonl import describe
-from ...sources.files.columns import NAMES
-from ...sources.files.intervals import to_seconds
-from ...sources.files.moments import to_zone
+from ...sources.files.cells.clock import to_zone
+from ...sources.files.cells.headings import NAMES
+from ...sources.files.cells.intervals import to_seconds
 from ...sources.files.options import DateOrder, DecimalMark, NegativeFees, Options, TradeKind
 
 _Value = TypeVar("_Value")

@@ -9,7 +9,7 @@ from ...processors.core.wording import clock_is_ahead
 from ...schemas.clock import is_ahead
 from ...schemas.policy import PolicyChange
 from ...schemas.times import to_iso
-from ...sources.files.intervals import spelled
+from ...sources.files.cells.intervals import spelled
 from ...sources.files.options import Options
 from ...sources.files.staging import Staged, stage_files
 from ...sources.files.summary import FileSummary

@@ -10,7 +10,7 @@ from ...schemas.base import Fact
 from ...schemas.errors import BadInput
 from ...schemas.limits import LISTED_IDS
 from ...schemas.times import DAY, HOUR, to_iso
-from ...sources.files.repeats import WIDEST_SHIFT, Shift
+from ...sources.files.merging.repeats import WIDEST_SHIFT, Shift
 from ...sources.files.staging import Staged
 from ...streams.desk import Desk
 from ...streams.log import Log

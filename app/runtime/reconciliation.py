@@ -18,7 +18,7 @@ from ...processors.ledger.instruments import contract_of
 from ...schemas.amounts import EXACT, ZERO, plain
 from ...schemas.rejections import Rejected
 from ...schemas.trading import Fill, Funding, Outcome
-from ...sources.files.figures import Figure, StatedRow, price_slack, rounding_of
+from ...sources.files.figures import Figure, Stated, price_slack, rounding_of
 from ...sources.files.staging import Staged
 from ...sources.files.summary import FileSummary
 from .rehearsal import scratch_rules
@@ -27,20 +27,19 @@ from .rehearsal import scratch_rules
 _MEANINGS: dict[Figure, tuple[str, tuple[str, ...]]] = {
     "profit": ("realized profit", ("gross", "net", "closed")),
     "net_profit": ("net profit", ("net", "closed")),
-    "trade_profit": ("profit of each trade", ("realized",)),
-    "proceeds": ("proceeds", ("worth", "paid")),
-    "net_proceeds": ("net proceeds", ("paid",)),
+    "total": ("proceeds", ("worth", "paid")),
+    "net_total": ("net proceeds", ("paid",)),
     "running_total": ("running total", ("realized", "earned", "gross")),
     "balance": ("balance", ("earned", "realized", "cash", "held")),
-    "position": ("position", ("held",)),
 }
-_RUNNING = ("running_total", "balance", "position")
+_RUNNING = ("running_total", "balance")
+_PROCEEDS = ("total", "net_total")
 
 
 class _Booking(NamedTuple):
     """Says what one fact did to the books, in each way that a file may count it."""
 
-    row: StatedRow
+    row: Stated
     amounts: dict[str, Decimal]
     slack: Decimal = ZERO
     fee: Decimal = ZERO
@@ -93,7 +92,6 @@ class _Comparison:
         figures, amount = booking.row.figures, booking.amounts.get(self.meaning, ZERO)
         adds_up = self.figure in _RUNNING or self.meaning in ("realized", "closed")
         stretch.ours = amount + (stretch.ours if adds_up else ZERO)
-        stretch.ours += figures.get("transfer", ZERO) if self.figure == "balance" else ZERO
         stretch.slack += booking.slack if self.meaning != "held" else ZERO
         if (given := figures.get(self.figure)) is None:
             return
@@ -104,7 +102,7 @@ class _Comparison:
         stretch.difference += stated - ours
         stretch.slack += rounding_of(given) * (2 if self.figure in _RUNNING else 1)
         is_flat = booking.all_flat if of_account else booking.is_flat
-        is_final, drift = is_flat or "proceeds" in self.figure, stretch.drift + stretch.difference
+        is_final, drift = is_flat or self.figure in _PROCEEDS, stretch.drift + stretch.difference
         if min(abs(stretch.difference), abs(drift)) <= stretch.slack:
             stretch.drift = ZERO if is_final else drift
             stretch.difference, stretch.slack, stretch.parting = ZERO, ZERO, None
@@ -119,7 +117,7 @@ class _Comparison:
     def _change(self, stretch: _Stretch, given: Decimal, booking: _Booking) -> Decimal | None:
         """Gives what the row says has changed, or None where a balance must be taken on trust."""
         if self.figure not in _RUNNING:
-            return abs(given) if "proceeds" in self.figure else given
+            return abs(given) if self.figure in _PROCEEDS else given
         (low, high), left_out = sorted((stretch.line, booking.row.line)), self.file.left_out
         before, stretch.level, stretch.line = stretch.level, given, booking.row.line
         if self.figure == "running_total":
@@ -152,8 +150,8 @@ def _findings(staged: Staged, number: int, state: DeskState) -> Iterator[Finding
     file, rules = staged.files[number], scratch_rules(state)
     figures = [figure for figure in _MEANINGS if figure in file.figures]
     comparisons = [_Comparison(file, name, way) for name in figures for way in _MEANINGS[name][1]]
-    terms = (StatedRow(0, fact, {}) for fact in staged.of_kind("instrument"))
-    splits = (StatedRow(0, fact, {}) for fact in staged.of_kind("split"))
+    terms = (Stated(0, fact) for fact in staged.of_kind("instrument"))
+    splits = (Stated(0, fact) for fact in staged.of_kind("split"))
     own = (row for row in staged.rows_of(number) if row.fact.kind != "instrument")
     totals, slack = {"net_profit": ZERO, "closed_trades": ZERO}, ZERO
     with localcontext(EXACT):
@@ -200,7 +198,7 @@ def _findings(staged: Staged, number: int, state: DeskState) -> Iterator[Finding
         )
 
 
-def _book(rules: Rules, row: StatedRow, number: int) -> _Booking:
+def _book(rules: Rules, row: Stated, number: int) -> _Booking:
     fact, state = row.fact, rules.state
     stamped = fact.model_copy(update={"received": fact.time, "id": str(number)})
     if not isinstance(fact, Fill | Funding):
@@ -253,9 +251,9 @@ def _cause(comparison: _Comparison, parting: _Parting) -> str:
         ratio = Context(prec=3).divide(stated, ours).normalize()
         if ratio > 0 and len(ratio.as_tuple().digits) == 1:
             return f"the contract's multiplier is {plain(ratio)} times ours; state its instrument"
-    if "proceeds" in figure:
+    if figure in _PROCEEDS:
         return "its price is rounded, or leaves out a spread, a tax or a fee"
-    if not booking.amounts.get("gross") and figure != "trade_profit":
+    if not booking.amounts.get("gross"):
         return (
             "it closes a position that the file does not open; add the earlier trades or a "
             "position fact, or in hedge mode name the sides with --column position_side=NAME"

@@ -1,27 +1,27 @@
 """Reads JSON Lines of facts, as `hotstove export` writes them."""
 
-from collections.abc import Iterator
+import re
 from datetime import UTC
 
-from ...schemas.base import Fact
 from ...schemas.errors import BadInput
 from ...schemas.jsonl import parse_json
 from ..posts import to_facts
-from .inputs import Input
+from .figures import Facts, Stated
+from .formats.inputs import Input
+from .formats.text import numbered_lines
 from .options import Options
 from .summary import BadLine, FileSummary
-from .text import is_damaged, numbered_lines
+
+_UNDECODED = re.compile("[\udc80-\udcff]")
 
 
-def read_fact_lines(
-    source: Input, options: Options, summary: FileSummary
-) -> Iterator[tuple[int, Fact]]:
+def read_fact_lines(source: Input, options: Options, summary: FileSummary) -> Facts:
     zone = options.zone or UTC
     summary.kind, summary.format, summary.zone = "facts", "JSON Lines", str(zone)
     for line, text in numbered_lines(source):
         if not text.strip():
             continue
-        if is_damaged(text):
+        if _UNDECODED.search(text):
             raise BadLine(line, "this is not valid UTF-8; save the file as UTF-8")
         try:
             facts = to_facts(parse_json(text.rstrip()), zone)
@@ -29,6 +29,6 @@ def read_fact_lines(
             raise BadLine(line, error) from None
         summary.count_row(facts[0].time, facts[0].__dict__.get("symbol"))
         for fact in facts:
-            yield line, fact
+            yield Stated(line, fact)
     if not summary.rows:
         summary.warn("it is empty")

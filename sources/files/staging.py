@@ -18,15 +18,15 @@ from ...schemas.clock import now
 from ...schemas.errors import BadInput, HotstoveError
 from ...schemas.ids import content_id, is_bar
 from ...schemas.instruments import Instrument
-from .bar_store import BarStore, IsStored, OnRead, Placed
-from .figures import StatedRow
-from .formats import read_facts
-from .inputs import Input, Inputs, readable
-from .instruments import put_instruments_first
-from .openings import openings
+from .figures import Stated
+from .formats.inputs import Input, Inputs, readable
+from .market.bar_store import BarStore, IsStored, OnRead, Placed
+from .merging.instruments import put_instruments_first
+from .merging.openings import openings
+from .merging.repeats import Repeats
+from .merging.stamps import StampsAhead
 from .options import Options
-from .repeats import Repeats
-from .stamps import StampsAhead
+from .readers import read_file
 from .summary import BadLine, FileSummary
 
 _PROGRESS_ROWS = 10_000
@@ -120,7 +120,7 @@ class Staged:
         )
         return ((self.files[file], fact) for _, _, file, fact in found)
 
-    def rows_of(self, file: int) -> Iterator[StatedRow]:
+    def rows_of(self, file: int) -> Iterator[Stated]:
         """Gives all the facts of one file in their order, duplicates too, with its own figures."""
         return _rows_of(self._store, file)
 
@@ -206,7 +206,7 @@ def stage_files(
                 summary = FileSummary(source.path)
                 progress(source.path, 0)
                 with _located(source, summary):
-                    found = read_facts(source, options or Options(), summary)
+                    found = read_file(source, options or Options(), summary)
                     if callable(found):
                         bars.add(len(files), found, summary, progress)
                     else:
@@ -231,13 +231,13 @@ def _stated_symbols(staged: Staged) -> set[str]:
     return {symbol for fact in stated for symbol in (fact.symbol, *fact.aliases)}
 
 
-def _rows_of(store: sqlite3.Connection, file: int, kind: str = "%") -> Iterator[StatedRow]:
+def _rows_of(store: sqlite3.Connection, file: int, kind: str = "%") -> Iterator[Stated]:
     query = (
         "SELECT line, payload, stated FROM given WHERE file = ? AND kind LIKE ? ORDER BY due, row"
     )
     for line, payload, stated in store.execute(query, (file, kind)):
         figures = {name: Decimal(text) for name, text in json.loads(stated or "{}").items()}
-        yield StatedRow(line, codec.decode_fact(payload), figures)
+        yield Stated(line, codec.decode_fact(payload), figures)
 
 
 def _store_openings(store: sqlite3.Connection, file: int, summary: FileSummary) -> None:
@@ -250,7 +250,9 @@ def _store_openings(store: sqlite3.Connection, file: int, summary: FileSummary) 
             f"worked out as {plain(position.quantity)} at {plain(position.average_price or ZERO)}; "
             "if more was held, state it in a position fact"
         )
-    rows = _rows(((0, fact) for fact in found), summary, lambda fact: fact, lambda path, n: None)
+    rows = _rows(
+        (Stated(0, fact) for fact in found), summary, lambda fact: fact, lambda path, n: None
+    )
     _store_facts(store, file, summary, rows)
 
 
@@ -276,10 +278,10 @@ def _merge(store: sqlite3.Connection, bars: BarStore) -> None:
 
 
 def _rows(
-    facts: Iterable[tuple[int, Fact]], summary: FileSummary, prepare: Prepare, progress: OnRead
+    facts: Iterable[Stated], summary: FileSummary, prepare: Prepare, progress: OnRead
 ) -> Iterator[tuple[object, ...]]:
     place, ahead = (0, False), StampsAhead()
-    for row, (line, given) in enumerate(facts):
+    for row, (line, given, figures) in enumerate(facts):
         try:
             fact = prepare(given)
             payload = codec.encode(fact)
@@ -293,9 +295,8 @@ def _rows(
         # A file of facts keeps its order, so none of them is due before the one above it.
         place = max(place, own) if summary.kind == "facts" else own
         key = fact.content_hash(), fact.identity() if bar else fact.id
-        stated = json.dumps(summary.stated, default=str) if summary.stated else None
-        summary.figures.update(summary.stated)
-        summary.stated.clear()
+        stated = json.dumps(figures, default=str) if figures else None
+        summary.figures.update(figures)
         yield row, fact.time, *place, fact.kind, bar, *key, fact.received, payload, line, stated
         if row % _PROGRESS_ROWS == 0:
             progress(summary.path, row)

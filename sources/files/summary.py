@@ -32,9 +32,8 @@ def shown(cell: str) -> str:
 class FileSummary:
     """`first` and `last` are times as the file gives them, so a bar's is usually its start.
 
-    A reader puts the file's own figures in `stated` just before it yields the fact that they
-    follow from, and those of the file's summary in `totals`. `left_out` lists the lines that may
-    have moved a balance by an unknown amount.
+    `figures` names those that its rows state, and `totals` holds those of its own summary.
+    `left_out` lists the lines that may have moved a balance by an unknown amount.
     """
 
     path: str
@@ -50,7 +49,6 @@ class FileSummary:
     newest_first: bool = False
     spot: bool = False
     line_word: str = "line"
-    stated: dict[Figure, Decimal] = field(default_factory=dict)
     figures: set[Figure] = field(default_factory=set)
     left_out: "array[int]" = field(default_factory=lambda: array("q"))
     totals: dict[Total, Decimal] = field(default_factory=dict)
@@ -71,6 +69,10 @@ class FileSummary:
         """One cause is told once, with the first line that had it and how many more did."""
         self._warnings.setdefault(cause, line)
         self._repeats[cause] += 1
+
+    def leave_out(self, line: int, reason: str) -> None:
+        self.warn(f"left out: {reason}", line)
+        self.left_out.append(line)
 
     @property
     def warnings(self) -> list[str]:

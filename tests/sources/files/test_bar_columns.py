@@ -13,7 +13,7 @@ from hotstove.schemas.errors import BadInput
 from hotstove.schemas.jsonl import to_line
 from hotstove.schemas.market import Tick
 from hotstove.schemas.times import MINUTE, SECOND
-from hotstove.sources.files import bar_store, bars, blocks
+from hotstove.sources.files.market import bar_store, bars, blocks
 from hotstove.sources.files.staging import stage_files
 from support.files import unstamped
 
@@ -72,7 +72,7 @@ def test_columns_give_the_facts_warnings_and_errors_that_rows_give(folder, monke
 
     files = [damaged_file(random.Random(seed)) for seed in range(120)]
     by_column = list(map(outcome, files))
-    monkeypatch.setattr(bars, "blocks_of", lambda sheet: [blocks.Block(0, sheet.table_rows())])
+    monkeypatch.setattr(bars, "blocks_of", lambda sheet: [blocks.Block(0, sheet.lines())])
     assert by_column == list(map(outcome, files))
     assert {type(each) for each in by_column} == {str, tuple}
 

@@ -60,6 +60,14 @@ def parquet(column, **options):
     return packed.getvalue()
 
 
+def feather(compression):
+    packed, table = io.BytesIO(), pa.table({"time": ["x" * 65 * MIB]})
+    options = pa.ipc.IpcWriteOptions(compression=compression)
+    with pa.ipc.new_file(packed, table.schema, options=options) as file:
+        file.write(table)
+    return packed.getvalue()
+
+
 def one_text_in_every_row():
     column = pa.DictionaryArray.from_arrays(pa.array([0] * 5000), ["x" * MIB])
     return parquet(column, store_schema=False, dictionary_pagesize_limit=4 * MIB)
@@ -76,6 +84,13 @@ def one_text_in_every_row():
 )
 def test_a_small_file_that_unpacks_past_the_limit_is_refused(folder, packed):
     assert "unpacks to more than 64 MiB" in folder.refusal(packed(), "a.bin")
+
+
+@pytest.mark.parametrize("compression", ["lz4", "zstd"])
+def test_feather_is_refused_before_any_of_it_is_unpacked(folder, monkeypatch, compression):
+    packed = feather(compression)
+    monkeypatch.delattr(pa.ipc, "open_file")
+    assert "unpacks to more than 64 MiB" in folder.refusal(packed, "a.feather")
 
 
 def test_hourly_bars_that_start_late_after_a_daily_break_are_one_series(folder):

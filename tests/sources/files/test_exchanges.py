@@ -1,11 +1,14 @@
 """Small exports in the layouts of exchanges and brokers. Their figures are made up."""
 
+from contextlib import suppress
 from decimal import Decimal
 
 import pytest
 
 from hotstove.schemas.amounts import plain
-from hotstove.sources.files.moments import to_zone
+from hotstove.schemas.errors import BadInput
+from hotstove.sources.files.cells.clock import to_zone
+from hotstove.sources.files.tables import layouts
 
 DAY = "2024-03-14"
 COINBASE = (
@@ -22,7 +25,7 @@ HUMMINGBOT = "symbol,base_asset,quote_asset,timestamp,trade_type,price,amount,tr
 def told(fact):
     names = ("symbol", "side", "quantity", "price", "fee", "fee_asset", "amount", "multiplier")
     values = (getattr(fact, name, None) for name in (*names, "currency", "position_side"))
-    words = (plain(value) if isinstance(value, Decimal) else value for value in values if value)
+    words = (plain(value) if type(value) is Decimal else str(value) for value in values if value)
     return " ".join([fact.kind, *words])
 
 
@@ -182,6 +185,54 @@ def test_an_unknown_layout_is_refused_with_the_command_that_reads_it(folder):
     named = {"time": "Filled", "symbol": "Papier", "side": "Wie", "quantity": "Stk", "price": "Zu"}
     read = folder.read(content, columns=tuple(named.items()))
     assert (list(map(told, read.facts)), read.times) == (["fill XYZ buy 2 9"], [f"{DAY}T12:00:00Z"])
+
+
+NEW_LAYOUTS = """
+["An exchange"]
+marks = ["wann papier wie stk zu"]
+negative_fees = "cost"
+words = { rein = "buy", raus = "sell", "*" = "transfer" }
+columns = { time = "wann", symbol = "papier", side = "wie", quantity = "stk", price = "zu" }
+
+["A ledger"]
+marks = ["wallet delta netdelta"]
+shape = "a row for each asset"
+words = { match = "trade" }
+columns = { fee_asset = "wallet", profit = "delta", change = "netdelta" }
+
+["A backtester"]
+marks = ["ref event gain"]
+shape = "entries and exits"
+words = { bought = "entry long", flat = "exit" }
+columns = { trade_number = "ref", side = "event", trade_pnl = "gain" }
+"""
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        (
+            f"Wann,Papier,Wie,Stk,Zu,Fee\n{DAY},XYZ,rein,2,9,-1\n{DAY},XYZ,Depot,5,9,0",
+            ["fill XYZ buy 2 9 1"],
+        ),
+        (
+            "Time,Pair,Type,Side,Qty,Price,Wallet,Delta,Net delta\n"
+            f"{DAY},SOLEUR,Match,Buy,18,9,EUR,-18,-18.1\n{DAY},SOLEUR,Match,Buy,2,9,SOL,2,2",
+            ["fill SOL/EUR buy 2 9 0.1 EUR"],
+        ),
+        (
+            f"Ref,Time,Symbol,Event,Qty,Price,Gain\n7,{DAY} 12:00,KO,Bought,2,9,\n"
+            f"7,{DAY} 13:00,KO,Flat,2,10,2",
+            ["fill KO buy 2 9", "fill KO sell 2 10"],
+        ),
+    ],
+)
+def test_a_new_layout_is_data_alone(folder, monkeypatch, content, expected):
+    with suppress(BadInput):
+        assert list(map(told, folder.read(content).facts)) != expected
+    known = layouts._FILE.read_text(encoding="utf-8")
+    monkeypatch.setattr(layouts, "_FILE", folder.write("layouts.toml", known + NEW_LAYOUTS))
+    assert list(map(told, folder.read(content).facts)) == expected
 
 
 def test_only_busy_days_in_a_row_tell_day_from_month(folder):

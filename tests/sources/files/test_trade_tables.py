@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from hotstove.schemas.times import to_iso
-from hotstove.sources.files.moments import to_zone
+from hotstove.sources.files.cells.clock import to_zone
 from support.files import booked
 
 REAL = Path(os.environ.get("HOTSTOVE_TEST_DATA", "missing")) / "trades"
@@ -135,6 +135,7 @@ def test_tradingviews_newer_list_pairs_its_rows_and_leaves_out_the_open_trade(fo
     [trade] = outcomes(read)
     assert (trade.pnl, trade.currency, trade.side, trade.quantity) == (9.5, "USD", "sell", 2)
     assert (trade.tags, trade.exit_reason) == (["Cross"], "Cover")
+    assert read.times == ["2024-03-01T10:00:00Z", "2024-03-01T12:00:00Z"]
     assert "still open" in read.warnings
 
 
@@ -235,10 +236,50 @@ def test_a_metatrader_statement(folder, content):
     assert "still open" in read.warnings
 
 
-def test_a_strategy_testers_deals_are_not_taken_for_coins(folder):
-    deals = "Time|Deal|Symbol|Type|Direction|Volume|Price|Order|Commission|Swap|Profit|Balance\n"
-    deals += "2024.03.01 09:00:00|2|EURUSD|buy|in|0.1|1.0800|2|-0.35|0.00|0.00|999.65"
-    assert "lots or contracts" in folder.refusal(page(deals), "tester.html")
+TESTER = """\
+Währung:*3|USD*10
+Total Net Profit:*3|26.50
+Orders*13
+Zeit|Auftrag|Symbol|Typ|Volumen*2|Preis|S / L|T / P|Zeit*2|Status|Kommentar
+2024.03.01 09:00:00|2|EURUSD|buy|0.1 / 0.1*2|0.0000|||2024.03.01 09:00:00*2|filled|
+Trades*13
+Zeit|Trade|Symbol|Typ|Richtung|Volumen|Preis|Auftrag|Kommission|Swap|Gewinn|Kontostand|Kommentar
+2024.03.01 00:00:00|1||balance|||||0.00|0.00|1 000.00|1 000.00|
+2024.03.01 09:00:00|2|EURUSD|buy|in|0.1|1.0800|2|-0.50|0.00|0.00|999.50|
+2024.03.01 10:00:00|3|EURUSD|buy|in|0.1|1.0830|3|-0.50|0.00|0.00|999.00|
+2024.03.01 11:00:00|4|EURUSD|sell|out|0.1|1.0820|4|-0.50|0.00|-10.00|988.50|sl 1.0820
+2024.03.01 12:00:00|5|EURUSD|sell|in/out|0.3|1.0810|5|-1.50|-0.50|10.00|996.50|
+2024.03.01 13:00:00|6|EURUSD|buy|out|0.1|1.0780|6|0.00|0.00|30.00|1 026.50|
+*8|-3.00|-0.50|30.00|1 026.50|
+"""
+
+
+def test_a_testers_deals_are_paired_by_their_profits(folder):
+    read = folder.read(page(TESTER).encode("utf-16"), "tester.html")
+    trades = [
+        (each.side, to_iso(each.opened_at)[11:16], float(each.entry_price), each.pnl, each.currency)
+        for each in outcomes(read)
+    ]
+    assert trades == [
+        ("buy", "10:00", 1.083, -11, "USD"),
+        ("buy", "09:00", 1.08, 7.5, "USD"),
+        ("sell", "12:00", 1.081, 30, "USD"),
+    ]
+    assert (read.facts[0].amount, read.file.totals) == (1000, {"net_profit": 26.5})
+    assert "row 12: left out: this trade is still open" in read.warnings
+
+
+def test_version_4s_tester_has_a_row_for_each_entry_and_exit(folder):
+    rows = """\
+Symbol*2|EURUSD (Euro vs US Dollar)*4
+Bars in test|3700|Ticks modelled|793054|Modelling quality|24.99%
+#|Time|Type|Order|Size|Price|S / L|T / P|Profit|Balance
+1|2024.03.01 09:00|sell|1|0.10|1.0800|1.0850|0.0000|*2
+2|2024.03.01 09:30|modify|1|0.10|1.0800|1.0820|0.0000|*2
+3|2024.03.01 10:00|s/l|1|0.10|1.0820|1.0820|0.0000|-20.70|979.30
+"""
+    [trade] = outcomes(folder.read(page(rows), "StrategyTester.htm", symbol="EURUSD"))
+    assert (trade.side, trade.pnl, trade.exit_reason) == ("sell", Decimal("-20.7"), "stop_loss")
 
 
 @pytest.mark.skipif(not REAL.is_dir(), reason="HOTSTOVE_TEST_DATA has no trades")

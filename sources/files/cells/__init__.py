@@ -1,0 +1,1 @@
+"""Reads single cells and names as people and programs spell them."""

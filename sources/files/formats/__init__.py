@@ -1,0 +1,1 @@
+"""Gives the lines of cells in a file, whatever holds them."""

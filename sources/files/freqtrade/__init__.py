@@ -1,0 +1,1 @@
+"""Reads freqtrade's backtest results and its live database."""

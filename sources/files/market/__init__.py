@@ -1,0 +1,1 @@
+"""Reads the market's history: bars, ticks and the Fear & Greed index."""

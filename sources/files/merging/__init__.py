@@ -1,0 +1,1 @@
+"""Settles what no single row can tell, once the facts are staged."""

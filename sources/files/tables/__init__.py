@@ -1,0 +1,1 @@
+"""Finds a table's header and the role of each column."""
