@@ -127,9 +127,16 @@ def _equity_charts(actual: Run, unvetoed: Run, span: Span) -> dict[str, Chart]:
 def _instincts_table(changes: list[Instinct]) -> TextTable:
     latest = {(change.agent, change.name): change for change in changes}
     return TextTable(
-        ["Agent", "Instinct", "Band", "Score", "Trades", "Wins"],
+        ["Agent", "Instinct", "Band", "Score", "Trades", "Wins", "P&L"],
         [
-            [*key, each.band, f"{each.score:.2f}", f"{each.activations:,}", f"{each.wins:,}"]
+            [
+                *key,
+                each.band,
+                f"{each.score:.2f}",
+                f"{each.activations:,}",
+                f"{each.wins:,}",
+                wording.monies(each.pnl or {}),
+            ]
             for key, each in sorted(latest.items())
         ],
         labels=3,

@@ -1,6 +1,7 @@
 """An agent's real trades are summed by what they had in common, one currency at a time."""
 
 from ...schemas.buckets import buckets_of
+from ...schemas.times import DAY
 from ...schemas.trading import Outcome
 from ..core.step import Closed, FoldStep
 from ..ledger.holdings import credit
@@ -19,15 +20,29 @@ def on_closed(step: FoldStep, closed: Closed) -> None:
             return
         agent.habits[outcome.currency] = Habits()
     habits = agent.habits[outcome.currency]
-    square = float(outcome.pnl) * float(outcome.pnl)
-    for results in (habits.all, *(_group(habits, *each, step.at) for each in _groups(outcome))):
-        results.trades += 1
-        results.wins += outcome.pnl > 0
-        results.pnl += outcome.pnl
-        results.squares += square
+    _add(habits.all, outcome)
+    for by, value in _groups(outcome):
+        _add(_group(habits, by, value, step.at), outcome)
     if outcome.pnl < 0:
         habits.losses += 1
         habits.lost += outcome.pnl
+
+
+def _add(results: Results, outcome: Outcome) -> None:
+    results.trades += 1
+    results.wins += outcome.pnl > 0
+    results.pnl += outcome.pnl
+    if outcome.opened_at // DAY > results.last_entry_day:
+        results.last_entry_day = outcome.opened_at // DAY
+        results.entry_days += 1
+    days, pnl = results.days, float(outcome.pnl)
+    if outcome.closed_at // DAY != days.day:
+        days.day, days.pnl, days.trades = outcome.closed_at // DAY, 0.0, 0
+    days.pnl_pnl += pnl * (2 * days.pnl + pnl)
+    days.pnl_trades += days.pnl + pnl * (days.trades + 1)
+    days.trades_trades += 2 * days.trades + 1
+    days.pnl += pnl
+    days.trades += 1
 
 
 def _groups(outcome: Outcome) -> list[tuple[str, str]]:

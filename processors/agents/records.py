@@ -76,14 +76,31 @@ class Tally:
 
 
 @dataclass(slots=True)
+class DaySums:
+    """Trades that close on one day share their luck, so a variance is taken over days.
+
+    It holds the latest day's P&L and trades, and over all days the sums of their products.
+    """
+
+    day: int = -1
+    pnl: float = 0.0
+    trades: int = 0
+    pnl_pnl: float = 0.0
+    pnl_trades: float = 0.0
+    trades_trades: int = 0
+
+
+@dataclass(slots=True)
 class Results:
     """Sums some real trades in one currency. With `since`, earlier ones may be missing."""
 
     trades: int = 0
     wins: int = 0
     pnl: Decimal = ZERO
-    squares: float = 0.0
     since: int | None = None
+    days: DaySums = field(default_factory=DaySums)
+    entry_days: int = 0  # at least
+    last_entry_day: int = -1
 
 
 @dataclass(slots=True)

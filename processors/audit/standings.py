@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from decimal import Decimal
-from itertools import islice
 from math import sqrt
 
 from ...schemas.amounts import EXACT, rounded
@@ -12,11 +11,10 @@ from ..agents.records import AgentRecord
 from ..core.policies import policy_of
 from ..core.state import DeskState
 from ..core.step import FoldStep, PolicyChanged
-from ..core.wording import money
+from ..core.wording import listed, money
 from .betting import typical_return
 from .records import AuditRecord, RuleRecord
 
-_LISTED_CURRENCIES = 10
 _DOES = {
     "advising": "does not refuse",
     "refusing": "refuses",
@@ -62,23 +60,19 @@ def _standing(name: str, rule: RuleRecord, policy: Policy) -> Standing:
         needed=needed_wealth(policy, name),
         bets=rule.bets.count,
         trades=rule.advised.trades,
-        advice_saved=_listed(rule.advised.money),
+        advice_saved=listed(rule.advised.money),
         refused=rule.refused,
-        saved=_listed(rule.known.money),
+        saved=listed(rule.known.money),
         probes=probes.trades,
         estimated_saved={
             currency: rounded(EXACT.divide(EXACT.multiply(saved, unknown), probes.trades))
-            for currency, saved in _listed(probes.money).items()
+            for currency, saved in listed(probes.money).items()
             if unknown
         },
-        stand_in_saved=_listed(rule.stand_ins.money),
+        stand_in_saved=listed(rule.stand_ins.money),
         mode=rule.mode,
         when=rule.when,
     )
-
-
-def _listed(sums: dict[str, Decimal]) -> dict[str, Decimal]:
-    return dict(islice(sums.items(), _LISTED_CURRENCIES))
 
 
 def _unknown(rule: RuleRecord) -> int:

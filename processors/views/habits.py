@@ -18,6 +18,7 @@ _HABITS = 6
 _OF_ONE_KIND = 2
 _FEWEST_SHOWN = 5
 _FEWEST_JUDGED = 20
+_FEWEST_DAYS = 15
 _ERRORS = 3.5  # Dozens of groups are compared, so one of them often lies 2 or 3 errors out.
 
 
@@ -89,7 +90,10 @@ def _mean(results: Results) -> float:
 
 
 def _variance(results: Results) -> float:
-    return max(results.squares - float(results.pnl) * _mean(results), 0.0) / (results.trades - 1)
+    """Gives the variance for each trade, from how far each day lay off the mean."""
+    days, mean = results.days, _mean(results)
+    squares = days.pnl_pnl - 2 * mean * days.pnl_trades + mean * mean * days.trades_trades
+    return max(squares, 0.0) / (results.trades - 1)
 
 
 def _stands_out(group: Results, whole: Results) -> bool:
@@ -99,8 +103,8 @@ def _stands_out(group: Results, whole: Results) -> bool:
     all trades for a group that has yet to meet a rare large win.
     """
     rest = whole.trades - group.trades
-    if min(group.trades, rest) < _FEWEST_JUDGED:
+    if min(group.trades, rest) < _FEWEST_JUDGED or group.entry_days < _FEWEST_DAYS:
         return False
     gap = (float(whole.pnl) - float(group.pnl)) / rest - _mean(group)
     variance = max(_variance(group), _variance(whole)) / group.trades + _variance(whole) / rest
-    return gap * gap >= _ERRORS * _ERRORS * variance
+    return gap * gap > _ERRORS * _ERRORS * variance

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from typing import Any
 
+from ...schemas.audit import EVIDENCE, STOP_BOT
 from ...schemas.symbols import UNKNOWN_QUOTE
 from ..core.wording import defused, money, monies, number, one_line, quoted
 from .fitting import Section
@@ -17,6 +18,7 @@ _DIRECTION = {"buy": "long", "sell": "short", None: "trade"}
 _QUOTED = "quoted data"
 _IN_MONEY = ("max_position", "max_order")
 _GROUPS = {"exit_reason": "exit reason", "hour": "UTC hour", "streak": "streak at entry,"}
+_VETO_RULES = {EVIDENCE: "entries like those that lost", STOP_BOT: "entries while you are losing"}
 _NAMED_BY_USERS = ("symbol", "tag", "exit_reason")
 
 
@@ -27,6 +29,7 @@ def sections_of(context: Json) -> list[Section]:
     account, similar = context["account"], context.get("similar")
     limits = sorted(context.get("limits", {}).items(), key=lambda limit: not limit[1]["tripped"])
     desk_limits = context.get("desk_limits", {}).items()
+    rules = sorted(each("rules"), key=lambda rule: rule["status"] != "refusing")
     nearest = {trade["outcome"] for trade in similar["nearest"]} if similar else ()
     halt = [f"{context['halt']}; only exits pass"] if "halt" in context else []
     knowledge = context.get("knowledge_brief", "").split("\n")
@@ -48,7 +51,7 @@ def sections_of(context: Json) -> list[Section]:
         Section(
             "Latest trades", (_trade(t) for t in each("trades") if t["outcome"] not in nearest), 3
         ),
-        Section("Rules", map(_rule, each("rules")), 3),
+        Section("Rules", map(_rule, rules), 3),
         Section("Scorecard", _scorecard(context), 3),
         Section(
             "Instincts",
@@ -193,10 +196,12 @@ def _reflection(note: Json) -> str:
 
 
 def _rule(rule: Json) -> str:
-    line = f"{rule['rule']} {'refuses' if rule['status'] == 'refusing' else 'does not refuse'}"
+    does = "refuses" if rule["status"] == "refusing" else "only advises against"
+    which = _VETO_RULES.get(rule["rule"]) or f"entries where {one_line(rule['when'])}"
+    line = f"{rule['rule']} {does} {which}"
     if rule["trades"]:
         made = {currency: str(-Decimal(saved)) for currency, saved in rule["advice_saved"].items()}
-        line += f"; the {rule['trades']} entries that it was against came to {_monies(made)}"
+        line += f"; the {rule['trades']} that it was against came to {_monies(made)}"
     return line
 
 

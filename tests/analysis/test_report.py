@@ -49,7 +49,7 @@ def test_the_page_shows_each_part_loads_nothing_and_keeps_markup_as_text(browser
             "USDT",
         ]
         assert [row[-5] for row in rows("vetoed")] == ["saved", "missed"]
-        assert rows("instincts")[0][-5:] == ["profit_lock", "active", "0.45", "3", "0"]
+        assert rows("instincts")[0][-6:] == ["active", "0.45", "3", "0", "-30.00", "USDT"]
         assert tab.locator("#density g").count() == 6
         assert "No evidence" in tab.inner_text("#falsify")
         assert tab.evaluate("document.documentElement.scrollWidth") <= 380

@@ -14,7 +14,7 @@ from hotstove.processors.views.context import agent_context, prompt_text
 from hotstove.processors.views.trades import Setup
 from hotstove.schemas.policy import Policy
 from hotstove.sinks.qdrant.store import open_knowledge
-from support.desk import BTC, DAY, HOUR, MINUTE, Desk, only, restored
+from support.desk import BTC, DAY, HOUR, MINUTE, START, Desk, only, restored
 from support.losing_bot import ETH, SOL, losing_bot, round_trip
 
 
@@ -52,7 +52,7 @@ def test_the_prompt_leads_with_what_the_bot_has_lost(bot):
         'tag "dip": -2403.7 USDT in 30 trades, of which 10 won; the other 90 made -317.65 USDT. '
         "Chance is unlikely to explain the gap"
     )
-    assert shown["Rules"][0].startswith("evidence does not refuse")
+    assert shown["Rules"][0].startswith("evidence only advises against entries like")
 
 
 def test_a_strong_instinct_that_loses_is_not_praised(bot):
@@ -145,6 +145,30 @@ def test_a_handful_of_trades_is_no_law_and_currencies_stay_apart():
     usdt, btc = shown["Costliest habits"][:2]
     assert usdt.startswith('symbol "SOL/USDT": -2500 USDT in 5 trades') and "may be chance" in usdt
     assert btc.startswith('tag "t0": -60 BTC in 6 trades') and "may be chance" in btc
+
+
+@pytest.mark.parametrize(("bad_days", "stands_out"), [(1, False), (20, True)])
+def test_one_bad_day_is_no_habit(bad_days, stands_out):
+    desk = Desk(veto__enabled=False)
+    for day in range(20):
+        desk.now = START + day * DAY
+        for _ in range(3):
+            round_trip(desk, ETH, 101, tag="trend")
+        for _ in range(40 // bad_days if day < bad_days else 1):
+            round_trip(desk, ETH, 90 if day < bad_days else 101, tag="dip")
+    [habit] = [habit for habit in context(desk)["habits"] if habit["by"] == "tag"]
+    assert (habit["value"], habit["stands_out"]) == ("dip", stands_out)
+
+
+def test_the_rules_that_refuse_come_first_with_their_conditions():
+    when = {"rules__dips__when": "tag = dip", "rules__late__when": "hour >= 22"}
+    desk = Desk(**when, rules__dips__mode="advise", rules__late__mode="enforce")
+    round_trip(desk, ETH, 90, tag="dip")
+    assert told(desk)["Rules"] == [
+        "late refuses entries where hour >= 22",
+        "dips only advises against entries where tag = dip; "
+        "the 1 that it was against came to -100 USDT",
+    ]
 
 
 def test_habits_are_bounded_and_say_when_they_are_partial():
