@@ -5,7 +5,7 @@ So one fold takes the facts as they were, and tells which part of each fill clos
 entered. The other, whose events make the run, is given only what would have been traded.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from decimal import Decimal, localcontext
 from itertools import groupby
 from typing import Any, NamedTuple, TypeVar
@@ -43,10 +43,18 @@ class _Kept(NamedTuple):
 
 
 class ObeyingFold:
-    """It is one plain fold until a fill meets a limit or a halt."""
+    """It is one plain fold until a fill meets a limit or a halt.
 
-    def __init__(self, pinned: Mapping[str, Any], past: Past | None) -> None:
-        self._pinned = pinned
+    From then on, `on_real` is given the events of the facts as they were.
+    """
+
+    def __init__(
+        self,
+        pinned: Mapping[str, Any],
+        past: Past | None,
+        on_real: Callable[[list[Derived]], None] = lambda events: None,
+    ) -> None:
+        self._pinned, self._on_real = pinned, on_real
         self.real = self._new_fold(None, past)
         self._obeyed: Fold | None = None
         self._resized: set[tuple[str, str]] = set()  # agents and assets whose books have parted
@@ -113,6 +121,7 @@ class ObeyingFold:
         yield from events
 
     def _note(self, events: list[Derived]) -> None:
+        self._on_real(events)
         for event in events:
             if type(event) is Outcome and not event.shadow and event.signal in self._dropped:
                 refused = {"refused_by": self._dropped[event.signal]}

@@ -1,19 +1,22 @@
-"""Writes one self-contained HTML page on what the veto did to a desk."""
+"""Writes one self-contained HTML page on how trades did, and what a brake would have done."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from decimal import Decimal
-from importlib.resources import files
 
-from jinja2 import Environment, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ..schemas.agents import Instinct
 from ..schemas.amounts import ZERO
 from ..schemas.base import Record
 from ..schemas.fields import Amount, Micros
-from . import brake, falsify, summary, wording
+from . import brake, diagnosis_text, falsify, summary, wording
 from .brake import Brake
+from .breakdowns import DIMENSIONS
 from .chance import against_chance
 from .charts import Chart, Span, density_chart, step_chart
+from .diagnosis import Diagnosis, diagnose
+from .diagnosis_page import books_of, finding_chart
 from .falsify import Falsification
 from .findings import Reconciliation, partings
 from .results import by_currency, equity
@@ -41,7 +44,7 @@ class RefusedTrade(Record):
     why: str
 
 
-class Report(Summary):
+class Report(Summary, Diagnosis):
     """`falsify` is the latest result while it still fits the desk, else a fresh test of chance."""
 
     falsify: Falsification
@@ -54,6 +57,7 @@ class Report(Summary):
 def report_of(actual: Run, unvetoed: Run, latest: Falsification | None) -> Report:
     current = latest if latest and latest.fingerprint == falsify.fingerprint(actual) else None
     return Report(
+        **dict(diagnose(actual.made())),
         **dict(summary.summarize(actual, unvetoed)),
         falsify=current or falsify.falsification(actual, against_chance(actual)),
         outdated_falsify=None if current else latest,
@@ -71,18 +75,37 @@ def _vetoed_trades(run: Run) -> list[RefusedTrade]:
     return vetoed
 
 
-def page(title: str, report: Report, actual: Run, unvetoed: Run) -> str:
-    span = _span(actual, unvetoed)
+def page(
+    title: str,
+    report: Report,
+    actual: Run,
+    unvetoed: Run,
+    command: Callable[[str], str] = "hotstove {}".format,
+) -> str:
+    """`command` makes a command line of the program's arguments."""
+    span, made = _span(actual, unvetoed), actual.made()
     columns = summary.columns_of(report)
     entries = [decision for decision in actual.decisions.values() if decision.entry]
     environment = Environment(
-        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        loader=PackageLoader(__package__, ""),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
-    template = files(__package__).joinpath("report.html").read_text(encoding="utf-8")
-    return environment.from_string(template).render(
+    return environment.get_template("report.html").render(
         title=title,
         report=report,
         span=span,
+        books=books_of(report, made),
+        finding_charts={
+            finding.when: finding_chart(finding.when, made, report.split.at)
+            for finding in report.findings
+            if finding.confirmed
+        },
+        dimensions=DIMENSIONS,
+        text=diagnosis_text,
+        command=command,
         on_paper=bool(actual.paper_signals),
         results=summary.results_table(columns),
         gain_text=summary.gain_text(report),

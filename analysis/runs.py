@@ -98,6 +98,7 @@ class Run:
     veto_spoke: bool = False
     _outcome_seqs: list[int] = field(default_factory=list, compare=False)
     _rejections: set[int] = field(default_factory=set)
+    _unbraked: "Run | None" = field(default=None, compare=False)
 
     @property
     def rejected(self) -> int:
@@ -124,6 +125,14 @@ class Run:
         for event in fold.finish():
             self.add(event)
         self.is_obeyed = fold.has_parted
+
+    def add_unbraked(self, events: Iterable[Derived]) -> None:
+        """Takes the events of the facts as they were, once a limit may part this run from them."""
+        if self._unbraked is None:
+            self._unbraked = Run(outcomes=self.outcomes[:], _outcome_seqs=self._outcome_seqs[:])
+        for event in events:
+            if type(event) in (Outcome, Correction):
+                self._unbraked.add(event)
 
     def _withdraw(self, correction: Correction) -> None:
         withdrawn = set(correction.withdrawn)
@@ -189,6 +198,10 @@ class Run:
         gate = trade.refused_by == OVERRIDE and self.gate_against(trade.signal)
         return trade._replace(refused_by=gate) if gate else trade
 
+    def made(self) -> list[ClosedTrade]:
+        """Lists the trades that were really made, in order of entry, whatever the gates said."""
+        return [trade for trade in (self._unbraked or self).trades() if not trade.shadow]
+
     def refused(self) -> list[ClosedTrade]:
         """Lists the shadows, and the real trades that a gate would have refused."""
         return [trade for trade in self.trades() if trade.refused_by is not None]
@@ -244,7 +257,7 @@ def whole_runs(facts: Iterable[Fact], policies: Iterable[Mapping[str, Any]]) -> 
     """Gives every fact to a fold for each policy, in one pass."""
     # Facts that can be read again need not be kept for a restatement.
     past = None if isinstance(facts, Iterator) else Reread(facts)
-    folds = [(Run(), ObeyingFold(pinned, past)) for pinned in policies]
+    folds = [(run := Run(), ObeyingFold(pinned, past, run.add_unbraked)) for pinned in policies]
     entries = enumerate(facts)
     while batch := list(islice(entries, _BATCH_FACTS)):
         for run, fold in folds:

@@ -20,7 +20,8 @@ def with_variants(facts: Iterable[Fact], pinned: Pinned, variants: Sequence[Pinn
 
     Only the first has excursions. The facts are read again for a variant that cannot follow it.
     """
-    lead, actual = ObeyingFold(pinned, Reread(facts)), Run()
+    actual = Run()
+    lead = ObeyingFold(pinned, Reread(facts), actual.add_unbraked)
     followers = _Followers(lead.real, variants)
     for event in lead.over(followers.given_first(enumerate(facts))):
         actual.add(event)

@@ -1,3 +1,4 @@
+import json
 import os
 from decimal import Decimal
 
@@ -73,3 +74,14 @@ def test_a_real_freqtrade_backtest_is_audited_from_its_files(tmp_path, shared_da
     assert len(vetoed) == 197 - report["with_veto"]["currencies"]["USDT"]["trades"] > 0
     assert Decimal(report["veto_gain"]["USDT"]) == -sum(Decimal(trade["pnl"]) for trade in vetoed)
     assert not (tmp_path / ".hotstove").exists()
+
+    stated = json.loads((shared_data / "backtest/result.json").read_text())["strategy"]
+    rows = {(row["by"], row["value"]): row for row in report["breakdowns"]}
+    for pair in next(iter(stated.values()))["results_per_pair"][:-1]:
+        row = rows.get(("symbol", pair["key"]), {"trades": 0, "pnl": 0})
+        assert row["trades"] == pair["trades"]
+        assert float(row["pnl"]) == pytest.approx(pair["profit_total_abs"])
+    assert report["costs"][0]["fee_rate"] == pytest.approx(0.001)
+    assert [group["trades"] for group in report["excursions"]] == [28, 118]
+    html = (tmp_path / "hotstove-report.html").read_text(encoding="utf-8")
+    assert "“stop_loss”, by exit reason: its 14 trades lost 167.83 USDT" in html

@@ -9,10 +9,10 @@ from ....analysis.brake import fold_with_brakes
 from ....analysis.report import page, report_of
 from ....analysis.wording import counted, spelled_policy
 from ....schemas.errors import BadInput
-from .. import file_flags, terminal
+from .. import file_flags, hints, terminal
 from ..analysing import CashFlag, Watched, chosen_facts, latest_falsification
 from ..options import AsJson, Assignments, policy_changes, settings_of
-from ..summaries import print_brake, print_summary
+from ..summaries import print_brake, print_diagnosis, print_heading, print_summary
 
 _NAMES_SHOWN = 3
 
@@ -39,9 +39,10 @@ def run(
     columns: file_flags.ColumnFlag = None,
     as_json: AsJson = False,
 ) -> None:
-    """Write one self-contained HTML file on what the veto did. The log is not written.
+    """Write one self-contained HTML file on where trades lose, and what would have helped.
 
-    Given files of trades and bars, it reads them as `ingest` does, and needs no desk.
+    The log is not written. Given files of trades and bars, it reads them as `ingest` does, and
+    needs no desk.
     """
     settings, pinned = settings_of(context), policy_changes(assignments)
     options = file_flags.file_options(
@@ -58,10 +59,14 @@ def run(
     )
     title = _named(files) if files else f"desk {settings.desk}"
     title += f", with {spelled_policy(pinned)}" if pinned else ""
-    output.write_text(page(terminal.safe(title), report, actual, unvetoed), encoding="utf-8")
+    html = page(title, report, actual, unvetoed, hints.command)
+    # A mark that reorders text, in a name, would garble the figures beside it in a browser too.
+    output.write_text(terminal.safe(html), encoding="utf-8")
     if as_json:
         terminal.print_json({"path": str(output), **report.model_dump(mode="json")})
         return
+    print_diagnosis(report)
+    print_heading("5. What would the brake have done?")
     print_brake(brake)
     print_summary(report)
     terminal.say(report.falsify.verdict, "bold")

@@ -1,0 +1,58 @@
+"""Sets fees and funding against what the trades made before them."""
+
+from decimal import localcontext
+
+from ..schemas.amounts import EXACT, ZERO
+from ..schemas.base import Record
+from ..schemas.fields import Amount
+from .results import net_pnl
+from .runs import ClosedTrade
+
+
+class Costs(Record):
+    """`gross_pnl` less `fees` plus `funding` is `net_pnl`. `unmeasured` says why a figure is null.
+
+    The fee rates are shares of `turnover`, the value of all entries and exits.
+    """
+
+    currency: str
+    gross_pnl: Amount
+    fees: Amount
+    funding: Amount
+    net_pnl: Amount
+    turnover: Amount
+    share_of_gross: float | None
+    fee_rate: float | None
+    break_even_fee_rate: float | None
+    unmeasured: dict[str, str]
+
+
+def costs_of(currency: str, trades: list[ClosedTrade]) -> Costs:
+    with localcontext(EXACT):
+        net = net_pnl(trades)
+        fees = sum((trade.fees for trade in trades), ZERO)
+        funding = sum((trade.funding for trade in trades), ZERO)
+        turnover = sum((trade.turnover for trade in trades), ZERO)
+        before_fees = net + fees
+        gross = before_fees - funding
+    unmeasured = {}
+    if gross <= 0:
+        unmeasured["share_of_gross"] = "there is no gross profit"
+    if before_fees < 0:
+        unmeasured["break_even_fee_rate"] = "the trades lose even with no fee"
+    if not turnover:
+        unmeasured |= dict.fromkeys(("fee_rate", "break_even_fee_rate"), "no volume is known")
+    return Costs(
+        currency=currency,
+        gross_pnl=gross,
+        fees=fees,
+        funding=funding,
+        net_pnl=net,
+        turnover=turnover,
+        share_of_gross=float((fees - funding) / gross) if gross > 0 else None,
+        fee_rate=float(fees / turnover) if turnover else None,
+        break_even_fee_rate=float(before_fees / turnover)
+        if turnover and before_fees >= 0
+        else None,
+        unmeasured=unmeasured,
+    )
