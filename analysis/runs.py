@@ -84,6 +84,7 @@ class Run:
 
     A limit made the `cut` ones smaller. It `is_obeyed` if a bot's fills were dropped or resized.
     `overruled` holds the gate that had refused a signal, or None, before its first override.
+    A `twin` has had the same facts first, and rows that equal its own take no memory again.
     """
 
     decisions: dict[str, DecisionRow] = field(default_factory=dict)
@@ -96,6 +97,7 @@ class Run:
     overruled: dict[str, str | None] = field(default_factory=dict)
     is_obeyed: bool = False
     veto_spoke: bool = False
+    twin: "Run | None" = field(default=None, compare=False, repr=False)
     _outcome_seqs: list[int] = field(default_factory=list, compare=False)
     _rejections: set[int] = field(default_factory=set)
     _unbraked: "Run | None" = field(default=None, compare=False)
@@ -109,7 +111,8 @@ class Run:
             self._add_decision(event)
         elif type(event) is Outcome:
             self._outcome_seqs.append(event.seq)
-            self.outcomes.append(ClosedTrade.of(event))
+            trade, others = ClosedTrade.of(event), self.twin.outcomes[-1:] if self.twin else []
+            self.outcomes.append(others[0] if others == [trade] else trade)
         elif type(event) is PaperSignal:
             self.paper_signals.add(event.id)
         elif type(event) is Review:
@@ -150,7 +153,8 @@ class Run:
             before = self.decisions.get(signal)  # There is none while it waits for a verdict.
             self.overruled.setdefault(signal, before.refused_by if before else OVERRIDE)
             row = row._replace(time=before.time) if before else row
-        self.decisions[signal] = row
+        other = self.twin.decisions.get(signal) if self.twin else None
+        self.decisions[signal] = other if other is not None and other == row else row
         self.cut.discard(signal)
         if decision.allowed and any((g.gate, g.result) == ("limit", "cut") for g in decision.gates):
             self.cut.add(signal)

@@ -35,10 +35,12 @@ def with_variants(facts: Iterable[Fact], pinned: Pinned, variants: Sequence[Pinn
 class _Variant(ObeyingFold):
     """Obeys its limits as any other, with followers for folds."""
 
-    def __init__(self, lead: Fold, pinned: Pinned) -> None:
-        self.run = Run()
+    def __init__(self, lead: Fold, pinned: Pinned, twin: Run | None) -> None:
+        self.run = Run(twin=twin)
         self._lead, self._followers = lead, list[Follower]()
-        super().__init__(pinned, None)
+        # A veto that stays off needs no memory.
+        forgetful = {"veto.memory": 1} if pinned.get("veto.enabled") is False else {}
+        super().__init__({**pinned, **forgetful}, None)
 
     def _new_fold(self, state: DeskState | None, past: Past | None) -> Fold:
         for real in self._followers:
@@ -67,7 +69,9 @@ class _Variant(ObeyingFold):
 class _Followers:
     def __init__(self, lead: Fold, variants: Sequence[Pinned]) -> None:
         self._state = lead.state
-        self._variants = {place: _Variant(lead, pinned) for place, pinned in enumerate(variants)}
+        self._variants: dict[int, _Variant] = {}
+        for place, pinned in enumerate(variants):
+            self._variants[place] = _Variant(lead, pinned, self._variants[0].run if place else None)
         self._ticked: set[str] = set()
 
     def given_first(self, entries: Iterable[tuple[int, Fact]]) -> Iterator[tuple[int, Fact]]:

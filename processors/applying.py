@@ -20,7 +20,7 @@ from .ledger.instruments import resolved
 from .market import ticks
 from .market.ticks import Novelty
 from .validation import objection
-from .wiring import REACTIONS, TIMERS, on_tick
+from .wiring import REACTIONS, TIMERS, UNNARRATED, on_tick
 
 _FUTURE = FUTURE_S * SECOND
 _Objection = tuple[Literal["future", "conflict", "senseless", "unknown_instrument"], str]
@@ -34,6 +34,10 @@ class Rules:
         if pinned:
             state.policy = state.policy.changed(pinned)
         self.step = FoldStep(desk, state, REACTIONS, pinned)
+
+    def stop_narrating(self) -> None:
+        """Leaves out the work that no decision or trade of an outside bot rests on."""
+        self.step.narrates, self.step.reactions = False, UNNARRATED
 
     def reject(self, message: str, position: int) -> list[Derived]:
         """Records that the bytes at this place in the log are no fact."""

@@ -4,8 +4,8 @@ A tick bears on a decision or a P&L in two ways. It moves the symbol's price and
 are the same under both policies, so the follower borrows those from its lead. And it may end a
 shadow or, under limits, move an account, so the follower folds the ticks of those symbols itself.
 
-Its decisions and its trades' results are those of a whole fold. Its excursions, agent states,
-notices and seqs are not. Where more would differ, it raises `CannotFollow`.
+Its decisions and its trades' results are those of a whole fold. Its excursions and its other
+events are not. Where more would differ, it raises `CannotFollow`.
 """
 
 from collections.abc import Collection, Iterable, Mapping
@@ -45,8 +45,9 @@ class Follower(Fold):
         self, lead: Fold, state: DeskState | None = None, pinned: Mapping[str, Any] | None = None
     ) -> None:
         super().__init__(lead.desk, state, pinned, Reread(()))
+        self._restater.rules.stop_narrating()
         self.wanted: set[str] = set()
-        self._lead = lead.state
+        self._lead, self._step = lead.state, self._restater.rules.step
         self._needed: set[str] = set()  # the wanted symbols, less those that only price them
         self._is_limited = self._has_limits()
         self._takes_ticks = True
@@ -55,19 +56,19 @@ class Follower(Fold):
 
     def ignore_ticks(self) -> None:
         """From now on only its bookings are of use, which no tick changes."""
-        self._takes_ticks = False
+        self._takes_ticks = self._step.values_accounts = False
         self._needed, self.wanted = set(), set()
 
     def catch_up(self, ticked: Collection[str], position: int) -> list[Derived]:
         """Borrows the markets that have had ticks since the last call, and the lead's time."""
-        state, market_of = self.state, self._restater.rules.step.market
+        state = self.state
         # Any pair may come to give a rate between two currencies.
         needs_rates = state.converting or state.policy.desk_limits.is_set
         if ticked and needs_rates and self._is_limited and self._takes_ticks:
             raise CannotFollow
         for symbol in ticked:
             if symbol not in self.wanted and (lent := self._lead.markets.get(symbol)):
-                own = market_of(symbol)
+                own = self._step.market(symbol)
                 own.price, own.priced_at, own.priced_by = lent.price, lent.priced_at, lent.priced_by
                 own.series, own.lead = lent.series, lent.lead
         return self._keep_time(position)
@@ -88,6 +89,8 @@ class Follower(Fold):
             if self.state.order.holdings or any(account.first_paid for account in accounts):
                 raise CannotFollow  # A limit needs the peak that the skipped ticks made.
             self._is_limited = True
+        if not self._is_limited and self.state.order.holdings:
+            self._step.values_accounts = False
         named = [event.symbol for event in events if type(event) is Decision]
         if symbol := fact.__dict__.get("symbol"):
             named.append(self.state.aliases.get(symbol, symbol))
@@ -100,10 +103,11 @@ class Follower(Fold):
         return is_set or any(is_limited(state, agent) for agent in state.agents.values())
 
     def _keep_time(self, position: int) -> list[Derived]:
-        clock = self._lead.clock
-        if clock <= self.state.clock:
-            return []
-        return super().apply(Heartbeat(time=clock, received=clock), position)
+        state, clock = self.state, self._lead.clock
+        if state.timer_queue and state.timer_queue[0][0] < clock:
+            return super().apply(Heartbeat(time=clock, received=clock), position)
+        state.clock = max(state.clock, clock)
+        return []
 
     def _choose(self, named: Iterable[str]) -> None:
         """Works out whose ticks it needs, among those that it did and these."""

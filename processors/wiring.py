@@ -182,6 +182,16 @@ REACTIONS: Reactions = {
     ],
 }
 
+# What these write is read by people, by models and by the checks of claims, and by no gate.
+_NARRATORS = {each.__name__ for each in (memory, habits, watches, evidence, claims, calls, dumps)}
+_NARRATING = (agent_states.on_booked, learning.keep_score)
+UNNARRATED: Reactions = {
+    kind: [
+        each for each in reactions if each.__module__ not in _NARRATORS and each not in _NARRATING
+    ]
+    for kind, reactions in REACTIONS.items()
+}
+
 TIMERS: dict[str, Callable[..., None]] = {
     "call": calls.on_end,
     "check": claims.on_deadline,

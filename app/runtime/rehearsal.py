@@ -73,7 +73,10 @@ def uncovered_sales(staged: Staged, state: DeskState) -> Iterator[str]:
 def scratch_rules(state: DeskState) -> Rules:
     terms = DeskState(policy=state.policy, aliases=dict(state.aliases))
     terms.contracts, terms.own_contracts = dict(state.contracts), dict(state.own_contracts)
-    return Rules("rehearsal", terms, {"veto.enabled": False})
+    rules = Rules("rehearsal", terms, {"veto.enabled": False})
+    rules.stop_narrating()
+    rules.step.values_accounts = False
+    return rules
 
 
 def _apply(scratch: Rules, fact: Fact, position: int) -> None:

@@ -98,10 +98,12 @@ class FoldStep:
         self.desk = desk
         self.state = state
         self.pinned = pinned
-        self._reactions = reactions
+        self.reactions = reactions
         self.touched: dict[str, AgentRecord] = {}  # agents whose state needs another look
         self.veto_memory = VetoMemory()  # It follows from the state, so a checkpoint leaves it out.
         self.transcript: Transcript | None = None  # Only a desk that has been restated keeps one.
+        # A fold that is read only for its decisions and trades can do without these two.
+        self.narrates = self.values_accounts = True
         self.set_policy(state.policy)
         self.begin(None, -1, 0)
 
@@ -141,7 +143,7 @@ class FoldStep:
         self.dispatch(event)
 
     def dispatch(self, event: object) -> None:
-        for react in self._reactions.get(type(event), ()):
+        for react in self.reactions.get(type(event), ()):
             react(self, event)
 
     def agent(self, name: str) -> AgentRecord:

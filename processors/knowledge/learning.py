@@ -36,7 +36,7 @@ def remember(step: FoldStep, closed: Closed) -> None:
         rationale=outcome.rationale,
         regime=outcome.regime,
         stand_in=is_stand_in(outcome),
-        chunked=step.state.policy.knowledge.enabled,
+        chunked=step.state.policy.knowledge.enabled and step.narrates,
         real=not outcome.shadow,
         exit_reason=outcome.exit_reason,
     )

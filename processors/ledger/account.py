@@ -75,6 +75,8 @@ def peak_of(state: DeskState, agent: AgentRecord) -> Decimal | None:
 
 def revalue(step: FoldStep, agent: AgentRecord, *, starts_day: bool = False) -> None:
     """Brings the peak and the day's start up to date, and tells the other rules."""
+    if not step.values_accounts:
+        return
     state, account = step.state, agent.account
     account.peak = peak_of(state, agent)
     _unwatch(state, agent)

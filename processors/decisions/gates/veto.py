@@ -44,8 +44,10 @@ def _by_neighbours(step: FoldStep, policy: VetoPolicy, question: GateQuestion) -
     index = step.veto_memory.index_for(signal, step.state.lessons, policy)
     if not index:
         return abstain("no past trades to compare with")
-    rule = _count if policy.rule == "count" else _evidence
-    finding = rule(index, policy, question)
+    if policy.rule == "count":
+        finding = _count(index, policy, question)
+    else:
+        finding = _evidence(index, policy, question, lists_neighbours=step.narrates)
     del question.neighbours[_LISTED_NEIGHBOURS:]
     return finding
 
@@ -104,15 +106,18 @@ def _count(index: LessonIndex, policy: VetoPolicy, question: GateQuestion) -> Fi
     )
 
 
-def _evidence(index: LessonIndex, policy: VetoPolicy, question: GateQuestion) -> Finding:
+def _evidence(
+    index: LessonIndex, policy: VetoPolicy, question: GateQuestion, *, lists_neighbours: bool
+) -> Finding:
     if len(index) < policy.evidence_min:
         return abstain(f"{len(index)} past trades, and the rule needs {policy.evidence_min}")
     share = int(len(index) * policy.evidence_pct // 100)
     count = max(policy.evidence_min, min(share, policy.evidence_max))
     nearest = index.nearest(question.signal.origin.regime, count)
-    question.neighbours = [
-        _neighbour(lesson, similarity, lesson.pnl < 0) for lesson, similarity in nearest
-    ]
+    if lists_neighbours:
+        question.neighbours = [
+            _neighbour(lesson, similarity, lesson.pnl < 0) for lesson, similarity in nearest
+        ]
     total = squares = 0.0
     for lesson, _ in nearest:
         total += lesson.return_pct

@@ -19,14 +19,15 @@ from ..cells.clock import Clock
 from ..cells.file_names import interval_in
 from ..cells.headings import note_of, plain_name
 from ..cells.intervals import DAY_S, end_of, gaps_s, infer_interval, span_s, spelled
-from ..formats.table import Column
+from ..formats.table import Column, lines_of
 from ..tables.reading import PassOver, Reading, Row
 from ..tables.time_columns import TimeColumn
 from .bar_store import BAR, NUMBERS, BarArray, SymbolCodes, as_array
-from .blocks import Block, blocks_of, cast_numbers, cast_times
+from .blocks import Block, blocks_of, cast_numbers, cast_times, integers_of
 
 _LATEST = 7_000_000_000 * times.SECOND
 _BATCH_ROWS = 5_000
+_KEPT_BLOCKS = 8
 _PRICES = {
     "price": "close",
     "open": "open",
@@ -49,13 +50,14 @@ class BarTable:
         reading.use("volume", self._volume_column(), numeric=True)
         if len(self._prices) < 4:
             summary.warn("it lacks an open, high or low column, so stops see less of each bar")
+        self._blocks: list[Block] | None = None  # of a short table, which is split only once
         self._dated_at_end = ends == self._time or _in_last_second(reading)
         summary.interval_s = self._interval_s = self._interval(None if self._dated_at_end else ends)
         self._outside = 0
 
     def batches(self, codes: SymbolCodes) -> Iterator[BarArray]:
         reading, clock = self._reading, self._reading.clock()
-        for block in blocks_of(reading.sheet):
+        for block in self._blocks or blocks_of(reading.sheet):
             if (bars := self._cast(block, clock, codes)) is not None:
                 yield bars
                 continue
@@ -119,14 +121,20 @@ class BarTable:
         kinds = np.zeros(len(columns[0]), np.int64)
         for at in map(self._reading.columns.get, ("symbol", "quote")):
             if at is not None:
-                kinds = kinds * len(kinds) + np.asarray(columns[at].dictionary_encode().indices)
+                kinds = kinds * len(kinds) + integers_of(columns[at].dictionary_encode().indices)
         _, firsts, which = np.unique(kinds, return_index=True, return_inverse=True)
         rows = (self._reading.row(0, [cells[at].as_py() for cells in columns]) for at in firsts)
         return [row.symbol for row in rows], which
 
     def _interval(self, ends: TimeColumn | None) -> int:
         reading, clock = self._reading, self._reading.clock()
-        gaps = gaps_s(chain.from_iterable(self._places(b, clock) for b in blocks_of(reading.sheet)))
+        blocks = blocks_of(reading.sheet)
+        first = list(islice(blocks, _KEPT_BLOCKS + 1))
+        if len(first) <= _KEPT_BLOCKS and all(block.columns for block in first):
+            self._blocks = [
+                Block(at, lines_of(cells, at), cells) for at, _, cells in first if cells
+            ]
+        gaps = gaps_s(chain.from_iterable(self._places(b, clock) for b in chain(first, blocks)))
         interval_s = reading.options.interval_s or (ends and _stated_s(reading, ends))
         if not interval_s:
             whole_days = self._time.whole_days(reading.sheet)

@@ -2,6 +2,8 @@
 
 Nothing here finds fault. Whatever is unusual is left to the readers of single rows and cells, so
 they alone decide what a file means and what is wrong with it.
+
+Data passes to and from Arrow as buffers. Its converters would import pandas, which is slow.
 """
 
 from collections.abc import Iterator
@@ -60,7 +62,13 @@ def cast_numbers(cells: Column, mark: DecimalMark) -> NDArray[np.float64]:
     if not _all_match(cells, rf"|\d{{1,30}}(?:{point}\d{{0,30}})?(?:[eE][-+]?\d\d?)?"):
         raise _Irregular
     cells = cells if mark == "point" else pc.replace_substring(cells, ",", ".")
-    return np.asarray(pc.if_else(pc.equal(cells, ""), None, cells).cast(pa.float64()))
+    if not pc.min(pc.binary_length(cells)).as_py():
+        cells = pc.replace_substring_regex(cells, "^$", "nan")
+    return np.from_dlpack(cells.cast(pa.float64()))
+
+
+def integers_of(cells: Column) -> NDArray[np.int64]:
+    return np.asarray(np.from_dlpack(cells.cast(pa.int64())), np.int64)
 
 
 def cast_times(columns: list[Column], when: TimeColumn, clock: Clock) -> NDArray[np.int64]:
@@ -69,7 +77,7 @@ def cast_times(columns: list[Column], when: TimeColumn, clock: Clock) -> NDArray
     if when.of_day is not None:
         cells = pc.binary_join_element_wise(cells, columns[when.of_day], " ")
     if _all_match(cells, _UNIX):
-        counts = np.asarray(cells.cast(pa.int64()))
+        counts = integers_of(cells)
         scale = np.select([counts < 10**11, counts < 10**14], [10**6, 1000], 1)
         micros: NDArray[np.int64] = np.where(counts < 10**17, counts * scale, counts // 1000)
     elif _all_match(cells, _DATE + _TIME + _OFFSET):
@@ -91,11 +99,17 @@ class _Irregular(ValueError):
 
 
 def _micros(cells: Column, zone: str | None) -> NDArray[np.int64]:
-    return np.asarray(cells.cast(pa.timestamp("ns", zone)).cast(pa.int64()), np.int64) // 1000
+    return integers_of(cells.cast(pa.timestamp("ns", zone))) // 1000
 
 
 def _all_match(cells: Column, pattern: str) -> bool:
     return bool(pc.all(pc.match_substring_regex(cells, f"^(?:{pattern})$")).as_py())
+
+
+def _one_cell(text: str) -> Column:
+    data = text.encode()
+    ends = np.array([0, len(data)], np.int32)
+    return pa.StringArray.from_buffers(1, pa.py_buffer(ends), pa.py_buffer(data))
 
 
 def _split(table: Table, line: int) -> Iterator[list[Column]]:
@@ -116,7 +130,7 @@ def _split_csv(table: Table, line: int) -> Iterator[list[Column]]:
         while text := stream.read(_BLOCK_CHARS):
             rest = stream.readline(_LONGEST_CELL)
             text = (text + rest).removesuffix("\n") + "\n"
-            odd_quotes = '"' in text and not _all_match(pa.array([text]), simply_quoted)
+            odd_quotes = '"' in text and not _all_match(_one_cell(text), simply_quoted)
             if odd_quotes or len(rest) == _LONGEST_CELL or "\ufeff" in text:
                 raise _Irregular
             yield _columns(text, mark)
@@ -130,7 +144,7 @@ def _split_json(table: Table) -> Iterator[list[Column]]:
             more = stream.read(_BLOCK_CHARS)
             end = held.rfind("]") + bool(more)  # The very last bracket closes the table.
             text, held = held[:end].rstrip(), held[end:] + more
-            if not _all_match(pa.array([text]), _JSON_ROWS) or not (more or held.strip() == "]"):
+            if not _all_match(_one_cell(text), _JSON_ROWS) or not (more or held.strip() == "]"):
                 raise _Irregular
             yield _columns("".join(text.split())[2:-1].replace("],[", "\n") + "\n", ",")
 
