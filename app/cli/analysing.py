@@ -14,20 +14,17 @@ from pydantic import TypeAdapter, ValidationError
 
 from ...analysis.cash import WithCash
 from ...analysis.falsify import Falsification
-from ...analysis.findings import Reconciliation, partings
+from ...analysis.findings import Reconciliation
 from ...analysis.spool import Facts, Spool, spooled
-from ...processors.core.state import DeskState
 from ...schemas.base import Fact
 from ...schemas.errors import BadInput
 from ...schemas.fields import Positive
 from ...sources.files.options import Options
 from ...sources.files.staging import Staged
 from ..runtime.pipeline import open_pipeline
-from ..runtime.reconciliation import reconcile
-from ..runtime.rehearsal import unknown_contracts
 from ..settings import Settings
 from . import terminal
-from .history import history_warnings, staging, understood
+from .history import checked_history, staging, understood
 
 _NICENESS = 10
 _FACTS_PER_STEP = 500
@@ -97,14 +94,10 @@ def _file_facts(
             staged = stack.enter_context(staging(paths, options, report))
         for file in staged.files:
             terminal.note(understood(file))
-        # A result that leaves some trades out would pass for the whole.
-        if not staged.is_recording and (unknown := unknown_contracts(staged, DeskState())):
-            raise BadInput("; ".join(unknown))
-        reconciled = reconcile(staged, DeskState())
+        reconciled, warnings = checked_history(staged)
         for agreed in filter(None, map(Reconciliation.agreement, reconciled)):
             terminal.note(agreed)
-        warnings = staged.warnings + history_warnings(staged, DeskState())
-        for warning in warnings + partings(reconciled):
+        for warning in warnings:
             terminal.warn(warning)
         # A report is often passed on, so it names no folder.
         named = [own.model_copy(update={"file": Path(own.file).name}) for own in reconciled]

@@ -4,9 +4,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from itertools import chain
 
+from ...analysis.findings import Reconciliation, partings
 from ...processors.core.state import DeskState
 from ...processors.core.wording import clock_is_ahead
 from ...schemas.clock import is_ahead
+from ...schemas.errors import BadInput
 from ...schemas.policy import PolicyChange
 from ...schemas.times import to_iso
 from ...sources.files.cells.intervals import spelled
@@ -17,6 +19,7 @@ from ...streams.submit import Receipt
 from ..runtime.alerts.position import note_copy
 from ..runtime.pipeline import Pipeline, prepared
 from ..runtime.progress import OnProgress
+from ..runtime.reconciliation import reconcile
 from ..runtime.rehearsal import uncovered_sales, unknown_contracts
 from .terminal import warn
 
@@ -76,6 +79,16 @@ def understood(file: FileSummary, with_columns: bool = False) -> str:
     if with_columns and file.columns:
         text += "\n  " + ", ".join(f"{role}: {name}" for role, name in file.columns.items())
     return text
+
+
+def checked_history(staged: Staged) -> tuple[list[Reconciliation], list[str]]:
+    """Tells how the files' own figures fit an empty desk's, and all that their reader must know."""
+    # A result that leaves some trades out would pass for the whole.
+    if not staged.is_recording and (unknown := unknown_contracts(staged, DeskState())):
+        raise BadInput("; ".join(unknown))
+    reconciled = reconcile(staged, DeskState())
+    warnings = staged.warnings + history_warnings(staged, DeskState())
+    return reconciled, warnings + partings(reconciled)
 
 
 def history_warnings(staged: Staged, state: DeskState) -> list[str]:

@@ -14,7 +14,7 @@ from ..core.policies import policy_of
 from ..core.step import Booked, FoldStep
 from ..decisions.records import SignalRecord
 from .records import AuditRecord, Objections, RuleRecord
-from .standings import record_for
+from .standings import record_for, tell_owner
 
 _REMEMBERED_REFUSALS = 1000
 
@@ -95,6 +95,7 @@ def on_decision(step: FoldStep, decision: Decision) -> None:
         objections = replace(objections, refuser=decision.rule, repeat=repeat)
         if not repeat:
             _count_refusal(step, audit, audit.rules[decision.rule], signal)
+            tell_owner(step, agent, decision.rule)
     signal.origin.objections = objections
 
 
@@ -115,8 +116,11 @@ def _overrule(step: FoldStep, signal: SignalRecord) -> None:
     """An entry that the owner lets through is still evidence, but no longer a refusal."""
     objections = signal.origin.objections
     if objections and objections.refuser and not signal.filled:
-        if rule := audit_of(step.agent(signal.agent)).record_of(objections.refuser, objections):
-            rule.refused -= not objections.repeat
+        agent = step.agent(signal.agent)
+        rule = audit_of(agent).record_of(objections.refuser, objections)
+        if rule and not objections.repeat:
+            rule.refused -= 1
+            tell_owner(step, agent, objections.refuser)
         signal.origin.objections = replace(objections, refuser=None)
 
 

@@ -5,6 +5,7 @@ Trades that overlap in time tend to win or lose together, so such a burst is one
 
 from collections.abc import Iterator
 
+from ...schemas.audit import VETO_RULES
 from ...schemas.times import SECOND
 from ...schemas.trading import Outcome
 from ..agents.records import AgentRecord
@@ -52,7 +53,7 @@ def on_closed(step: FoldStep, closed: Closed) -> None:
     overlapping = _overlapping(step.state, agent, audit, outcome, span)
     due = []
     for name, rule in rules.items():
-        is_due = rule.when is not None  # The owner follows a rule of theirs result by result.
+        is_due = name not in VETO_RULES
         rule.burst_payoff -= outcome.return_pct
         since = rule.burst_since = rule.burst_since or outcome.closed_at
         if name not in overlapping or outcome.closed_at - since > span:
@@ -73,9 +74,9 @@ def _count_stand_in(
 ) -> None:
     """It is no evidence, but an enforced rule has no probes, and may have no other figure."""
     rule = audit_of(agent).record_of(objections.refuser, objections)
-    if objections.refuser and rule and rule.when is not None:
+    if objections.refuser and rule:
         _add(rule.stand_ins, outcome)
-        step.emit(standings.standing_event(step.state, agent, objections.refuser))
+        standings.tell_owner(step, agent, objections.refuser)
 
 
 def _count_savings(rules: dict[str, RuleRecord], objections: Objections, outcome: Outcome) -> None:

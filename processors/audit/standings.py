@@ -160,6 +160,12 @@ def standing_event(
     return RuleStanding(**vars(standing), agent=agent.name, changed=bool(cause), message=message)
 
 
+def tell_owner(step: FoldStep, agent: AgentRecord, name: str) -> None:
+    """Tells where a rule stands, if it is one of the owner's: those are followed step by step."""
+    if name not in VETO_RULES:
+        step.emit(standing_event(step.state, agent, name))
+
+
 def record_clauses(standing: Standing) -> Iterator[str]:
     earns = "earns the right to refuse" if standing.mode == "audited" else "would pass an audit"
     yield f"its wealth is {standing.wealth:.1f}, and {standing.needed:g} {earns}"

@@ -138,7 +138,7 @@ def test_an_enforced_rule_shows_what_its_shadows_say():
         desk.bar(110, open=100)
     costs = figures(desk, "refused", "stand_in_saved", "saved")
     assert costs == (2, {"USDT": "-30"}, {"USDT": "-50"})
-    assert "which are no evidence, its refusals cost 30" in desk.all("rule_standing")[0].message
+    assert "which are no evidence, its refusals cost 30" in desk.all("rule_standing")[1].message
 
 
 def test_another_gates_refusal_is_not_a_rules(proven):
@@ -166,6 +166,7 @@ def test_an_override_lets_an_entry_through_and_takes_back_the_refusal():
     events = desk.given("override", signal=signal, allow=True, by="me", reason="test")
     [decision] = only(events, "decision")
     assert (decision.allowed, decision.rule) == (True, None)
+    assert [each.refused for each in desk.all("rule_standing")] == [1, 0]
     desk.buy(1, 100, signal=signal)
     desk.sell(1, 104)
     assert figures(desk, "refused", "saved", "advice_saved") == (0, {}, {"USDT": "-4"})

@@ -53,20 +53,19 @@ def run(
         if name not in policy.rules:
             note(f"The rule {name} is removed" + (f" for {agent}." if agent else "."))
         elif agent and f"rules.{name}" in named:
-            warn(f"the desk's rule {name} still holds for {agent}; --set rules.{name}.when=null")
+            warn(f"the desk's rule {name} holds for {agent}; set rules.{name}.when=null to end it")
     if as_json:
         print_json(values)
         return
     usual = (desk if agent else Policy()).flat()
-    print_table(
-        ["Key", "Value", "The desk's" if agent else "Default"],
-        [
-            (key, spelled(value), "" if usual.get(key, value) == value else spelled(usual[key]))
-            for key, value in values.items()
-            if (key in named or rule_of(key) in rules or not named)
-            and (agent is None or is_for_agents(key))
-        ],
-    )
+    rows = [
+        (key, spelled(value), "" if usual.get(key, value) == value else spelled(usual[key]))
+        for key, value in values.items()
+        if (key in named or rule_of(key) in rules or not named)
+        and (agent is None or is_for_agents(key))
+    ]
+    if rows:
+        print_table(["Key", "Value", "The desk's" if agent else "Default"], rows)
 
 
 def _keys_of(rule: str) -> list[str]:
