@@ -115,7 +115,7 @@ def _variant(
     name: str, keys: Keys, run: Run, without: Run, unbraked: Result, actual: Run
 ) -> BrakeVariant:
     result, gates = result_of(run, actual), (LIMIT, HALTED) if name == _LIMITS else (VETO,)
-    refusals = refusals_by(gates, run)
+    refusals = refusals_by(gates, run, without)
     if name not in _NEED_A_REGIME:  # The audit's rule `stop_bot` needs no regime.
         refusals = refusals._replace(blind=0)
     has_changed = any(gain(result, unbraked).values()) or bool(run.paper_signals)

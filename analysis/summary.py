@@ -43,8 +43,13 @@ class Refusals(NamedTuple):
         return "blind" if self.blind >= self.entries > 0 else None
 
 
-def refusals_by(gates: Container[str | None], run: Run) -> Refusals:
-    refused = {signal for signal in run.decisions if run.gate_against(signal) in gates}
+def refusals_by(gates: Container[str | None], run: Run, without: Run) -> Refusals:
+    """Leaves out what these gates refuse in the other run too, such as an owner's halt."""
+    refused = {
+        signal
+        for signal in run.decisions
+        if run.gate_against(signal) in gates and without.gate_against(signal) not in gates
+    }
     return Refusals(
         entries=sum(decision.entry for decision in run.decisions.values()),
         blind=len(run.blind),
@@ -70,7 +75,7 @@ class Summary(Record):
 def summarize(actual: Run, unvetoed: Run) -> Summary:
     with_it, without_it = result_of(actual, actual), result_of(unvetoed, actual)
     gained, comparable = gain(with_it, without_it), unvetoed.unjudged <= actual.unjudged
-    unmeasured = refusals_by([VETO], actual).unmeasured(comparable, any(gained.values()))
+    unmeasured = refusals_by([VETO], actual, unvetoed).unmeasured(comparable, any(gained.values()))
     return Summary(
         with_veto=with_it,
         without_veto=without_it,

@@ -9,7 +9,7 @@ from math import prod
 from ..schemas.base import Record
 from ..schemas.errors import BadInput
 from ..schemas.fields import Amount, Micros
-from ..schemas.policy import Policy, Setting
+from ..schemas.policy import Policy, Setting, rule_of
 from ..schemas.times import LATEST
 from .cores import OnSteps, on_all_cores, unwatched
 from .results import Result, gain, result_of
@@ -87,16 +87,16 @@ def _enforced(pinned: dict[str, Setting]) -> dict[str, Setting]:
 
 
 def is_condition(key: str) -> bool:
-    return key.startswith("rules.") and key.endswith(".when")
+    return rule_of(key) is not None and key.endswith(".when")
 
 
 def advising_rules(outcome: WhatIf) -> list[str]:
     """Says of each rule that was tried in a mode with no say why it may change nothing."""
     modes = {
-        key.split(".")[1]: mode
+        rule_of(key): mode
         for variant in outcome.variants
         for key, mode in variant.set.items()
-        if key.startswith("rules.") and key.endswith(".mode") and mode in _MILD_MODES
+        if key == f"rules.{rule_of(key)}.mode" and mode in _MILD_MODES
     }
     return [
         f"With mode={mode}, the rule {name} {_MILD_MODES[str(mode)]}; leave the mode out to see "

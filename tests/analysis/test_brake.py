@@ -91,6 +91,11 @@ def test_refusals_with_no_result_are_not_measured():
     assert (count.unmeasured, count.result) == ("no_result", None)
 
 
+def test_an_owners_halt_is_no_work_of_the_limits():
+    history = History().trade("a", 1).add("halt", by="owner", reason="a holiday").ask("halted")
+    assert verdicts(braked(history))[0] == "The limits of init refused and cut no closed trade."
+
+
 def test_the_cash_is_what_the_first_trader_had_by_its_first_trade():
     history = History().add("agent", agent="talker", cash=5).add("agent", agent="bot", cash=0)
     for amount in (700, 9000, 100):

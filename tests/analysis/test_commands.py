@@ -50,6 +50,7 @@ def test_results_read_as_text_and_a_damaged_kept_one_is_passed_over(tmp_path):
     [
         (["falsify"], "is empty"),
         (["whatif"], "say what to change"),
+        (["whatif", "--set", "veto.losses=2", "--cash", "0"], "--cash takes an amount above 0"),
         (["report", "--output", "nowhere/report.html"], "no folder"),
         (["explain", "nothing"], "no decision or claim"),
     ],
@@ -74,6 +75,15 @@ def test_a_real_freqtrade_backtest_is_audited_from_its_files(tmp_path, shared_da
     assert len(vetoed) == 197 - report["with_veto"]["currencies"]["USDT"]["trades"] > 0
     assert Decimal(report["veto_gain"]["USDT"]) == -sum(Decimal(trade["pnl"]) for trade in vetoed)
     assert not (tmp_path / ".hotstove").exists()
+    # With no bars a whole fold is quick, and only the limits on open losses see less.
+    limits = report["brake"]["variants"][0]
+    keys = [
+        word for key, value in limits["set"].items() for word in ("--set", f"{key}={value}".lower())
+    ]
+    tried = Cli(tmp_path).json("whatif", shared_data / "backtest/result.json", *keys)
+    assert "The limits of init refused" in (tmp_path / "hotstove-report.html").read_text("utf-8")
+    assert limits["set"]["limits.max_order"] == "625" and limits["refused_by_limit"]
+    assert tried["variants"][0]["result"] == limits["result"]
 
     stated = json.loads((shared_data / "backtest/result.json").read_text())["strategy"]
     rows = {(row["by"], row["value"]): row for row in report["breakdowns"]}

@@ -1,14 +1,15 @@
 import pytest
 
 from hotstove.analysis.spool import spooled
-from hotstove.analysis.whatif import policies_of, what_if
+from hotstove.analysis.whatif import advising_rules, policies_of, what_if
 from hotstove.schemas.errors import BadInput
-from support.simulated import History, dip_buyer
+from hotstove.schemas.times import DAY
+from support.simulated import START, History, dip_buyer
 
 
-def tried(history, *policies):
+def tried(history, *policies, **between):
     with spooled(history.facts) as facts:
-        return what_if(facts, policies)
+        return what_if(facts, policies, **between)
 
 
 def test_a_bots_real_trades_are_judged_under_each_value_whatever_the_log_sets_later():
@@ -33,6 +34,22 @@ def test_verdicts_are_reused_and_a_signal_with_none_is_unjudged():
     assert [(c.signal, c.after.reason) for c in demanding.changed] == [("judged", "advisor")]
     assert [outcome.actual.unjudged, demanding.result.unjudged] == [0, 0]
     assert unvetoed.result.unjudged == 1
+
+
+def test_a_rule_is_enforced_unless_told_otherwise_and_dates_pick_the_trades_compared():
+    history = History().burned()  # on a Monday
+    for day, pnl in enumerate((5, -7, 11, -13)):
+        history.time += DAY
+        history.trade(f"day-{day}", pnl, [1, 0] if pnl == 5 else [-1, day])
+    rule = {"rules.late.when": ["weekday in (wed, fri)"]}
+    policies = policies_of(rule) + policies_of(rule | {"rules.late.mode": ["advise"]})
+    outcome = tried(history, *policies, since=START + DAY, until=START + 4 * DAY)
+    # Monday's losses are out of the range, and still make the veto refuse Tuesday's trade.
+    assert (outcome.actual.signals, outcome.actual.refused) == (3, {"memory_veto": 1})
+    assert outcome.actual.currencies["USDT"].net_pnl == 4
+    assert [each.pnl_change["USDT"] for each in outcome.variants] == [7, 0]
+    assert [(c.signal, c.after.reason) for c in outcome.variants[0].changed] == [("day-1", "rule")]
+    assert ["late only advises" in note for note in advising_rules(outcome)] == [True]
 
 
 def test_paper_agents_trade_again():

@@ -64,7 +64,7 @@ def cast_numbers(cells: Column, mark: DecimalMark) -> NDArray[np.float64]:
     cells = cells if mark == "point" else pc.replace_substring(cells, ",", ".")
     if not pc.min(pc.binary_length(cells)).as_py():
         cells = pc.replace_substring_regex(cells, "^$", "nan")
-    return np.from_dlpack(cells.cast(pa.float64()))
+    return np.asarray(np.from_dlpack(cells.cast(pa.float64())), np.float64)
 
 
 def integers_of(cells: Column) -> NDArray[np.int64]:
