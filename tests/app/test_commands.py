@@ -124,7 +124,10 @@ def test_a_policy_change_bears_on_later_signals(cli):
     cli.ingest([asks("s4", 31)])
     decisions = cli.lines("tail", "--kind", "decision", "-n", 2)
     assert [(d["allowed"], d["time"]) for d in decisions] == [(False, at(30)), (True, at(31))]
-    assert "can never refuse" in cli.run("policy", "--set", "veto.losses=6").stderr
+    rule = ["--set", "rules.cold.when=Streak<=-3", "--set", "rules.cold.mode=enforce"]
+    said = cli.run("policy", "--set", "veto.losses=6", *rule)
+    assert "can never refuse" in said.stderr and "cold may refuse for good" in said.stderr
+    assert "streak <= -3" in said.stdout
 
 
 @pytest.mark.parametrize(
@@ -132,6 +135,7 @@ def test_a_policy_change_bears_on_later_signals(cli):
     [
         (["override", "s9"], "no recent signal 's9'"),
         (["policy", "--set", "veto.losses=2", "--set", "veto.rule=luck"], "veto.rule"),
+        (["policy", "--set", "rules.typo.mode=enforce"], "there is no rule typo"),
         (["context", "bob"], "no agent 'bob'"),
         (["state", "--at", "yesterday"], "ISO 8601"),
         (["tail", "--kind", "decisions"], "use one of"),

@@ -50,10 +50,7 @@ def run(
     if veto.enabled and veto.rule == "count" and veto.losses > veto.neighbours:
         warn("veto.losses is above veto.neighbours, so the veto can never refuse; lower it")
     for name in rules:
-        if name not in policy.rules:
-            note(f"The rule {name} is removed" + (f" for {agent}." if agent else "."))
-        elif agent and f"rules.{name}" in named:
-            warn(f"the desk's rule {name} holds for {agent}; set rules.{name}.when=null to end it")
+        _tell_of_rule(name, policy.rules.get(name), agent, f"rules.{name}" in named)
     if as_json:
         print_json(values)
         return
@@ -66,6 +63,18 @@ def run(
     ]
     if rows:
         print_table(["Key", "Value", "The desk's" if agent else "Default"], rows)
+
+
+def _tell_of_rule(name: str, rule: RulePolicy | None, agent: str | None, is_unset: bool) -> None:
+    if rule is None:
+        note(f"The rule {name} is removed" + (f" for {agent}." if agent else "."))
+    elif is_unset and agent:
+        warn(f"the desk's rule {name} holds for {agent}; set rules.{name}.when=null to end it")
+    elif rule.mode == "enforce" and any(term.feature == "streak" for term in rule.condition.terms):
+        warn(
+            f"only a real trade ends a streak, so {name} may refuse for good; "
+            "use mode=audited, or limits.cooldown_losses for a pause"
+        )
 
 
 def _keys_of(rule: str) -> list[str]:
