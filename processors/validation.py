@@ -107,6 +107,8 @@ def _fill(state: DeskState, fact: Fill) -> str | None:
     if fact.price and not holdings.exits_hedge(fact.side, position_side):
         return None
     beyond = booking.posting_of(state, fact, fact.id or "").entering
+    if beyond == quantity and not fact.price and fact.ticket and not fact.self_reported:
+        return None  # It opens a trade of which only the P&L will be known.
     if beyond and not fact.price:
         return "a price of 0 writes off what is held, and opens nothing; check price and quantity"
     if beyond:

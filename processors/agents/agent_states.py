@@ -34,7 +34,7 @@ def _cooked(state: DeskState, agent: AgentRecord) -> Holds:
     until = _since_latest(state, agent, policy.cooked_s)
     if until is None or latest is None or latest.pnl >= 0:
         return None
-    if reaches(-latest.pnl, latest.cost, policy.cooked_loss_pct):
+    if latest.cost and reaches(-latest.pnl, latest.cost, policy.cooked_loss_pct):
         return f"a heavy loss on {latest.symbol}", until
     pct = _cooked_account_pct(state, agent)
     if pct and latest.equity is not None and reaches(-latest.pnl, latest.equity, pct):
@@ -88,7 +88,7 @@ def _euphoric(state: DeskState, agent: AgentRecord) -> Holds:
         return None
     if agent.streak >= policy.euphoric_wins:
         return f"{agent.streak} wins in a row", until
-    if reaches(latest.pnl, latest.cost, policy.euphoric_win_pct):
+    if latest.cost and reaches(latest.pnl, latest.cost, policy.euphoric_win_pct):
         return f"a big win on {latest.symbol}", until
     return None
 

@@ -33,7 +33,7 @@ def is_stand_in(outcome: Outcome) -> bool:
 def on_closed(step: FoldStep, closed: Closed) -> None:
     outcome, agent, objections = closed.outcome, closed.agent, closed.trade.origin.objections
     policy = policy_of(step.state, agent)
-    if not (agent.audit or standings.rules_of(policy)):
+    if not (outcome.cost and (agent.audit or standings.rules_of(policy))):  # It bets on returns.
         return
     audit = audit_of(agent)
     if is_stand_in(outcome):

@@ -27,7 +27,7 @@ def features_of(
         tag=tags,
         weekday=WEEKDAYS[(step.at // DAY + _THURSDAY) % 7],
         hour=step.at % DAY // HOUR,
-        size=None if signal.size is None else float(signal.size),
+        size=float(signal.size) if signal.size else None,
         leverage=plan and plan.leverage,
         confidence=plan and plan.confidence,
         streak=streak_before(step.agent(signal.agent), step.at),

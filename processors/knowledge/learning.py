@@ -22,6 +22,8 @@ _ANECDOTE_CONFIDENCE = 10
 def remember(step: FoldStep, closed: Closed) -> None:
     """An outcome enters the veto's memory when it closes. Its lesson lives as long as it stays."""
     outcome = closed.outcome
+    if not outcome.cost:  # With no prices it has no return, which is what the veto weighs.
+        return
     lesson = Lesson(
         outcome=outcome.id,
         signal=outcome.signal,

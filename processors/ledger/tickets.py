@@ -16,6 +16,8 @@ from .records import MAX_TICKETS, Contract, TradeRecord, key_of
 def contract_for(fill: Fill, usual: Contract) -> Contract:
     """Gives the terms of the ticket that a fill opens. It is not spot, as nothing else sells it."""
     contract = replace(usual, spot=False, multiplier=fill.multiplier or usual.multiplier)
+    if not fill.price:  # Its prices are not known, so no terms turn them into money.
+        contract = replace(contract, inverse=False)
     if fill.currency is None or contract.inverse:
         return contract
     currency = normal_asset(fill.currency)
@@ -32,8 +34,10 @@ def objection(state: DeskState, fill: Fill) -> str | None:
     if fill.ticket is None:
         return "multiplier and currency are a ticket's terms; name one" if states_terms else None
     agent = state.agents.get(fill.agent)
-    if agent and key_of(fill.symbol, fill.position_side, fill.ticket) in agent.trades:
-        return None
+    if agent and (trade := agent.trades.get(key_of(fill.symbol, fill.position_side, fill.ticket))):
+        if trade.cost or (fill.pnl is not None and not fill.price):
+            return None
+        return f"ticket {fill.ticket} opened at no price; close it at price 0, with its pnl"
     if fill.closes:
         return f"ticket {fill.ticket} is not open in {fill.symbol}; report its entry first"
     if agent and sum(map(len, agent.tickets.values())) >= MAX_TICKETS:

@@ -25,7 +25,7 @@ class Mark(NamedTuple):
 def mark_of(state: DeskState, trade: TradeRecord) -> Mark:
     """Gives the latest tick, or the trade's own last fill if that is newer, or else its cost."""
     market, fill = priced_market(state, trade.symbol), trade.last_fill
-    if market and market.price and (fill is None or market.priced_at >= fill[0]):
+    if trade.cost and market and market.price and (fill is None or market.priced_at >= fill[0]):
         return Mark(exact(market.price), market.priced_at, "tick")
     if fill is not None:
         return Mark(fill[1], fill[0], "fill")

@@ -36,6 +36,20 @@ def test_a_stated_result_is_kept_in_the_tickets_currency(symbol):
     assert agent.account.first_traded == "EUR"
 
 
+def test_a_ticket_with_no_prices_is_worth_nothing_until_it_states_its_pnl():
+    desk = Desk()
+    [rejected] = only(desk.buy(1, 0, ticket="a", self_reported=True), "rejected")
+    assert "opens nothing" in rejected.message
+    desk.buy(1, 0, ticket="a")
+    desk.given("tick", symbol=BTC, price=60_000)
+    assert desk.agent()["positions"][f"{BTC} #a"]["unrealized_pnl"] == "0"
+    [rejected] = only(desk.sell(1, 60_000, ticket="a"), "rejected")
+    assert "close it at price 0, with its pnl" in rejected.message
+    [outcome] = only(desk.sell(1, 0, ticket="a", closes=True, pnl=-5), "outcome")
+    assert (outcome.pnl, outcome.cost, outcome.best_excursion_pct) == (-5, 0, None)
+    assert not desk.fold.state.lessons
+
+
 @pytest.mark.parametrize(
     ("fields", "told"),
     [

@@ -121,7 +121,8 @@ _NAMES = {
     "trade_size": "positionsize lots lot lotsize contracts closedqty closedquantity",
     "trade_side": "longshort positionside marketpos marketposition position",
     "trade_pnl": """
-        netpnl netpl netprofit netprofitloss closedpnl closedpl realizedpnl realizedpl realisedpnl
+        netpnl netpl netprofit netprofitloss plaftercharges pnlafterfees
+        closedpnl closedpl realizedpnl realizedpl realisedpnl
         realisedpl realizedprofit profitabs pnl pl profit profitloss gainloss grosspnl grosspl
         grossprofit
     """,
@@ -130,7 +131,7 @@ _NAMES = {
     "trade_number": "trade tradenumber",
     "trade_tags": "setup strategy entryreason",
     "trade_currency": "currency accountcurrency",
-    "take_profit": "takeprofit tp target",
+    "take_profit": "takeprofit tp target targetprice",
     # The rest are never read. They only tell one kind of table from another.
     "derivative": "closedpnl realizedpnl realizedprofit leverage positionside posside",
     "contracts": "swap execcost execcomm",

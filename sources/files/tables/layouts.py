@@ -35,7 +35,8 @@ class Layout:
     inverse_quote: str | None = None  # A pair with this quote is an inverse contract.
 
     def meaning(self, cell: str) -> str:
-        return self.words.get(cell.lower(), cell.lower())
+        words = " ".join(cell.lower().split())
+        return self.words.get(words, words)
 
 
 @cache

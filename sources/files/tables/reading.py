@@ -143,7 +143,8 @@ class Reading:
         self._numeric += [column] * numeric
         heading = "" if self.sheet.guessed else self.sheet.header[column]
         self.summary.columns[role] = heading[:40] or f"column {column + 1}"
-        if heading and self.sheet.names.count(self.sheet.names[column]) > 1:
+        is_open = heading and role not in self.layout.columns
+        if is_open and self.sheet.names.count(self.sheet.names[column]) > 1:
             self.summary.warn(f"several columns are named {shown(heading)}; read the first")
 
     def find(self, *roles: str, numeric: bool = False) -> None:

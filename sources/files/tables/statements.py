@@ -28,7 +28,7 @@ _TOTALS: dict[int, dict[str, Total]] = {
     4: {"Closed P/L:": "net_profit", "Total Trades:": "closed_trades"},
     5: {"Total Net Profit:": "net_profit"},  # Its Total Trades counts each partial exit.
 }
-_CURRENCY = re.compile(r"\w: ([A-Z]{3,4})$|\d \(([A-Z]{3,4}),")
+_CURRENCY = re.compile(r"\w:\s([A-Z]{3,4})$|\d\s\(([A-Z]{3,4}),")
 _DATE = re.compile(r"\d{1,4}[-./]\d\d?[-./]\d")
 
 
@@ -36,7 +36,7 @@ def one_table(table: Table, summary: FileSummary) -> Table:
     """Gives any other table back as it is."""
     is_page = table.format in ("HTML", "spreadsheet")  # A tester's report lists its inputs first.
     top = [] if table.columns else list(islice(table.lines(), 2000 if is_page else 50))
-    if any(cells[1:2] in (["Header"], ["Data"]) and not cells[0].isdigit() for _, cells in top[:2]):
+    if any(len(cells) > 2 and cells[1].lower() == "header" for _, cells in top[:3]):
         return replace(table, lines=partial(_trades_section, table))
     currency = ""
     for line, cells in top:
@@ -57,19 +57,20 @@ def one_table(table: Table, summary: FileSummary) -> Table:
 def _trades_section(table: Table) -> Iterator[Line]:
     """At Interactive Brokers a line starts with its section, and says if it is a header."""
     yield 0, list(_TRADES_SECTION)
-    header: list[str] = []
+    wanted, header, fee_currency = list(map(plain_name, _TRADES_SECTION)), list[str](), ""
     for line, cells in table.lines():
-        if cells[:2] == ["Trades", "Header"]:
-            header = cells
-        elif cells[:2] == ["Trades", "Data"]:
+        start = list(map(plain_name, cells[:2]))
+        if start == ["trades", "header"]:
+            # The commission of a currency trade is in the account's own currency.
+            fee_currency = next((cell[8:] for cell in cells if cell.startswith("Comm in ")), "")
+            header = [re.sub("^commin.*", "commfee", plain_name(cell)) for cell in cells]
+        elif start == ["trades", "data"]:
             if any(cells[len(header) :]) or len(cells) < len(list(filter(None, header))):
                 raise BadLine(line, "this row does not fit its header; export the statement again")
             row = dict(zip(header, cells, strict=False))
-            # The commission of a currency trade is in the account's own currency.
-            fee = next((name for name in row if name.startswith("Comm in ")), "Comm/Fee")
-            row["Comm/Fee"] = row.get(fee, "")
-            row["Fee currency"] = fee[8:] or row.get("Currency", "")
-            yield line, [row.get(name, "") for name in _TRADES_SECTION]
+            row.setdefault("proceeds", row.get("notionalvalue", ""))  # as futures have it
+            row["feecurrency"] = fee_currency or row.get("currency", "")
+            yield line, [row.get(name, "") for name in wanted]
 
 
 def _is_header(cells: list[str]) -> bool:

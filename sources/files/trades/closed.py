@@ -147,6 +147,8 @@ class _Trades:
         if not self._says_ways and trade.move < 0 < (pnl or ZERO):
             cause = "it gained as its price fell, and no column says long or short"
             raise ValueError(f"{cause}; name one with --column side=NAME")
+        if not self._says_ways:
+            row.reading.summary.warn("no column says long or short, so its trades count as longs")
         _complete_notes(trade, row)
         return trade
 

@@ -8,8 +8,7 @@ from itertools import pairwise
 from typing import Any
 
 from ....schemas import times
-from ....schemas.accounts import Income
-from ....schemas.amounts import plain, rounded
+from ....schemas.amounts import ZERO, plain, rounded
 from ....schemas.base import Fact
 from ....schemas.contracts import spelled_terms
 from ....schemas.errors import BadInput
@@ -20,10 +19,12 @@ from ..figures import Facts, Stated
 from ..tables.reading import Reading, at_line
 from .closed_terms import ClosedTrade, settle_terms, states_net
 
+_ONE = Decimal(1)
 _SYMBOLS_SHOWN = 3
-_NO_OUTCOME = (
-    "it lacks its prices or its quantity, so its P&L counts as income and teaches nothing; "
-    "if they are there, name them with --column entry_price=NAME, exit_price and quantity"
+_NO_PRICES = (
+    "it lacks its prices or its quantity, so it has a P&L but no size and no return, and the veto "
+    "cannot learn from it; if they are there, name them with --column entry_price=NAME, exit_price "
+    "and quantity"
 )
 
 
@@ -128,39 +129,36 @@ def _currency(trade: ClosedTrade) -> str:
 
 
 def _facts(trade: ClosedTrade, ticket: str, reading: Reading) -> list[Fact]:
-    shared: dict[str, Any] = {"agent": trade.agent, "symbol": trade.symbol}
+    shared: dict[str, Any] = {"agent": trade.agent, "symbol": trade.symbol, "ticket": ticket}
     quantity, pnl = trade.quantity, trade.pnl and rounded(trade.pnl)
     if quantity is None and trade.gross() * trade.move > 0:
         reading.summary.warn("its quantity is worked out from its P&L and prices", trade.line)
         quantity = Context(prec=6).divide(trade.gross(), trade.move * (trade.multiplier or 1))
-    if not quantity or trade.entry_price is None or trade.exit_price is None:
+    entry_price, exit_price, multiplier = trade.entry_price, trade.exit_price, trade.multiplier
+    if not quantity or entry_price is None or exit_price is None:
         if pnl is None:
-            raise ValueError("it has no P&L, and lacks a price or a quantity; fill them in")
-        reading.summary.warn(_NO_OUTCOME, trade.line)
-        money: dict[str, Any] = {"asset": _currency(trade), "amount": pnl, "reason": "trade"}
-        return [Income(id=f"{ticket}-pnl", time=trade.closed_at, **money, **shared)]
-    shared["ticket"] = ticket
-    terms = {
-        "multiplier": trade.multiplier,
-        "currency": trade.currency,
-        "quantity": rounded(quantity),
-    }
+            raise ValueError(
+                "it has no P&L, and lacks a price or a quantity; fill them in, or name their "
+                "columns with --column trade_pnl=NAME or --column quantity=NAME"
+            )
+        reading.summary.warn(_NO_PRICES, trade.line)
+        quantity, entry_price, exit_price, multiplier = quantity or _ONE, ZERO, ZERO, _ONE
+    terms = {"multiplier": multiplier, "currency": trade.currency, "quantity": rounded(quantity)}
+    plan = {key: trade.notes.get(key) for key in ("tags", "stop_loss", "leverage")}
+    if not entry_price:  # No risk can be measured from it.
+        del plan["stop_loss"]
     entry = Fill(
         id=f"{ticket}-entry",
         time=trade.opened_at,
         side="buy" if trade.way > 0 else "sell",
-        price=rounded(trade.entry_price),
-        **(
-            shared
-            | terms
-            | {key: trade.notes.get(key) for key in ("tags", "stop_loss", "leverage")}
-        ),
+        price=rounded(entry_price),
+        **(shared | terms | plan),
     )
     exit = Fill(
         id=f"{ticket}-exit",
         time=trade.closed_at,
         side="sell" if trade.way > 0 else "buy",
-        price=rounded(trade.exit_price),
+        price=rounded(exit_price),
         fee=rounded(trade.fee),
         closes=True,
         reason=trade.notes.get("reason"),

@@ -62,7 +62,7 @@ def _deals(reading: Reading) -> Iterator[Row]:
     """A deal's `leg` is in, out or in/out. Each way out is a trade, with the profit it states."""
     clock, deals = reading.clock(), []
     for row in held_rows(reading.rows()):
-        if row["leg"] and way_of(row["side"]):
+        if row["leg"]:
             deals.append((row.time(clock), row))
         else:
             yield row
@@ -72,8 +72,8 @@ def _deals(reading: Reading) -> Iterator[Row]:
     point_values: dict[str, Decimal] = {}
     for _, row in sorted(deals, key=lambda deal: deal[0]):
         way, leg, left = way_of(row["side"]) or 0, row["leg"].lower(), row.amount("quantity")
-        if leg not in ("in", "out", "out by", "in/out") or left <= 0:
-            raise BadLine(row.line, "a deal goes in or out, and has a volume; correct the row")
+        if leg not in ("in", "out", "out by", "in/out") or not way or left <= 0:
+            raise BadLine(row.line, "a deal buys or sells a volume, in or out; correct the row")
         holding = row.symbol, row["trade_number"]
         if leg != "in":
             taken = _take(held[*holding, -way], row, point_values)

@@ -111,9 +111,10 @@ def settle_terms(trades: list[ClosedTrade]) -> dict[str, Decimal]:
         if size.normalize().as_tuple().digits == (1,):
             quotes.add(terms.currency)
         elif terms.quote != UNKNOWN_QUOTE:
-            converted = True
-    if converted:
-        # No lot has such a size, so the results are in the account's currency and not the pair's.
+            converted = True  # No lot has such a size.
+    if not any(trade.entry_price for trade in trades):  # Then nothing ties a result to its pair.
+        converted, quotes = True, set()
+    if converted:  # The results are in the account's currency, and not the pair's.
         quotes.discard(UNKNOWN_QUOTE)
         account = quotes.pop() if len(quotes) == 1 else UNKNOWN_QUOTE
         for trade in trades:

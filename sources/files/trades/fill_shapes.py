@@ -96,7 +96,7 @@ def _a_row_for_each_asset(reading: Reading) -> Iterator[Row]:
         if not _is_leg(row):
             yield _of_a_contract(row, spot)
             continue
-        key = (row["symbol"], row["time"], row["side"].lower(), row.amount("price"))
+        key = (normal_symbol(row["symbol"]), row["time"], row["side"].lower(), row.amount("price"))
         other = next((leg for leg in waiting[key] if leg["fee_asset"] != row["fee_asset"]), None)
         if other is None:
             waiting[key].append(row)
@@ -149,6 +149,9 @@ def _ledger_fee(row: Row) -> Decimal:
 def _fee_records(reading: Reading) -> Iterator[Row]:
     """The `fee_record` holds a rate and flat amounts, in JSON or as Python prints them."""
     for row in reading.rows():
+        if not row["fee_record"]:
+            yield row
+            continue
         text, fees = row["fee_record"][:1000], defaultdict[str, Decimal](Decimal)
         quantity, base = row.amount("quantity"), base_of(normal_symbol(row.symbol))
         worth, asset = quantity * row.amount("price"), row["quote"]

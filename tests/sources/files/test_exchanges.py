@@ -58,6 +58,12 @@ EXPORTS = {
         "Dividends,Header,Currency,Date,Description,Amount",
         ["instrument XYZ 21JUN24 50 C 100 USD", "fill XYZ 21JUN24 50 C sell 2 1.5 1 USD"],
     ),
+    "an activity statement's futures": (
+        "Account Information,Header,Field Name,Field Value\n"
+        "Trades,Header,DataDiscriminator,Currency,Symbol,Date/Time,Quantity,T. Price,"
+        f"Notional Value,Comm/Fee\nTrades,Data,Order,USD,MESU4,{DAY} 12:00,1,5000,-25000,-0.6",
+        ["instrument MESU4 5 USD", "fill MESU4 buy 1 5000 0.6 USD"],
+    ),
     "KuCoin, old": (
         "Time,Pair,Side,FilledPrice,Amount,AmountCoin,Volume,VolumeCoin,Fee,FeeCoin\n"
         f"{DAY} 12:00,KCS/BTC,Buy,0.002,10,KCS,0.02,BTC,0.0001,BTC",

@@ -82,15 +82,18 @@ def test_a_result_with_only_a_date_is_known_at_the_end_of_that_day(folder):
     assert (outcome.pnl, to_iso(outcome.closed_at)) == (3, "2024-03-04T23:59:59Z")
 
 
-def test_a_journal_with_no_prices_states_income_and_no_outcome(folder):
+def test_a_journal_with_no_prices_has_outcomes_that_teach_no_return(folder):
     read = folder.read(
-        "Date,Symbol,Side,PnL (EUR)\n2024-03-01,DAX,Long,120\n2024-03-02,,Deposit,50"
+        "Date,Symbol,Side,PnL (EUR),Setup\n2024-03-01,/ESM25,Long,120,Gap\n"
+        "2024-03-02,,Deposit,50,\n2024-03-04,BTC/USD:BTC,Short,-20,"
     )
-    assert [(fact.kind, fact.amount, fact.asset) for fact in read.facts] == [
-        ("income", 120, "EUR"),
-        ("transfer", 50, "EUR"),
-    ]
-    assert "teaches nothing" in read.warnings
+    desk = booked(read.facts)
+    told = [(o.side, o.pnl, o.currency, o.cost, o.tags) for o in desk.all("outcome")]
+    assert told == [("buy", 120, "EUR", 0, ["Gap"]), ("sell", -20, "EUR", 0, None)]
+    assert not desk.fold.state.lessons
+    assert "no size and no return" in read.warnings
+    unnamed = folder.read("Date,Symbol,P&L\n2024-03-01,USDJPY,120\n2024-03-04,EURUSD,-20")
+    assert results(unnamed) == [("120.0", "QUOTE"), ("-20.0", "QUOTE")]
 
 
 TRADES = "Open time,Close time,Symbol,Side,Size,Open price,Close price,Profit\n"
