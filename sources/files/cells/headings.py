@@ -155,6 +155,7 @@ def plain_name(heading: str) -> str:
     return "".join(filter(str.isalnum, text.casefold())) + "percent" * ("%" in heading)
 
 
+@lru_cache(maxsize=1024)
 def note_of(heading: str) -> str:
     """Gives what a heading has in brackets: a unit or a zone."""
     found = _NOTE.search(unicodedata.normalize("NFKC", heading[:100]))
