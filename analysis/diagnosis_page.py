@@ -91,8 +91,9 @@ def _charts(trades: list[ClosedTrade]) -> dict[str, Chart]:
         "equity": step_chart({"": net}, span),
         "drawdown": step_chart({"": fallen}, span),
         "costs": step_chart({"Gross": gross, "Net": net}, span),
-        "returns": histogram([trade.return_pct for trade in trades]),
     }
+    if returns := [trade.return_pct for trade in trades if trade.cost]:
+        charts["returns"] = histogram(returns)
     moves = {of.title(): [(-w, b) for b, w in group] for of, group in moves_of(trades).items()}
     return charts | ({"excursions": scatter(moves)} if any(moves.values()) else {})
 

@@ -203,9 +203,11 @@ def findings_text(findings: list[Finding], split: Split) -> str:
 
 def finding_text(finding: Finding) -> str:
     later = finding.out_of_sample
+    start = f"Its {counted(later.trades, 'later trade')} came to {monies(later.pnl)}"
+    if later.mean_return_pct is None:
+        return f"{start} (p {_p_value(finding.p_value)})."
     return (
-        f"Its {counted(later.trades, 'later trade')} came to {monies(later.pnl)}: "
-        f"{_return(later.mean_return_pct)} a trade, against "
+        f"{start}: {_return(later.mean_return_pct)} a trade, against "
         f"{_return(later.others_mean_return_pct)} for the others (p {_p_value(finding.p_value)})."
     )
 

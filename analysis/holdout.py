@@ -133,7 +133,7 @@ def _figures(sample: Sample, covered: Mask) -> Figures:
         trades=len(trades),
         wins=sum(trade.pnl > 0 for trade in trades),
         pnl={currency: net_pnl(book) for currency, book in by_currency(trades).items()},
-        mean_return_pct=returns.mean() if returns.size else None,
+        mean_return_pct=returns.mean() if returns.size and sample.has_returns else None,
         other_trades=others.size,
-        others_mean_return_pct=others.mean() if others.size else None,
+        others_mean_return_pct=others.mean() if others.size and sample.has_returns else None,
     )

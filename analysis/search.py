@@ -28,6 +28,7 @@ class Sample:
     """Holds trades in order of entry, with the measures by which some are worse than others.
 
     `money` is P&L in units of its currency's usual stake, so that currencies can be compared.
+    It stands in for `returns` where no trade has a price.
     """
 
     def __init__(self, trades: Sequence[ClosedTrade]) -> None:
@@ -36,8 +37,10 @@ class Sample:
             for currency, book in by_currency(trades).items()
         }
         self.trades = trades
-        self.returns = np.array([trade.return_pct for trade in trades])
         self.money = np.array([float(trade.pnl) / stakes[trade.currency] for trade in trades])
+        self.has_returns = any(trade.cost for trade in trades)
+        returns = np.array([trade.return_pct for trade in trades])
+        self.returns = returns if self.has_returns else self.money
         self.overlaps = overlaps_of(trades)
 
     def where(self, condition: Condition) -> Mask:

@@ -152,6 +152,20 @@ def test_a_report_shows_how_the_books_fit_a_files_own_figures(tmp_path):
     assert ">mine.csv: the books agree with its own proceeds 203" in page
 
 
+def test_a_report_finds_the_losing_setup_in_a_journal_with_no_prices(tmp_path):
+    rows = (
+        f"{1_704_067_200 + day * 86_400},NQ,Long,{day % 7 - 3 + pnl},{setup}\n"
+        for day, (setup, pnl) in enumerate([("Gap", 10), ("Fade", -10)] * 50)
+    )
+    (tmp_path / "journal.csv").write_text("Time,Symbol,Side,P&L,Setup\n" + "".join(rows))
+
+    [found] = Cli(tmp_path).json("report", "journal.csv")["findings"]
+
+    assert (found["when"], found["confirmed"]) == ("tag = Fade", True)
+    assert found["out_of_sample"]["mean_return_pct"] is None
+    assert "0.00%" not in (tmp_path / "hotstove-report.html").read_text()
+
+
 def test_every_new_kind_comes_from_a_file(tmp_path):
     cli, mine = Cli(tmp_path), {"time": "2025-04-04T00:00:00Z", "agent": "me", "asset": "USD"}
     facts = [
