@@ -27,6 +27,7 @@ class Layout:
     words: Mapping[str, str] = field(default_factory=dict)  # what its sides, types and reasons mean
     shape: FillShape | TradeShape | None = None
     negative_fees: NegativeFees | None = None
+    signed: bool = False  # With no side, a sale has a negative quantity.
     fee_in_asset_received: bool = False  # where a fee names no asset
     one_way: bool = False  # "Close Short" names no hedge side.
     unrealized: Sequence[str] = ()  # the sides whose rows state a profit that is none

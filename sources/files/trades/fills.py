@@ -185,7 +185,8 @@ def _total_column(sheet: Sheet, quantity: int) -> int | None:
 
 def _check_columns(reading: Reading) -> None:
     sheet, columns = reading.sheet, reading.columns
-    if "side" not in columns and not any("-" in cell for cell in reading.values("quantity")):
+    is_signed = reading.layout.signed or any("-" in cell for cell in reading.values("quantity"))
+    if "side" not in columns and not is_signed:
         raise sheet.lacks("side", "no column says buy or sell")
     marks = {value for at in sheet.candidates("contracts") for value in sheet.values(at)}
     in_lots = marks - {"1"} or _IN_CONTRACTS.fullmatch(reading.note("quantity"))
