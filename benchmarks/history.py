@@ -47,7 +47,8 @@ def move_slider(server, at):
     moment = panel(server, "moment", at=at)
     upto = {"position": moment["position"]}
     panel(server, "decisions", **upto)
-    panel(server, "posts", **upto)
+    for name in ("posts", "trades", "breakdowns"):
+        panel(server, name, **upto)
     panel(server, "market", symbol=workload.SYMBOLS[0], until=at, hours=168, **upto)
 
 

@@ -14,7 +14,9 @@ from .records import AgentRecord, InstinctRecord
 
 
 def instinct_of(policy: Policy, agent: AgentRecord, name: str) -> InstinctRecord:
-    return agent.instincts.get(name) or InstinctRecord(policy.instincts[name].start)
+    if name in agent.instincts:
+        return agent.instincts[name]
+    return InstinctRecord(start=policy.instincts[name].start, score=policy.instincts[name].start)
 
 
 def band_of(policy: Policy, score: Decimal) -> Literal["weak", "active", "strong"]:

@@ -22,6 +22,7 @@ MAX_STREAKS = 250
 
 @dataclass(slots=True)
 class InstinctRecord:
+    start: Decimal
     score: Decimal
     activations: int = 0
     wins: int = 0

@@ -96,6 +96,7 @@ def agent_view(
 def _instinct(state: DeskState, agent: AgentRecord, name: str) -> dict[str, Any]:
     instinct = instinct_of(policy_of(state, agent), agent, name)
     return {
+        "start": plain(instinct.start),
         "score": plain(instinct.score),
         "band": band_of(policy_of(state, agent), instinct.score),
         "activations": instinct.activations,

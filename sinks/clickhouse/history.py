@@ -22,6 +22,10 @@ class History(NamedTuple):
     def latest(self, kind: str, count: int, **filters: Any) -> list[Any]:
         return self.events([kind], latest=count, **filters)
 
+    def select(self, sql: str, **bound: Any) -> list[dict[str, Any]]:
+        """Runs SQL of our own, in which `desk` and `position` are bound too."""
+        return self.audit.select(sql, {"desk": self.desk, "position": self.position, **bound})
+
 
 def first_time(audit: "ClickHouse", desk: str, kind: str, id: str) -> int | None:
     """Returns the time of the fact that holds this id."""

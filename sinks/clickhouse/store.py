@@ -168,6 +168,14 @@ class ClickHouse:
         with self._connection() as client:
             return reads.events(client, kinds, selection)
 
+    def select(self, sql: str, bound: dict[str, Any]) -> list[dict[str, Any]]:
+        """Runs a statement of our own, with no limits. A user's goes through `query`."""
+        given = {name: value for name, value in bound.items() if value is not None}
+        with self._connection() as client:
+            found = client.query_arrow(sql, given, use_strings=True)
+        rows: list[dict[str, Any]] = found.to_pylist(maps_as_pydicts="strict")
+        return rows
+
     def voided(
         self,
         desk: str,

@@ -72,7 +72,7 @@ class Collectors:
                     for outlet in chosen_outlets(settings)
                 }
         if not self._symbols:
-            raise BadInput(f"{name} needs a symbol: hotstove feed BTC/USDT --collect {name}")
+            raise BadInput(f"{name} needs a symbol: `hotstove feed BTC/USDT --collect {name}`")
         return {f"{name} {symbol}": self._of_symbol(name, symbol) for symbol in self._symbols}
 
     def _of_symbol(self, name: str, symbol: str) -> Collect:

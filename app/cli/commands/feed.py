@@ -43,7 +43,9 @@ def run(
     markets = list(dict.fromkeys(map(normal_symbol, symbols or [])))
     names = _collectors(collect or [], settings.feed_wallet_file is not None)
     if not names and not (markets and ticks):
-        raise BadInput("name a market or a collector: hotstove feed BTC/USDT --collect fear_greed")
+        raise BadInput(
+            "name a market or a collector: `hotstove feed BTC/USDT --collect fear_greed`"
+        )
     with ExitStack() as opened:
         service = None if once else opened.enter_context(Service(settings))
         pipeline = service.pipeline if service else opened.enter_context(open_pipeline(settings))

@@ -1,130 +1,109 @@
-"""Gathers the data of each panel, as the desk stood at one position in the log."""
+"""Gathers the panels that come from the audit trail, as it stood at one position in the log."""
 
-from collections import defaultdict
 from collections.abc import Iterable
+from datetime import datetime
 from decimal import Decimal
-from heapq import nlargest
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ....analysis.explain import explain
+from ....analysis.breakdowns import DIMENSIONS, breakdowns_of
+from ....analysis.runs import ClosedTrade
 from ....analysis.summary import WHY_UNMEASURED, Refusals
-from ....processors.views.desk import desk_view, live_chunks
 from ....schemas.amounts import EXACT, ZERO, plain
-from ....schemas.base import Event
-from ....schemas.knowledge import Knowledge
-from ....schemas.times import to_iso
+from ....schemas.paging import Paging
+from ....schemas.times import from_datetime, to_iso
+from ....sinks.clickhouse import listings
 from ....sinks.clickhouse.history import History
-from ....sources.arena import arena
-from ....streams.desk import Desk
-from ...runtime.errors import NotFound
 
 if TYPE_CHECKING:
     from ....sinks.clickhouse.equity import Curve
     from ....sinks.clickhouse.store import ClickHouse
-    from ...runtime.pipeline import Pipeline
 
-_ROWS = 100
-_MARKS = 200
-_INSTINCT_CHANGES = 1000
-_SOURCES = 50
-_CHUNKS_PER_SOURCE = 20
-_INTERNAL_SOURCES = ("ai_learning", "gate", "seed")
+_MARKS = 500
+_BROKEN_DOWN_TRADES = 100_000
+_FILL_FIELDS = {"id", "time", "agent", "side", "quantity", "price"}
 
 
-def _shown(events: Iterable[Event], fields: str) -> list[dict[str, Any]]:
-    return [event.model_dump(mode="json", include=set(fields.split())) for event in events]
+class Listed(NamedTuple):
+    listing: listings.Listing
+    rows: int
 
 
-def moment(desk: Desk) -> dict[str, Any]:
-    state = desk.fold.state
-    chunks = live_chunks(state)
-    return {
-        "facts": desk.facts,
-        "position": desk.position,
-        "state": desk_view(state),
-        "knowledge": {
-            "count": len(chunks),
-            "chunks": _shown(
-                _newest_of_each_source(chunks), "source text confidence pinned known_at expires_at"
-            ),
-        },
-    }
+DECISIONS = Listed(listings.DECISIONS, 14)
+TRADES = Listed(listings.TRADES, 12)
+POSTS = Listed(listings.POSTS, 8)
 
 
-def start(pipeline: "Pipeline", desk: str) -> dict[str, Any]:
-    """Finds where the slider begins. A policy that was set on an empty desk has no date."""
-    first = next((fact for fact in pipeline.facts(desk) if fact.time), None)
-    if first is None:
-        raise NotFound("this desk has no dated fact yet")
-    return {"time": to_iso(first.time), "simulated": first.id == arena()[0].id}
+def _shown(rows: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
+    def spelled(value: Any) -> Any:
+        if isinstance(value, datetime):
+            return to_iso(from_datetime(value))
+        return plain(value) if isinstance(value, Decimal) else value
+
+    return [{name: spelled(value) for name, value in row.items()} for row in rows]
 
 
-def _newest_of_each_source(chunks: list[Knowledge]) -> list[Knowledge]:
-    """News of the outside world comes first, and no busy source crowds out the others."""
-    by_source = defaultdict(list)
-    for chunk in chunks:
-        by_source[chunk.source].append(chunk)
-    sources = sorted(by_source, key=lambda source: (source in _INTERNAL_SOURCES, source))[:_SOURCES]
-    return [
-        chunk
-        for source in sources
-        for chunk in nlargest(_CHUNKS_PER_SOURCE, by_source[source][::-1], key=lambda c: c.known_at)
-    ]
-
-
-def decisions(
-    audit: "ClickHouse", desk: str, position: int, agent: str | None, refused: bool
-) -> list[dict[str, Any]]:
+def page(
+    audit: "ClickHouse",
+    desk: str,
+    position: int,
+    listed: Listed,
+    narrow: listings.Narrowing,
+    paging: Paging,
+) -> dict[str, Any]:
     history = History(audit, desk, position)
-    found = history.latest("decision", _ROWS, agent=agent, allowed=False if refused else None)
-    fields = "seq time signal agent symbol side price allowed advisory reason refused_by summary"
-    return _shown(found[::-1], fields)
+    found = listings.page(history, listed.listing, narrow, paging, listed.rows)
+    return found._asdict() | {"rows": _shown(found.rows)}
 
 
 def market(
-    audit: "ClickHouse", desk: str, position: int, symbol: str, since: int | None
+    audit: "ClickHouse",
+    desk: str,
+    position: int,
+    names: list[str],
+    agent: str | None,
+    since: int | None,
 ) -> dict[str, Any]:
-    """`marked_since` is set when there were too many marks: it is the time of the oldest shown."""
+    """`names` are a symbol and then its aliases.
+
+    `marked_since` is set when there were too many marks: it is the time of the oldest shown.
+    """
     history = History(audit, desk, position)
-    prices = audit.prices(desk, symbol, since=since, position=position)
-    fills = history.latest("fill", _MARKS, symbol=symbol, since=since)
-    refusals = history.latest("decision", _MARKS, symbol=symbol, since=since, allowed=False)
-    cut = max((marks[0].time for marks in (fills, refusals) if len(marks) == _MARKS), default=0)
-    refusals = [each for each in refusals if each.time >= cut and each.price is not None]
+    prices = [p for name in names for p in audit.prices(desk, name, since=since, position=position)]
+    fills = history.latest("fill", _MARKS, symbol=names, agent=agent, since=since)
+    refusals = listings.refusals(history, names[0], agent, since, _MARKS)
+    cut = max(
+        fills[0].time if len(fills) == _MARKS else 0,
+        from_datetime(refusals[0]["time"]) if len(refusals) == _MARKS else 0,
+    )
     return {
-        "symbol": symbol,
-        "prices": [(to_iso(time), price) for time, price in prices],
-        "fills": _shown([f for f in fills if f.time >= cut], "id time agent side quantity price"),
-        "refusals": _shown(refusals, "signal time agent price reason summary"),
+        "symbol": names[0],
+        "prices": [(to_iso(time), price) for time, price in sorted(prices)],
+        "fills": [f.model_dump(mode="json", include=_FILL_FIELDS) for f in fills if f.time >= cut],
+        "refusals": _shown(each for each in refusals if from_datetime(each["time"]) >= cut),
         "marked_since": to_iso(cut) if cut else None,
     }
 
 
-def agent(audit: "ClickHouse", desk: str, position: int, name: str) -> dict[str, Any]:
+def instincts(audit: "ClickHouse", desk: str, position: int, agent: str) -> list[dict[str, Any]]:
+    return _shown(listings.instinct_scores(History(audit, desk, position), agent))
+
+
+def breakdowns(
+    audit: "ClickHouse", desk: str, position: int, agent: str | None, held: str | None
+) -> dict[str, Any]:
+    """Most facts close no trade, so a caller that has `held` this `version` is told only that."""
     history = History(audit, desk, position)
-    instincts = history.latest("instinct", _INSTINCT_CHANGES, agent=name)
-    states = history.latest("agent_state", 1, agent=name)
+    total, version = listings.real_trades_version(history, agent)
+    if version == held:
+        return {"version": version}
+    rows = listings.real_trades(history, agent, ClosedTrade._fields, _BROKEN_DOWN_TRADES)
     return {
-        "instincts": _shown(instincts, "time name score"),
-        "states": _shown(states, "time why"),
+        "version": version,
+        "trades": len(rows),
+        "total": total,
+        "titles": DIMENSIONS,
+        "rows": [row.model_dump(mode="json") for row in breakdowns_of(map(ClosedTrade.of, rows))],
     }
-
-
-def posts(audit: "ClickHouse", desk: str, position: int) -> list[dict[str, Any]]:
-    history = History(audit, desk, position)
-    claims = history.latest("claim", _ROWS)
-    ids = [claim.id for claim in claims]
-    checks = history.latest("fact_check", _ROWS, claim=ids) if ids else []
-    truthful = {check.claim: check.truthful for check in checks}
-    shown = _shown(claims[::-1], "id time agent claim symbol text")
-    return [{**post, "truthful": truthful.get(post["id"])} for post in shown]
-
-
-def explanation(audit: "ClickHouse", desk: str, position: int, id: str) -> dict[str, Any]:
-    found = explain(audit, desk, id, position)
-    if found is None:
-        raise NotFound(f"desk {desk!r} had no decision or claim {id[:200]!r} at that time")
-    return found.model_dump(mode="json")
 
 
 def equity(audit: "ClickHouse", desk: str, position: int, until: int) -> dict[str, Any]:

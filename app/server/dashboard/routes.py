@@ -1,74 +1,78 @@
-"""Serves the page's files to anybody, and its data to the owner."""
+"""Gives the dashboard its data. These routes change with the page, and are not published."""
 
 from collections.abc import Callable
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Concatenate, NamedTuple
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Any, Concatenate, Literal, NamedTuple
 
-from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
-from fastapi.responses import FileResponse
+from fastapi import APIRouter, Depends, Query, Request, Response
 
+from ....analysis.explain import SignalExplanation, explain
 from ....schemas.fields import Count
-from ....schemas.times import HOUR, parse_time
+from ....schemas.paging import Paging
+from ....schemas.times import HOUR, parse_time, to_iso
+from ....sinks.clickhouse.listings import Narrowing
+from ....sources.arena import arena
 from ...runtime.calls import Params
+from ...runtime.command_lines import program, spelled_flags
+from ...runtime.errors import NotFound
 from ...runtime.pipeline import Pipeline
-from ..http.bodies import reply
+from ...settings import place_flags
+from ..http.bodies import parse_model, reply
 from ..http.dependencies import DeskName, Pipe
 from ..http.slow_reads import read
-from . import panels
+from . import moments, panels
+from .overriding import override_choices
 
 if TYPE_CHECKING:
     from ....sinks.clickhouse.store import ClickHouse
 
-_FILES = {file.name: file for file in (Path(__file__).parent / "static").iterdir()}
-# Spelled out, because a system's own table may call a script text/plain, which browsers refuse.
-_TYPES = {
-    ".html": "text/html",
-    ".js": "text/javascript",
-    ".css": "text/css",
-    ".svg": "image/svg+xml",
-}
-_HEADERS = {
-    # The page holds the owner's token and shows other people's words: it runs only its own files.
-    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
-    "X-Content-Type-Options": "nosniff",
-    "Cache-Control": "no-cache",
-}
-
-# These routes change with the page, so they are no part of the published API.
-page = APIRouter(include_in_schema=False)
 router = APIRouter(prefix="/dashboard", include_in_schema=False)
-
-
-@page.get("/")
-def index() -> FileResponse:
-    return static("index.html")
-
-
-@page.get("/static/{name}")
-def static(name: str) -> FileResponse:
-    if name not in _FILES:
-        raise HTTPException(404, "the dashboard has no such file")
-    return FileResponse(_FILES[name], headers=_HEADERS, media_type=_TYPES.get(_FILES[name].suffix))
 
 
 @router.get("/moment")
 async def moment(
-    request: Request, desk: DeskName, pipeline: Pipe, at: str | None = None
+    request: Request, desk: DeskName, pipeline: Pipe, at: str | None = None, wanted: str = "{}"
 ) -> Response:
-    """Gives the desk's state, and the `position` that bounds every other panel."""
+    view = partial(moments.moment, parse_model(wanted.encode(), moments.Wanted))
 
     def load() -> dict[str, Any]:
         if at is not None:
-            return pipeline.view_at(desk, parse_time("at", at), panels.moment)
+            return pipeline.view_at(desk, parse_time("at", at), view)
         with pipeline.desks.get(desk) as present:
-            return panels.moment(present)
+            return view(present)
+
+    return await _json(request, load)
+
+
+@router.get("/end")
+async def end(request: Request, desk: DeskName, pipeline: Pipe) -> Response:
+    """Gives the desk's clock, at which the slider ends."""
+
+    def load() -> dict[str, Any]:
+        with pipeline.desks.get(desk) as present:
+            return {"time": to_iso(present.state.clock) if present.state.clock else None}
 
     return await _json(request, load)
 
 
 @router.get("/start")
 async def start(request: Request, desk: DeskName, pipeline: Pipe) -> Response:
-    return await _json(request, lambda: panels.start(pipeline, desk))
+    """Finds where the slider begins. A policy that was set on an empty desk has no date."""
+
+    def load() -> dict[str, Any]:
+        first = next((fact for fact in pipeline.facts(desk) if fact.time), None)
+        if first is None:
+            raise NotFound("this desk has no dated fact yet")
+        return {"time": to_iso(first.time), "simulated": first.id == arena()[0].id}
+
+    return await _json(request, load)
+
+
+@router.get("/command")
+async def command(desk: DeskName, pipeline: Pipe) -> Response:
+    """Gives what a command needs to reach this server's folder, its log and this desk."""
+    flags = place_flags(pipeline.settings) | {"--desk": desk}
+    return reply({"program": program(), "flags": " ".join(spelled_flags(flags))})
 
 
 class Trail(NamedTuple):
@@ -99,35 +103,82 @@ async def _trail(request: Request, desk: DeskName, pipeline: Pipe, position: Cou
 UpTo = Annotated[Trail, Depends(_trail)]
 
 
+async def _paging(paging: str = "{}") -> Paging:
+    return parse_model(paging.encode(), Paging)
+
+
+Paged = Annotated[Paging, Depends(_paging)]
+
+
 @router.get("/decisions")
-async def decisions(trail: UpTo, agent: str | None = None, refused: bool = False) -> Response:
-    return await trail.panel(panels.decisions, agent, refused)
+async def decisions(
+    trail: UpTo,
+    paging: Paged,
+    agent: str | None = None,
+    only: Literal["refused", "allowed", "overridden"] | None = None,
+    through: Count | None = None,
+) -> Response:
+    return await trail.panel(panels.page, panels.DECISIONS, Narrowing(agent, only, through), paging)
+
+
+@router.get("/trades")
+async def trades(
+    trail: UpTo,
+    paging: Paged,
+    agent: str | None = None,
+    only: Literal["real", "shadow"] = "real",
+    through: Count | None = None,
+) -> Response:
+    return await trail.panel(panels.page, panels.TRADES, Narrowing(agent, only, through), paging)
+
+
+@router.get("/posts")
+async def posts(
+    trail: UpTo,
+    paging: Paged,
+    only: Literal["true", "false"] | None = None,
+    through: Count | None = None,
+) -> Response:
+    return await trail.panel(panels.page, panels.POSTS, Narrowing(None, only, through), paging)
 
 
 @router.get("/market")
 async def market(
     trail: UpTo,
-    symbol: str,
+    symbol: Annotated[list[str], Query(min_length=1, max_length=101)],
     until: str,
+    agent: str | None = None,
     hours: Annotated[int | None, Query(ge=1, le=87_600)] = None,
 ) -> Response:
     since = parse_time("until", until) - hours * HOUR if hours else None
-    return await trail.panel(panels.market, symbol, since)
+    return await trail.panel(panels.market, symbol, agent, since)
 
 
-@router.get("/agent")
-async def agent(trail: UpTo, agent: str) -> Response:
-    return await trail.panel(panels.agent, agent)
+@router.get("/instincts")
+async def instincts(trail: UpTo, agent: str) -> Response:
+    return await trail.panel(panels.instincts, agent)
 
 
-@router.get("/posts")
-async def posts(trail: UpTo) -> Response:
-    return await trail.panel(panels.posts)
+@router.get("/breakdowns")
+async def breakdowns(trail: UpTo, agent: str | None = None, held: str | None = None) -> Response:
+    return await trail.panel(panels.breakdowns, agent, held)
 
 
 @router.get("/explanation")
 async def explanation(trail: UpTo, id: str) -> Response:
-    return await trail.panel(panels.explanation, id)
+    request, desk, pipeline, position = trail
+
+    def load() -> dict[str, Any]:
+        found = pipeline.audited(desk).call(explain, desk, id, position)
+        if found is None:
+            raise NotFound(f"desk {desk!r} had no decision, trade or claim {id[:200]!r} then")
+        shown = found.model_dump(mode="json")
+        if isinstance(found, SignalExplanation):
+            with pipeline.desks.get(desk) as present:
+                shown["override"] = override_choices(found, present.state)
+        return shown
+
+    return await _json(request, load)
 
 
 @router.get("/equity")

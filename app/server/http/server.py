@@ -15,6 +15,7 @@ from ....schemas.errors import BadInput, Unavailable
 from ....streams.reader import Batch
 from ...runtime.service import Service
 from ...settings import Settings
+from ..dashboard import files as dashboard_files
 from ..dashboard import routes as dashboard
 from ..gateway import Gateway
 from ..tokens import Tokens
@@ -61,7 +62,7 @@ def create_app(service: Service, tokens: Tokens) -> FastAPI:
     app.include_router(events.router, prefix=_DESK, tags=["desk"])
     app.include_router(root.router)
     app.include_router(registry.router)
-    app.include_router(dashboard.page)
+    app.include_router(dashboard_files.router)
     app.include_router(dashboard.router, prefix=_DESK, dependencies=[Depends(owner_only)])
     return app
 

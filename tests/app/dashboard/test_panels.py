@@ -2,22 +2,27 @@
 
 import random
 from decimal import Decimal
+from functools import partial
+from itertools import count
 
 import pytest
 
+from hotstove.analysis.breakdowns import breakdowns_of
+from hotstove.analysis.explain import explain
 from hotstove.analysis.results import equity
 from hotstove.analysis.runs import WITHOUT_VETO, refold
 from hotstove.analysis.summary import WHY_UNMEASURED, summarize
 from hotstove.app.runtime import unvetoed
 from hotstove.app.runtime.cancellation import Cancelled, cancel_when
-from hotstove.app.runtime.errors import NotFound
 from hotstove.app.runtime.heavy_reads import time_travel
 from hotstove.app.runtime.pipeline import open_pipeline, state_of
-from hotstove.app.server.dashboard import panels
+from hotstove.app.server.dashboard import moments, panels
 from hotstove.app.settings import Settings
 from hotstove.schemas import times
-from hotstove.schemas.errors import Unavailable
+from hotstove.schemas.errors import BadInput, Unavailable
 from hotstove.schemas.jsonl import to_fact
+from hotstove.schemas.paging import Paging
+from hotstove.sinks.clickhouse.listings import Narrowing
 from hotstove.sinks.clickhouse.store import ClickHouse
 from support.simulated import START, History, dip_buyer, overruled
 
@@ -36,9 +41,9 @@ def on_each_log(tmp_path, log_settings):
         yield opened
 
 
-def random_facts(chance, first, count, minutes):
+def random_facts(chance, first, length, minutes):
     """Facts of a bot that mostly loses. `minutes` dates each, and they name earlier signals."""
-    for n in range(first, first + count):
+    for n in range(first, first + length):
         earlier, bot = f"s{chance.randrange(n + 1)}", {"agent": "bot", "symbol": SYMBOL}
         fill = {"kind": "fill", **bot, "quantity": 1}
         entry = [
@@ -66,25 +71,24 @@ def curves(pipeline, desk, position):
 
 
 def answers(pipeline, desk, at, ids):
-    moment = pipeline.view_at(desk, at, panels.moment)
+    moment = pipeline.view_at(desk, at, partial(moments.moment, moments.Wanted()))
     position = moment["position"]
     curves(pipeline, desk, position)
 
     def panel(gather, *arguments):
-        try:
-            return pipeline.audit.call(gather, desk, position, *arguments)
-        except NotFound:
-            return None
+        return pipeline.audit.call(gather, desk, position, *arguments)
+
+    def listed(which):
+        return panel(panels.page, which, Narrowing(), Paging())
 
     return {
         "state": pipeline.state(desk, at),
         "moment": moment,
-        "decisions": panel(panels.decisions, None, False),
-        "market": panel(panels.market, SYMBOL, None),
-        "agent": panel(panels.agent, "bot"),
-        "posts": panel(panels.posts),
+        "lists": list(map(listed, (panels.DECISIONS, panels.TRADES, panels.POSTS))),
+        "market": panel(panels.market, [SYMBOL], None, None),
+        "breakdowns": panel(panels.breakdowns, "bot", None),
         "equity": panel(panels.equity, at),
-        **{id: panel(panels.explanation, id) for id in ids},
+        **{id: pipeline.audit.call(explain, desk, id, position) for id in ids},
     }
 
 
@@ -92,15 +96,15 @@ def answers(pipeline, desk, at, ids):
 def test_no_appended_fact_changes_an_answer_about_a_moment_before_the_clock(on_each_log, seed):
     pipeline, chance, desk = on_each_log, random.Random(seed), f"still-{seed}"
     pipeline.submit(desk, random_facts(chance, 0, 16, lambda n: 10 * n))
-    moments = [START + chance.randrange(80, 150) * times.MINUTE, START + 150 * times.MINUTE - 1]
+    times_shown = [START + chance.randrange(80, 150) * times.MINUTE, START + 150 * times.MINUTE - 1]
     ids = ["s0", "s3", "s17", *(f.id for f in pipeline.facts(desk) if f.kind == "claim")][:4]
-    before = [answers(pipeline, desk, at, ids) for at in moments]
+    before = [answers(pipeline, desk, at, ids) for at in times_shown]
     assert before[-1]["equity"]["currencies"] and before[-1]["s0"] and not before[-1]["s17"]
 
     receipt = pipeline.submit(desk, random_facts(chance, 16, 16, lambda _: chance.randrange(200)))
 
     assert receipt.appended > 40
-    assert [answers(pipeline, desk, at, ids) for at in moments] == before
+    assert [answers(pipeline, desk, at, ids) for at in times_shown] == before
 
 
 def bot_with_shadows():
@@ -145,6 +149,46 @@ def test_the_equity_in_sql_is_that_of_a_backtest(pipeline, desk, monkeypatch):
         assert Decimal(shown["veto_gain"]) == summary.veto_gain["USDT"]
     else:
         assert found.without_veto is None
+
+
+def test_the_lists_and_breakdowns_in_sql_are_those_of_a_backtest(pipeline):
+    position = pipeline.submit("random", HISTORIES["random"]()).positions[-1]
+    run = refold(pipeline.facts("random"))
+
+    def panel(gather, *arguments):
+        return pipeline.audited("random").call(gather, "random", position, *arguments)
+
+    found = panel(panels.breakdowns, None, None)
+    expected = breakdowns_of(trade for trade in run.outcomes if not trade.shadow)
+    assert len(expected) > 15
+    assert found["rows"] == [pytest.approx(row.model_dump(mode="json")) for row in expected]
+    assert "rows" not in panel(panels.breakdowns, None, found["version"])
+
+    refused, pages = Narrowing(only="refused"), (Paging(page=n) for n in count(1))
+    listed = []
+    while not listed or len(listed) < found["total"]:
+        found = panel(panels.page, panels.DECISIONS._replace(rows=4), refused, next(pages))
+        listed += [row["signal"] for row in found["rows"]]
+    assert found["first"] > 0
+    assert sorted(listed) == sorted(id for id, row in run.decisions.items() if row.refused_by)
+    with pytest.raises(BadInput, match="cannot be sorted"):
+        panel(panels.page, panels.DECISIONS, refused, Paging(sort="1; DROP"))
+
+
+def test_accounts_are_sorted_within_their_currency_and_the_halted_come_first(pipeline):
+    history = History().add("policy", set={"limits.max_position": 1000})
+    for name, cash, currency in [("a", 5, "BTC"), ("b", 900, "USDT"), ("c", 2, "USDT")]:
+        history.add("agent", agent=name, cash=cash, currency=currency)
+    history.add("fill", agent="b", symbol=SYMBOL, side="buy", quantity=1, price=100)
+    pipeline.submit("three", history.add("halt", agent="c", by="owner", reason="r").facts)
+
+    def order(**paging):
+        with pipeline.desks.get("three") as desk:
+            shown = moments.moment(moments.Wanted(accounts=Paging(**paging)), desk)
+        return "".join(row["agent"] for row in shown["accounts"]["rows"])
+
+    assert [order(), order(sort="equity"), order(sort="-equity")] == ["cba", "acb", "abc"]
+    assert [order(sort="room")[0], order(search="B"), order(page=9)] == ["b", "b", "cba"]
 
 
 def test_an_effect_that_is_unknown_is_null_with_its_reason(pipeline):

@@ -1,214 +1,165 @@
-// Keeps the page in step with the server, and with what the reader has chosen.
+// Puts the panels together, and keeps them in step with the server and the reader's choices.
 
-import { agentView, leaderboardView } from "./agents.js";
-import { byId, draw, offer } from "./dom.js";
-import { explainFrom } from "./explanation.js";
-import { decisionsView, knowledgeView, postsView } from "./feeds.js";
-import { limitsView } from "./limits.js";
-import { equityView, priceView } from "./market.js";
-import { Failure, hasToken, keepToken, ofDesk, request } from "./server.js";
-import { second } from "./words.js";
+import { explain, explanationDialog } from "./dialog/explanation.js";
+import { overrideForm } from "./dialog/override.js";
+import { choose, chosen, firstPages, onChoice } from "./lib/address.js";
+import { keepCommandLine, prose } from "./lib/commands.js";
+import { byId, clipped, draw, offer } from "./lib/dom.js";
+import { Failure, hasToken, ofDesk, request } from "./lib/server.js";
+import { accountsPanel } from "./panels/accounts.js";
+import { agentPanel } from "./panels/agent.js";
+import { breakdownsPanel } from "./panels/breakdowns.js";
+import { decisionsPanel } from "./panels/decisions.js";
+import { equityPanel } from "./panels/equity.js";
+import { knowledgePanel } from "./panels/knowledge.js";
+import { leaderboardPanel } from "./panels/leaderboard.js";
+import { limitsPanel } from "./panels/limits.js";
+import { postsPanel } from "./panels/posts.js";
+import { pricePanel } from "./panels/price.js";
+import { rulesPanel } from "./panels/rules.js";
+import { tradesPanel } from "./panels/trades.js";
+import { askForToken, isRefusal, showScreen, startSession } from "./session.js";
+import { chosenTime, showTime } from "./time.js";
+import { welcomeView } from "./welcome.js";
 
 const POLL_MS = 1500;
 const LIST_DESKS_MS = 15_000;
-const PAST_TIMEOUT_MS = 600_000; // the server has a limit of its own, and its error names it
-const slider = byId("slider");
+const PAST_TIMEOUT_MS = 600_000; // The server has a limit of its own, and its error names it.
 
-let desk; // {name, start, simulated, end, at, present, past, agent}; `at` is the slider's time, or null for the latest
-let listing; // the server's desks, and when they were asked for
-let answers = new Map(); // by route: the last question, and its answer
-let wanted = new AbortController(); // aborted by the reader's next choice, which stops the server's work
+// These lists come with the moment, which is the desk's state at the time shown.
+const lists = {
+  accounts: accountsPanel(byId("accounts"), chooseAgent),
+  rules: rulesPanel(byId("rules")),
+  leaderboard: leaderboardPanel(byId("leaderboard"), chooseAgent),
+  knowledge: knowledgePanel(byId("knowledge")),
+};
+const ofState = [
+  ...Object.values(lists),
+  limitsPanel(byId("limits")),
+  agentPanel(byId("agent"), explain),
+];
+// Each of these asks the audit trail for itself, so that a halt never waits for a read model.
+const dialog = explanationDialog(byId("explanation"), overrideForm(byId("override")));
+const ofTrail = [
+  dialog,
+  decisionsPanel(byId("decisions"), explain),
+  tradesPanel(byId("trades"), explain),
+  pricePanel(byId("price"), explain),
+  postsPanel(byId("posts"), explain),
+  equityPanel(byId("equity")),
+  breakdownsPanel(byId("breakdowns")),
+];
+
+let listed, commandLine, first, past; // answers that seldom or never change
+let awaitedAgent; // It is brought into view once it has been drawn.
+let wanted = new AbortController(); // The reader's next choice aborts it, and so the server's work.
 let wake = () => {};
 
-function choose(change = {}) {
-  Object.assign(desk, change);
-  wanted.abort();
-  wanted = new AbortController();
-  byId("panels").setAttribute("aria-busy", true);
-  wake();
+function chooseAgent(name) {
+  awaitedAgent = name;
+  choose({
+    ...firstPages(),
+    "accounts.page": chosen("accounts.page"),
+    "leaderboard.page": chosen("leaderboard.page"),
+    agent: name,
+  });
 }
 
-function openDesk(name) {
-  desk = { name, at: null };
-  answers = new Map();
-  history.replaceState(
-    null,
-    "",
-    name ? `#${new URLSearchParams({ desk: name })}` : location.pathname,
-  );
-  choose();
-}
-
-function readAddress() {
-  const given = new URLSearchParams(location.hash.slice(1));
-  if (given.get("token")) keepToken(given.get("token"));
-  openDesk(given.get("desk")); // which also takes the token out of the address
-}
-
-function show(screen) {
-  for (const id of ["sign-in", "empty", "panels"]) byId(id).hidden = id !== screen;
-  byId("time").hidden = screen !== "panels";
-  byId("desk-choice").hidden = screen === "sign-in";
-}
-
-/** Asks a route, unless it has given its answer to the same question. The past does not change. */
-async function ask(route, query, signal) {
-  const question = JSON.stringify([desk.name, query]);
-  const last = answers.get(route);
-  if (last?.question === question && last.answer.ready !== false) return last.answer;
-  const answer = await ofDesk(desk.name, `dashboard/${route}`, { query, signal });
-  answers.set(route, { question, answer });
-  return answer;
-}
-
-async function refresh(signal) {
-  if (!listing || byId("panels").hidden || Date.now() - listing.at > LIST_DESKS_MS) {
-    listing = { ...(await request("desks")), at: Date.now() };
+async function chosenDesk() {
+  if (!listed || Date.now() - listed.at > (first ? LIST_DESKS_MS : 0)) {
+    listed = { ...(await request("v1/desks")), at: Date.now() };
   }
-  const { desks, current } = listing;
-  if (!desk.name) return openDesk(desks.includes(current) ? current : (desks[0] ?? current));
-  const asked = desk;
-  // Dragging the slider asks for the present, which the deciding process gives, only once a poll.
-  if (!asked.at || !asked.present || Date.now() - asked.present.at > POLL_MS) {
-    const latest = await ofDesk(asked.name, "dashboard/moment", { signal });
-    asked.present = { ...latest, at: Date.now() };
-  }
-  const { present } = asked;
-  if (present.state.time && !asked.start) {
-    const { time, simulated } = await ofDesk(asked.name, "dashboard/start", { signal });
-    Object.assign(asked, { start: Date.parse(time), simulated });
-  }
-  const at = asked.at;
-  if (at && asked.past?.at !== at) {
-    const options = { query: { at }, signal, timeoutMs: PAST_TIMEOUT_MS };
-    asked.past = { ...(await ofDesk(asked.name, "dashboard/moment", options)), at };
-  }
-  if (signal.aborted) return;
-  offer(
+  const { desks, current } = listed;
+  if (!chosen("desk")) choose({ desk: desks.includes(current) ? current : (desks[0] ?? current) });
+  const names = [...new Set([...desks, chosen("desk")])];
+  showScreen(true);
+  return offer(
     byId("desk"),
-    [...new Set([...desks, desk.name])].map((name) => [name]),
-    desk.name,
+    names.map((name) => [name]),
+    chosen("desk"),
   );
-  show(present.state.time ? "panels" : "empty");
-  byId("simulated").hidden = !desk.simulated;
-  if (!present.state.time) return drawRecipes();
-  desk.end = Date.parse(present.state.time);
-  drawTime();
-  await drawPanels(at ? desk.past : present, signal);
 }
 
-/** What the empty page offers to copy must lead to this server and this desk. */
-function drawRecipes() {
-  // The name may come from a link, and the reader will paste it into a shell.
-  const name = /^\w[\w.-]*$/.test(desk.name) ? desk.name : "DESK";
-  for (const blank of document.querySelectorAll(".this-desk")) draw(blank, String, name);
-  draw(byId("this-url"), String, new URL(".", location.href));
-}
-
-function drawTime() {
-  const time = desk.at ? Date.parse(desk.at) : desk.end;
-  const share = desk.at ? (time - desk.start) / (desk.end - desk.start || 1) : 1;
-  slider.value = Math.round(share * slider.max);
-  byId("clock").value = `${second(time)} UTC`;
-  slider.setAttribute("aria-valuetext", byId("clock").value);
-  byId("latest").setAttribute("aria-pressed", !desk.at);
-  document.body.classList.toggle("past", Boolean(desk.at));
-}
-
-async function drawPanels(moment, signal) {
-  const { time, agents, markets } = moment.state;
-  const { position } = moment;
-  const panel = (route, query) => ask(route, { position, ...query }, signal);
-  const names = Object.keys(agents);
-  const busiest = names.toSorted((a, b) => agents[b].outcomes - agents[a].outcomes)[0];
-  const chosen = names.includes(desk.agent) ? desk.agent : busiest;
-  // It is drawn first, since a halt must not wait for the read models.
-  const { halt, limits } = moment.state;
-  const own = chosen && { halt: agents[chosen].halt, limits: agents[chosen].limits };
-  const view = (deskScope, name, scope, isPast) =>
-    limitsView(deskScope, name, scope, !isPast && command);
-  draw(byId("limits"), view, { halt, limits }, chosen, own, Boolean(desk.at));
-  const symbols = Object.keys(markets).toSorted();
-  const traded =
-    chosen && (Object.keys(agents[chosen].positions)[0] ?? agents[chosen].scars[0]?.symbol);
-  const symbol = offer(
-    byId("symbol"),
-    symbols.map((name) => [name]),
-    byId("symbol").value || traded,
-  );
-  const agent = offer(byId("feed-agent"), [
-    ["", "All agents"],
-    ...names.toSorted().map((name) => [name]),
-  ]);
-  const [decisions, market, history, posts, equity] = await Promise.all([
-    panel("decisions", { agent, refused: byId("refused-only").checked }),
-    symbol && panel("market", { until: time, symbol, hours: byId("range").value }),
-    chosen && panel("agent", { agent: chosen }),
-    panel("posts"),
-    panel("equity", { until: time }),
-  ]);
-  if (signal.aborted) return;
-  explainFrom({ desk: desk.name, isPast: Boolean(desk.at), position });
-  const currency = offer(
-    byId("currency"),
-    Object.keys(equity.currencies).map((name) => [name]),
-  );
-  const width = byId("price").clientWidth;
-  draw(byId("feed"), decisionsView, decisions);
-  draw(byId("price"), priceView, market, width);
-  draw(byId("equity"), equityView, equity, currency, width);
-  draw(byId("leaderboard"), leaderboardView, agents, chosen, (name) => choose({ agent: name }));
-  draw(byId("agent"), agentView, chosen, agents[chosen], history, time, byId("agent").clientWidth);
-  draw(byId("posts"), postsView, posts);
-  draw(byId("knowledge"), knowledgeView, moment.knowledge, time);
-  byId("panels").setAttribute("aria-busy", false);
-}
-
-/** A halt goes at once. A resume is confirmed, since it lets orders out and may reset a peak. */
-async function command(path, agent) {
-  if (path === "resume" && !confirm(`Allow the entries of ${agent ?? "the desk"} again?`)) return;
-  const error = byId("halt-error");
-  try {
-    await ofDesk(desk.name, path, { body: { agent, reason: "from the dashboard" } });
-    error.textContent = "";
-  } catch (failure) {
-    error.textContent = `The ${path} may not have taken effect. ${failure.message}`;
+/** Gives what the panels draw: `{desk, at, start, end, moment}`. `at` is null for the latest. */
+async function loadScene(desk, signal) {
+  const ask = (route, options) => ofDesk(desk, `dashboard/${route}`, { signal, ...options });
+  const pages = Object.entries(lists).map(([name, list]) => [name, list.paging()]);
+  const query = { wanted: { agent: chosen("agent"), ...Object.fromEntries(pages) } };
+  keepCommandLine((commandLine ??= await ask("command")));
+  let at = chosenTime();
+  let end = at && (await ask("end")).time;
+  let moment;
+  if (Date.parse(at) < Date.parse(end)) {
+    const question = JSON.stringify([at, query]);
+    if (past?.question !== question) {
+      byId("panels").setAttribute("aria-busy", true);
+      past = {
+        question,
+        moment: await ask("moment", { query: { ...query, at }, timeoutMs: PAST_TIMEOUT_MS }),
+      };
+    }
+    moment = past.moment;
+  } else {
+    moment = await ask("moment", { query });
+    [at, end] = [null, moment.time];
   }
-  error.hidden = !error.textContent;
-  choose();
+  if (end) first ??= await ask("start");
+  return { desk, at, start: first?.time, end, moment };
+}
+
+function show(scene) {
+  const { desk, at, start, end, moment } = scene;
+  const isNew =
+    !at && !moment.symbols.length && !(moment.time && (moment.knowledge.total || moment.agents));
+  showTime(at, start, end);
+  byId("simulated").hidden = !first?.simulated;
+  byId("all-agents").hidden = !chosen("agent");
+  byId("welcome").hidden = !isNew;
+  byId("too-early").hidden = !at || Boolean(moment.time);
+  byId("panels").hidden = !moment.time && !moment.agents && !moment.halt;
+  byId("panels").classList.toggle("undated", !moment.time);
+  byId("panels").setAttribute("aria-busy", false);
+  draw(byId("welcome"), welcomeView, desk);
+  for (const place of document.querySelectorAll(".whose"))
+    draw(place, clipped, moment.chosen ?? "all agents");
+  for (const panel of moment.time ? [...ofState, ...ofTrail] : ofState) panel.update(scene);
+  if (awaitedAgent && awaitedAgent === moment.chosen) {
+    awaitedAgent = null;
+    byId("agent").focus({ preventScroll: true });
+    const fits = byId("agent").offsetHeight < innerHeight / 2;
+    byId("agent").scrollIntoView({ block: fits ? "nearest" : "start" });
+  }
 }
 
 function tell(trouble) {
-  const banner = byId("trouble");
-  if (banner.textContent !== trouble) banner.textContent = trouble;
-  banner.hidden = !trouble;
+  draw(byId("trouble"), prose, trouble);
+  byId("trouble").hidden = !trouble;
   document.body.classList.toggle("stale", Boolean(trouble));
 }
 
-function askForToken(why) {
-  keepToken("");
-  tell("");
-  show("sign-in");
-  byId("sign-in-error").textContent = why;
-  byId("token").focus();
+async function refresh(signal) {
+  try {
+    const scene = await loadScene(await chosenDesk(), signal);
+    if (signal.aborted) return;
+    show(scene);
+    tell("");
+  } catch (failure) {
+    if (signal.aborted) return;
+    if (!(failure instanceof Failure)) reportError(failure);
+    if (isRefusal(failure)) {
+      listed = null;
+      tell("");
+      askForToken(failure);
+    } else if (failure.status === 0)
+      tell("Lost the server. What you see may be out of date. Trying again…");
+    else tell(`The page cannot be brought up to date: ${failure.message}`);
+  }
 }
 
 async function poll() {
   for (;;) {
     const { signal } = wanted;
-    try {
-      if (hasToken() && !document.hidden) {
-        await refresh(signal);
-        tell("");
-      }
-    } catch (failure) {
-      if (signal.aborted) continue;
-      if (!(failure instanceof Failure)) reportError(failure);
-      if ([401, 403].includes(failure.status)) askForToken(failure.message);
-      else if (failure.status === 0)
-        tell("Lost the server. What you see may be out of date. Trying again…");
-      else tell(`The page cannot be brought up to date: ${failure.message}`);
-    }
+    if (hasToken() && !document.hidden) await refresh(signal);
     if (signal.aborted) continue;
     await new Promise((resolve) => {
       wake = resolve;
@@ -217,29 +168,16 @@ async function poll() {
   }
 }
 
-slider.addEventListener("input", () => {
-  const share = slider.value / slider.max;
-  // Rounded up, because the desk's times are finer than the browser's.
-  const time = Math.round(desk.start + share * (desk.end - desk.start)) + 1;
-  choose({ at: share === 1 ? null : new Date(time).toISOString() });
-  drawTime();
+onChoice(() => {
+  wanted.abort();
+  wanted = new AbortController();
+  wake();
 });
-byId("latest").addEventListener("click", () => {
-  choose({ at: null });
-  drawTime();
+byId("desk").addEventListener("change", ({ target }) => {
+  location.hash = new URLSearchParams({ desk: target.value });
 });
-byId("desk").addEventListener("change", ({ target }) => openDesk(target.value));
-byId("panels").addEventListener("change", () => choose());
-byId("sign-in").addEventListener("submit", (event) => {
-  event.preventDefault();
-  keepToken(byId("token").value.trim());
-  event.target.reset();
-  choose();
-});
-addEventListener("hashchange", readAddress);
-addEventListener("resize", () => wake());
+byId("all-agents").addEventListener("click", () => chooseAgent(null));
 document.addEventListener("visibilitychange", () => wake());
 
-readAddress();
-if (!hasToken()) askForToken("");
+startSession();
 poll();

@@ -1,6 +1,6 @@
-// Requests with the owner's token, which is kept for this tab only.
+// Sends requests with the owner's token, which is kept for this tab only.
 
-const TIMEOUT_MS = 30_000;
+const TIMEOUT_MS = 60_000;
 const TOKEN = "hotstove-token";
 
 /** `status` is 0 when there was no answer. */
@@ -13,14 +13,25 @@ export class Failure extends Error {
 
 export const hasToken = () => Boolean(sessionStorage.getItem(TOKEN));
 export const keepToken = (token) => sessionStorage.setItem(TOKEN, token);
+export const dropToken = () => sessionStorage.removeItem(TOKEN);
+
+/** A list repeats its name, an object goes as JSON, and an empty value is left out. */
+const parameters = (query) =>
+  new URLSearchParams(
+    Object.entries(query).flatMap(([name, values]) =>
+      [values]
+        .flat()
+        .filter((value) => value != null && value !== "")
+        .map((value) => [name, typeof value === "object" ? JSON.stringify(value) : value]),
+    ),
+  );
 
 export async function request(path, { query = {}, body, signal, timeoutMs = TIMEOUT_MS } = {}) {
-  const token = sessionStorage.getItem(TOKEN);
+  const token = sessionStorage.getItem(TOKEN) ?? "";
   if (/[^ -~]/.test(token)) throw new Failure(401, "A token holds only plain letters and signs.");
-  const given = Object.entries(query).filter(([, value]) => value != null && value !== "");
   let response, text;
   try {
-    response = await fetch(`v1/${path}?${new URLSearchParams(given)}`, {
+    response = await fetch(`${path}?${parameters(query)}`, {
       method: body ? "POST" : "GET",
       body: body && JSON.stringify(body),
       headers: { Authorization: `Bearer ${token}`, "Content-Type": "application/json" },
@@ -38,5 +49,9 @@ export async function request(path, { query = {}, body, signal, timeoutMs = TIME
   );
 }
 
-export const ofDesk = (desk, path, options) =>
-  request(`desks/${encodeURIComponent(desk)}/${path}`, options);
+export async function ofDesk(desk, path, options) {
+  // A browser resolves these as folders, however they are encoded.
+  if (desk === "." || desk === "..")
+    throw new Failure(404, `No address can name the desk "${desk}". Use the command line for it.`);
+  return request(`v1/desks/${encodeURIComponent(desk)}/${path}`, options);
+}

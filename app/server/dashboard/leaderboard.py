@@ -1,0 +1,48 @@
+"""The leaderboard holds results, states and reputations, and nothing of an account."""
+
+from typing import Any
+
+from ....processors.core.state import DeskState
+from ....processors.social.reputation import label_of, score_of
+from ....processors.views.ranking import Place, places
+from ....schemas.amounts import plain
+from ....schemas.paging import Paging
+from .pages import Ranked, page_of
+
+_ROWS = 12
+
+
+def leaderboard(state: DeskState, paging: Paging) -> dict[str, Any]:
+    agents = state.agents
+
+    def won(place: Place) -> float | None:
+        agent = agents[place.agent]
+        return agent.wins / agent.outcomes if agent.outcomes else None
+
+    def row(place: Place) -> dict[str, Any]:
+        agent = agents[place.agent]
+        score = score_of(state, agent)
+        return place._asdict() | {
+            "pnl": None if place.pnl is None else plain(place.pnl),
+            "trades": agent.outcomes,
+            "won": won(place),
+            "state": agent.state,
+            "reputation": {"score": score, "label": label_of(state, score)},
+            "mood": agent.mood,
+        }
+
+    ranked = places({name: agent.realized for name, agent in agents.items()})
+    return {"currencies": len({place.currency for place in ranked} - {None})} | page_of(
+        ranked,
+        paging,
+        _ROWS,
+        text=lambda place: f"{place.agent} {place.currency or ''} {agents[place.agent].state}",
+        sorts={
+            "agent": lambda place: Ranked(place.agent.lower()),
+            "pnl": lambda place: Ranked(place.pnl, place.currency),
+            "trades": lambda place: Ranked(agents[place.agent].outcomes),
+            "won": lambda place: Ranked(won(place)),
+            "reputation": lambda place: Ranked(score_of(state, agents[place.agent])),
+        },
+        row=row,
+    )
