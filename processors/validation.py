@@ -6,6 +6,7 @@ from typing import Any, Literal
 from ..schemas.accounts import Income
 from ..schemas.agents import Agent
 from ..schemas.base import Fact
+from ..schemas.chains import ChainCursor, Coin
 from ..schemas.decisions import Override, Verdict
 from ..schemas.errors import BadInput
 from ..schemas.instruments import Instrument, Split
@@ -15,6 +16,7 @@ from ..schemas.policy import PolicyChange, is_for_agents
 from ..schemas.social import Claim, Launch
 from ..schemas.times import SECOND
 from ..schemas.trading import Fill, Funding, OrderFailed, Position, Signal
+from .chains import coins, readers
 from .core import signals
 from .core.policies import check_rule_names, policies_after
 from .core.state import MAX_AGENTS, MAX_MARKETS, MAX_SIGNALS, DeskState
@@ -45,8 +47,8 @@ from .strategies import BUILT_IN
 
 
 def _agent(state: DeskState, fact: Agent) -> str | None:
-    if fact.strategy is None:
-        return None
+    if (message := readers.wallets_objection(state, fact)) or fact.strategy is None:
+        return message
     ours = BUILT_IN.get(fact.strategy)
     if ours is not None and fact.strategy_version not in (None, ours.version):
         return f"{fact.strategy} has no version {fact.strategy_version}; leave the version out"
@@ -195,6 +197,8 @@ _CHECKS: dict[type, Callable[[DeskState, Any], str | None]] = {
     Split: _split,
     Launch: _launch,
     Claim: _claim,
+    Coin: coins.objection,
+    ChainCursor: readers.cursor_objection,
     Reflection: reflections.objection,
 }
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from ..schemas.accounts import Income, Transfer
 from ..schemas.agents import Agent, Turn
+from ..schemas.chains import ChainCursor, Coin
 from ..schemas.decisions import Decision, Override, Review, Verdict
 from ..schemas.halts import Halt, Resume
 from ..schemas.instruments import Instrument, Split
@@ -14,6 +15,7 @@ from ..schemas.social import Claim, Launch
 from ..schemas.trading import Fill, Funding, OrderFailed, PaperFill, PaperSignal, Position, Signal
 from .agents import agent_states, habits, instincts, memory, streaks, watches
 from .audit import refusals, scoring, standings
+from .chains import coins, readers
 from .core import policies
 from .core.step import (
     Booked,
@@ -105,7 +107,9 @@ def _reported(*booking: Callable[..., None]) -> list[Callable[..., None]]:
 
 REACTIONS: Reactions = {
     # Facts, but for ticks, which the fold gives straight to `on_tick`.
-    Agent: [roster.on_agent, account.on_agent],
+    Agent: [roster.on_agent, readers.on_agent, account.on_agent],
+    Coin: [coins.on_coin],
+    ChainCursor: [readers.on_cursor],
     PolicyChange: [policies.on_policy],
     Halt: [halts.on_halt],
     Resume: [losses.on_resume],
@@ -138,6 +142,7 @@ REACTIONS: Reactions = {
     ],
     # Events that stay inside the fold.
     Booked: [
+        coins.on_booked,
         account.on_booked,
         breaches.on_booked,
         size.on_booked,

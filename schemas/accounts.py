@@ -1,16 +1,19 @@
 """These facts move an agent's money without a trade."""
 
 from .base import Fact
-from .fields import Name, Signed, Symbol
+from .fields import Asset, Name, Signed, Symbol
 
 
 class Transfer(Fact):
-    """A deposit, or with a negative amount a withdrawal. It is neither profit nor drawdown."""
+    """A deposit, or with a negative amount a withdrawal. It is neither profit nor drawdown.
+
+    A coin that comes in is no purchase and adds no equity. One that goes out is no sale.
+    """
 
     kind = "transfer"
 
     agent: Name
-    asset: Name
+    asset: Asset
     amount: Signed
 
 
@@ -20,7 +23,7 @@ class Income(Fact):
     kind = "income"
 
     agent: Name
-    asset: Name
+    asset: Asset
     amount: Signed
     symbol: Symbol | None = None
     reason: Name | None = None

@@ -1,10 +1,13 @@
 """These events say who an agent is, what it did, and how that changed it."""
 
 from decimal import Decimal
-from typing import Literal
+from typing import Annotated, Literal
 
+from pydantic import Field
+
+from . import limits
 from .base import Derived, Fact
-from .fields import Amount, Name, NotNegative, Positive, Share, Symbol
+from .fields import Address, Amount, Name, NotNegative, Positive, Share, Symbol
 
 StateName = Literal[
     "cooked", "burned_out", "tilted", "regretful", "euphoric", "tense", "patient", "bored"
@@ -26,6 +29,7 @@ class Agent(Fact):
     strategy_version: Name | None = None
     symbols: list[Symbol] = []
     currency: Name | None = None
+    wallets: Annotated[list[Address], Field(max_length=limits.WALLETS)] | None = None
 
 
 class Turn(Fact):

@@ -15,6 +15,7 @@ from pydantic import (
 )
 
 from . import amounts, limits, times
+from .addresses import normal_address, normal_coin
 from .symbols import normal_symbol
 
 _ROUNDS_TO_1E18 = Decimal("999999999999999999.9999999999999999995")
@@ -65,6 +66,8 @@ Name = Annotated[
     ),
 ]
 Symbol = Annotated[Name, AfterValidator(normal_symbol)]
+Asset = Annotated[Name, AfterValidator(normal_coin)]
+Address = Annotated[Name, AfterValidator(normal_address)]
 Side = Literal["buy", "sell"]
 PositionSide = Literal["long", "short"]
 # An empty list is none, so that a fact is the same however it leaves its tags out.

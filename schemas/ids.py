@@ -4,15 +4,18 @@ import re
 import uuid
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from hashlib import blake2b
 from typing import Any
 
 from .accounts import Income
 from .base import Fact
 from .market import Tick
+from .social import Launch
 from .symbols import normal_symbol
 from .trading import Fill, Funding, Position
 
 _SINCE_FORMAT_2 = ("position_side", "closes", "reason", "tags", "stop_loss", "leverage")
+_CHAIN_ID = re.compile(r"chain-[0-9a-f]{32}")
 
 
 def is_bar(fact: Fact) -> bool:
@@ -37,6 +40,21 @@ def random_id(kind: str) -> str:
 
 def has_random_id(fact: Fact) -> bool:
     return re.fullmatch(f"{fact.kind}-[0-9a-f]{{32}}", fact.id or "") is not None
+
+
+def chain_id(chain: str, tx: str, wallet: str, index: int | str) -> str:
+    """Names a fact that was read from a chain. No agent's or feed's token may use such an id.
+
+    `index` tells apart the facts of one transaction and wallet. A fact with no transaction or no
+    wallet, such as a cursor, gives what names it instead.
+    """
+    return (
+        "chain-" + blake2b(ascii((chain, tx, wallet, index)).encode(), digest_size=16).hexdigest()
+    )
+
+
+def is_from_chain(fact: Fact) -> bool:
+    return fact.id is not None and _CHAIN_ID.fullmatch(fact.id) is not None
 
 
 def stamped(facts: Iterable[Fact], received: int) -> Iterator[Fact]:
@@ -68,7 +86,7 @@ def other_spellings(fact: Fact) -> list[Fact]:
     if isinstance(fact, Fill | Tick) and fact.symbol.endswith(("/BUSD", "/TUSD")):
         joined = normal_symbol(fact.symbol.replace("/", ""))
         forms += [form.model_copy(update={"symbol": joined}) for form in forms]
-    if isinstance(fact, Fill | Position | Funding | Income):
+    if isinstance(fact, Fill | Position | Funding | Income | Launch):
         unmarked = type(fact).model_fields["self_reported"].default
         marked = {"self_reported": unmarked if fact.self_reported else True}
         forms += [form.model_copy(update=marked) for form in forms]

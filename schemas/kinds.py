@@ -7,6 +7,7 @@ from .accounts import Income, Transfer
 from .agents import Agent, AgentState, Instinct, Memory, Turn
 from .audit import RuleStanding
 from .base import Derived, Event, Fact
+from .chains import ChainCursor, Coin, OutsideBuy
 from .corrections import Correction, Void
 from .decisions import Decision, Override, Review, Verdict
 from .halts import Breach, Halt, LimitState, Resume, TradingState
@@ -48,6 +49,10 @@ MODELS: dict[int, type[Event]] = {
     27: Halt,
     28: Resume,
     29: Reflection,
+    30: Coin,
+    31: OutsideBuy,
+    32: ChainCursor,
+    33: Launch,
     101: PaperSignal,
     102: PaperFill,
     103: Review,

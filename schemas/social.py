@@ -19,6 +19,7 @@ class Launch(Fact):
 
     agent: Name
     symbol: Symbol
+    self_reported: bool | None = None
 
 
 class Claim(Fact):

@@ -6,6 +6,8 @@ These tables decide what a stored fact means, so they are part of the log format
 import re
 from functools import lru_cache
 
+from .addresses import is_coin, normal_coin
+
 # Longest first, so that BTCFDUSD is not read as BTCFD/USD.
 _QUOTES = (
     *("FDUSD", "USDT", "USDC", "BUSD", "TUSD"),
@@ -25,6 +27,7 @@ _WRAPPED = {
     "WPOL": "POL",
     "WTRX": "TRX",
 }
+_NATIVE = {"WSOL": "SOL", "WETH": "ETH", "WBNB": "BNB", "WAVAX": "AVAX", "WPOL": "POL"}
 _COINS = frozenset({*_QUOTES, *_WRAPPED, "PYUSD", "RLUSD", "CRVUSD"})
 _ALIASES = {"XBT": "BTC", "XXBT": "BTC", "XDG": "DOGE", "XXDG": "DOGE"}
 _KRAKEN = re.compile(
@@ -38,7 +41,14 @@ UNKNOWN_QUOTE = "QUOTE"
 
 def normal_asset(text: str) -> str:
     """Gives the asset in capitals, under the name that pairs give it: `xbt` is `BTC`."""
+    if is_coin(text):
+        return normal_coin(text)
     return _ALIASES.get(text.upper(), text.upper())
+
+
+def is_major(asset: str) -> bool:
+    """Tells whether this name is a well-known currency's, which no coin's ticker can take."""
+    return asset in _COINS
 
 
 def _pair(base: str, quote: str) -> str:
@@ -48,6 +58,9 @@ def _pair(base: str, quote: str) -> str:
 @lru_cache(maxsize=4096)
 def normal_symbol(text: str) -> str:
     """Spells `BTCUSDT`, `btc-usdt` and `XXBTZEUR` as pairs, and leaves anything else alone."""
+    base, slash, quote = text.partition("/")
+    if is_coin(base) or is_coin(quote):
+        return _pair(base, _NATIVE.get(quote.upper(), quote)) if slash else normal_coin(base)
     upper = text.upper() if text.isascii() else text
     if found := _SEPARATED.fullmatch(upper):
         known = found[2] in _QUOTES and len(found[1]) <= 20

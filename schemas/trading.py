@@ -9,6 +9,7 @@ from .base import Derived, Fact
 from .features import EntryFeatures
 from .fields import (
     Amount,
+    Asset,
     Confidence,
     Leverage,
     Micros,
@@ -74,7 +75,7 @@ class Fill(Fact):
     quantity: Positive
     price: NotNegative
     fee: Signed = Decimal(0)
-    fee_asset: Name | None = None
+    fee_asset: Asset | None = None
     signal: Name | None = None
     tx: str | None = None
     self_reported: bool = False

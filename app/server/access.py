@@ -11,8 +11,9 @@ from ...schemas.accounts import Income
 from ...schemas.base import Derived, Fact
 from ...schemas.corrections import Correction
 from ...schemas.halts import TradingState
+from ...schemas.ids import is_from_chain
 from ...schemas.knowledge import Observation, Reflection
-from ...schemas.social import FactCheck, Reputation
+from ...schemas.social import FactCheck, Launch, Reputation
 from ...schemas.trading import Fill, Funding, OrderFailed, Position
 from ...sources.posts import to_facts
 from ..runtime.errors import Forbidden
@@ -99,13 +100,13 @@ def _limited(caller: Caller, fact: Fact) -> Fact:
         )
     if fact.received is not None:
         raise Forbidden("only the owner may set `received`; leave it out")
-    if _OUR_IDS.fullmatch(fact.id or ""):
+    if _OUR_IDS.fullmatch(fact.id or "") or is_from_chain(fact):
         raise Forbidden(f"ids shaped like {fact.id!r} are hotstove's own; choose another")
     if isinstance(fact, Observation):
         _require_source(caller, fact)
     if caller.role == "agent":
         require_agent(caller, getattr(fact, "agent", caller.name))
-        if isinstance(fact, Fill | Position | Funding | Income):
+        if isinstance(fact, Fill | Position | Funding | Income | Launch):
             return fact.model_copy(update={"self_reported": True})
     return fact
 

@@ -135,6 +135,7 @@ class AgentRecord:
     strategy: str | None = None
     strategy_version: str | None = None
     symbols: list[str] = field(default_factory=list)
+    wallets: list[str] = field(default_factory=list)
     own_policy: dict[str, Setting] = field(default_factory=dict)  # the keys set for it alone
     policy: Policy | None = None  # the desk's with those keys; read it through `policy_of`
     halt: HaltRecord | None = None
@@ -148,6 +149,7 @@ class AgentRecord:
     dust: dict[str, TradeRecord] = field(default_factory=dict)  # keyed as `trades` is
     lots: dict[str, Decimal] = field(default_factory=dict)  # as inferred from its fills
     pairs: dict[str, list[str]] = field(default_factory=dict)  # by coin: the spot pairs it has held
+    coins: dict[str, dict[str, None]] = field(default_factory=dict)  # to the pairs it has traded
     transactions: OrderedDict[str, Transaction] = field(default_factory=OrderedDict)
     account: AccountRecord = field(default_factory=AccountRecord)
     day: int = 0

@@ -16,6 +16,7 @@ from pydantic import TypeAdapter
 from ...schemas.knowledge import Knowledge
 from ...schemas.policy import Policy
 from ..agents.records import AgentRecord
+from ..chains.records import CoinRecord, ReaderRecord
 from ..corrections.records import Amendments, Order
 from ..decisions.records import Lesson, PendingReview, SignalRecord
 from ..ledger.records import Contract
@@ -47,6 +48,10 @@ class DeskState:
     contracts: dict[str, Contract] = field(default_factory=dict)  # MAX_MARKETS
     own_contracts: dict[str, Contract] = field(default_factory=dict)  # by `own_key`; MAX_MARKETS
     aliases: dict[str, str] = field(default_factory=dict)  # to symbols; MAX_MARKETS
+    coins: dict[str, CoinRecord] = field(default_factory=dict)  # by asset; MAX_COINS
+    coin_names: dict[str, dict[str, None]] = field(default_factory=dict)  # to assets
+    wallets: dict[str, str] = field(default_factory=dict)  # to their agents; MAX_WALLETS
+    readers: dict[str, ReaderRecord] = field(default_factory=dict)  # by chain; MAX_CHAINS
     pairs: dict[str, dict[str, list[str]]] = field(default_factory=dict)  # priced, by both assets
     converting: dict[str, None] = field(default_factory=dict)  # agents with a foreign asset
     signals: OrderedDict[str, SignalRecord] = field(default_factory=OrderedDict)

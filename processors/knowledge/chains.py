@@ -1,15 +1,11 @@
 """Advice about chains is only for an agent that has shown that it trades on one."""
 
-import re
-
+from ...schemas.addresses import is_chain_tx
 from ...schemas.social import Launch
 from ...schemas.trading import Fill, Signal
 from ..core.state import DeskState
 from ..core.step import Booked, FoldStep
 from .chunks import chunk_of
-
-# An EVM hash or a Solana signature. Any other `tx` is an exchange's id of a trade.
-_CHAIN_TX = re.compile(r"0x[0-9a-fA-F]{64}|[1-9A-HJ-NP-Za-km-z]{86,88}")
 
 
 def on_signal(step: FoldStep, signal: Signal) -> None:
@@ -18,7 +14,7 @@ def on_signal(step: FoldStep, signal: Signal) -> None:
 
 
 def on_booked(_: FoldStep, booked: Booked) -> None:
-    if type(booked.fill) is Fill and booked.fill.tx and _CHAIN_TX.fullmatch(booked.fill.tx):
+    if type(booked.fill) is Fill and is_chain_tx(booked.fill.tx):
         booked.agent.on_chain = True
 
 

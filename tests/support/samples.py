@@ -11,6 +11,13 @@ AWKWARD = "it's \"ünï\" \\ {x:String} %s '); DROP TABLE ticks; --"
 TIME = 1_714_564_800_123_456
 
 _BY_TYPE = {"boolean": True, "long": 7, "double": 0.1 + 0.2, "string": AWKWARD}
+_ADDRESS = "0x" + "ab" * 20
+_ON_CHAIN = {
+    "agent": {"wallets": [_ADDRESS]},
+    "coin": {"chain": "base", "address": _ADDRESS},
+    "outside_buy": {"wallet": _ADDRESS},
+    "chain_cursor": {"chain": "base", "wallets": {_ADDRESS: AWKWARD}},
+}
 
 
 def _value(shape: Any) -> Any:
@@ -51,6 +58,7 @@ def sample(model: type[Event], /, **fields: Any) -> Any:
         filled["agent"] = None
     if model.kind == "void":  # It names its facts in one way only.
         filled |= dict.fromkeys(("imported", "symbol", "since", "until", "after"))
+    filled |= _ON_CHAIN.get(model.kind, {})
     return model.model_validate({**filled, **fields})
 
 

@@ -1,7 +1,8 @@
 -- The fields and kinds that format 2 adds.
 
 ALTER TABLE stored_agents
-    ADD COLUMN IF NOT EXISTS currency Nullable(String);
+    ADD COLUMN IF NOT EXISTS currency Nullable(String),
+    ADD COLUMN IF NOT EXISTS wallets Array(String);
 
 ALTER TABLE stored_policies
     ADD COLUMN IF NOT EXISTS agent Nullable(String),
@@ -35,6 +36,9 @@ ALTER TABLE stored_fundings
     ADD COLUMN IF NOT EXISTS position_side Nullable(String),
     ADD COLUMN IF NOT EXISTS self_reported Nullable(Bool),
     ADD COLUMN IF NOT EXISTS ticket Nullable(String);
+
+ALTER TABLE stored_launches
+    ADD COLUMN IF NOT EXISTS self_reported Nullable(Bool);
 
 CREATE TABLE IF NOT EXISTS stored_instruments (
     desk LowCardinality(String),
@@ -135,6 +139,41 @@ CREATE TABLE IF NOT EXISTS stored_reflections (
     key Nullable(String),
     symbol Nullable(String),
     ttl_hours Nullable(Float64)
+) ENGINE = ReplacingMergeTree ORDER BY (desk, id, position);
+
+CREATE TABLE IF NOT EXISTS stored_coins (
+    desk LowCardinality(String),
+    position Int64,
+    time DateTime64(6, 'UTC'),
+    id String,
+    received Nullable(DateTime64(6, 'UTC')),
+    chain String,
+    address String,
+    ticker Nullable(String),
+    created Nullable(DateTime64(6, 'UTC'))
+) ENGINE = ReplacingMergeTree ORDER BY (desk, id, position);
+
+CREATE TABLE IF NOT EXISTS stored_outside_buys (
+    desk LowCardinality(String),
+    position Int64,
+    time DateTime64(6, 'UTC'),
+    id String,
+    received Nullable(DateTime64(6, 'UTC')),
+    symbol LowCardinality(String),
+    wallet String,
+    quantity Nullable(Decimal(76, 18)),
+    tx Nullable(String)
+) ENGINE = ReplacingMergeTree ORDER BY (desk, id, position);
+
+CREATE TABLE IF NOT EXISTS stored_chain_cursors (
+    desk LowCardinality(String),
+    position Int64,
+    time DateTime64(6, 'UTC'),
+    id String,
+    received Nullable(DateTime64(6, 'UTC')),
+    chain String,
+    cursor Nullable(String),
+    wallets Map(String, String)
 ) ENGINE = ReplacingMergeTree ORDER BY (desk, id, position);
 
 ALTER TABLE stored_decisions

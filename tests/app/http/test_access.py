@@ -24,6 +24,9 @@ FOR_AGENTS = FOR_ANY_TOKEN | {
 OWN = {"agent": "alice", "symbol": "BTC/USDT"}
 NOTE = {"source": "news_feed", "key": "k", "text": "t"}
 EACH_KIND = {
+    "coin": {"chain": "base", "address": "0x" + "ab" * 20},
+    "outside_buy": {"symbol": "WIF", "wallet": "0x" + "ab" * 20},
+    "chain_cursor": {"chain": "base"},
     "agent": {"agent": "alice", "size": 1_000_000},
     "policy": {"set": {"veto.enabled": False}},
     "tick": tick(),

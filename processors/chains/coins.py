@@ -1,0 +1,83 @@
+"""A coin is its address. Its ticker is an alias, which other coins may share."""
+
+import re
+
+from ...schemas.addresses import COINS_IN_TEXT, is_coin, is_evm, normal_coin
+from ...schemas.chains import Coin
+from ...schemas.symbols import is_major
+from ..agents.records import AgentRecord
+from ..core.state import DeskState
+from ..core.step import Booked, FoldStep
+from .records import MAX_COINS, CoinRecord
+
+_SHOWN_CHARS = 12
+_ODD = re.compile(r"[^A-Za-z0-9]")
+
+
+def objection(state: DeskState, fact: Coin) -> str | None:
+    if len(state.coins) >= MAX_COINS and fact.asset not in state.coins:
+        return f"a desk may know {MAX_COINS:,} coins; use another desk"
+    return None
+
+
+def on_coin(step: FoldStep, fact: Coin) -> None:
+    state, asset = step.state, fact.asset
+    if not is_coin(asset):  # It has a name of its own, as USDC has.
+        return
+    coin = state.coins.setdefault(asset, CoinRecord(fact.chain))
+    for name in names_of(asset, coin.ticker):
+        state.coin_names.get(name, {}).pop(asset, None)
+    coin.ticker = fact.ticker or coin.ticker
+    coin.created = coin.created if fact.created is None else fact.created
+    for name in names_of(asset, coin.ticker):
+        state.coin_names.setdefault(name, {})[asset] = None
+
+
+def on_booked(_: FoldStep, booked: Booked) -> None:
+    asset = booked.fill.symbol.partition("/")[0]
+    if is_coin(asset):
+        booked.agent.coins.setdefault(asset, {})[booked.fill.symbol] = None
+
+
+def name_key(name: str) -> str:
+    """Gives a name as `coin_names` has it. A ticker ignores case, and an address does not."""
+    return normal_coin(name) if is_coin(name) else name.removeprefix("$").upper()
+
+
+def names_of(asset: str, ticker: str | None) -> list[str]:
+    """Lists a coin's aliases. No coin gets the name of USDC, SOL or the like, or of an address."""
+    names = [name_key(label_of(asset, ticker))]
+    if "@" in asset:
+        names.append(asset.partition("@")[0])
+    name = name_key(ticker or "")
+    if name and not (is_major(name) or is_coin(name)):
+        names.append(name)
+    return names
+
+
+def coins_named(state: DeskState, agent: AgentRecord | None, name: str) -> list[str]:
+    """Lists the coins that a name may mean: those that the agent trades, or else the desk's."""
+    key = name_key(name)
+    named = state.coin_names.get(key)
+    if not named:
+        return [key] if is_coin(key) else []
+    own = [asset for asset in named if agent and asset in agent.coins]
+    return own or list(named)
+
+
+def label_of(asset: str, ticker: str | None) -> str:
+    """Spells a coin for people: `WIF(EKpQ…zcjm)`. Only letters and digits of a ticker are shown."""
+    address, at, chain = asset.partition("@")
+    short = f"{address[: 6 if is_evm(address) else 4]}…{address[-4:]}{at}{chain}"
+    shown = _ODD.sub("?", (ticker or "").removeprefix("$")[:_SHOWN_CHARS])
+    return f"{shown}({short})" if shown else short
+
+
+def labelled(state: DeskState, text: str) -> str:
+    """Gives a symbol or a sentence with each coin that the desk knows spelled for people."""
+
+    def label(found: re.Match[str]) -> str:
+        coin = state.coins.get(found[0])
+        return found[0] if coin is None else label_of(found[0], coin.ticker)
+
+    return COINS_IN_TEXT.sub(label, text) if state.coins else text

@@ -1,0 +1,66 @@
+"""A coin, which is a token on a chain, is known by its address, and so is a wallet.
+
+On Solana a coin's asset is its mint, in which case matters. On an EVM chain it is `0x…@chain` in
+lower case, since one address may be another coin on each chain.
+"""
+
+import re
+from functools import lru_cache
+
+SOLANA = "solana"
+CHAIN_NAME = r"[a-z][a-z0-9-]{0,19}"  # so that a pair of two coins fits a name's 128 characters
+
+_BASE58 = r"[1-9A-HJ-NP-Za-km-z]"
+_SOLANA = rf"{_BASE58}{{32,44}}"
+_EVM = r"0[xX][0-9a-fA-F]{40}"
+_ADDRESS = re.compile(rf"{_EVM}|{_SOLANA}")
+_COIN = re.compile(rf"{_EVM}(?:@(?i:{CHAIN_NAME}))?|{_SOLANA}", re.ASCII)
+_TX = re.compile(rf"0[xX][0-9a-fA-F]{{64}}|{_BASE58}{{86,88}}")
+COINS_IN_TEXT = re.compile(rf"\b(?:{_COIN.pattern})\b", re.ASCII)
+
+# These decide what a stored fact means, so they are part of the log format.
+_KNOWN = {
+    "So11111111111111111111111111111111111111112": "SOL",
+    "EPjFWdd5AufqSSqeM2qN1xzybapC8G4wEGGkZwyTDt1v": "USDC",
+    "Es9vMFrzaCERmJfrF4H2FYD4KCoNkY11McCe8BenwNYB": "USDT",
+}
+
+
+def is_evm(address: str) -> bool:
+    return address[:2] in ("0x", "0X")
+
+
+def normal_address(text: str) -> str:
+    """Checks an address, and gives an EVM one in lower case."""
+    if not _ADDRESS.fullmatch(text):
+        raise ValueError(
+            "it is no address; give 0x and 40 hexadecimal digits, or 32 to 44 characters of base58"
+        )
+    return text.lower() if is_evm(text) else text
+
+
+@lru_cache(maxsize=4096)
+def is_coin(asset: str) -> bool:
+    """Tells whether an asset is spelled as an address."""
+    return _COIN.fullmatch(asset) is not None
+
+
+def normal_coin(asset: str) -> str:
+    """Gives the one spelling of a coin, and leaves any other asset alone."""
+    if not is_coin(asset):
+        return asset
+    return asset.lower() if is_evm(asset) else _KNOWN.get(asset, asset)
+
+
+def asset_of(chain: str, address: str) -> str:
+    """Spells the asset at this address. A pair is `f"{asset}/{quote}"`.
+
+    Solana's wrapped SOL, USDC and USDT get their names here. On an EVM chain the reader, which
+    knows the chain's id, names the wrapped native coin and the stablecoins itself.
+    """
+    return normal_coin(f"{address}@{chain}" if is_evm(address) else address)
+
+
+def is_chain_tx(tx: str | None) -> bool:
+    """Tells an EVM hash or a Solana signature from an exchange's id of a trade."""
+    return tx is not None and _TX.fullmatch(tx) is not None
