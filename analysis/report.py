@@ -18,7 +18,7 @@ from .charts import Chart, Span, density_chart, step_chart
 from .diagnosis import Diagnosis, diagnose
 from .diagnosis_page import books_of, finding_chart
 from .falsify import Falsification
-from .findings import Reconciliation, partings
+from .reconciliation import Reconciliation, partings
 from .results import by_currency, equity
 from .runs import VETO, Run
 from .summary import Summary

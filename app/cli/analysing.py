@@ -14,7 +14,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from ...analysis.cash import WithCash
 from ...analysis.falsify import Falsification
-from ...analysis.findings import Reconciliation
+from ...analysis.reconciliation import Reconciliation
 from ...analysis.spool import Facts, Spool, spooled
 from ...schemas.base import Fact
 from ...schemas.errors import BadInput
@@ -101,7 +101,7 @@ def _file_facts(
             terminal.warn(warning)
         # A report is often passed on, so it names no folder.
         named = [own.model_copy(update={"file": Path(own.file).name}) for own in reconciled]
-        yield staged, [own for own in named if own.findings]
+        yield staged, [own for own in named if own.comparisons]
 
 
 def _lower_priority() -> None:

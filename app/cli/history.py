@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from itertools import chain
 
-from ...analysis.findings import Reconciliation, partings
+from ...analysis.reconciliation import Reconciliation, partings
 from ...processors.core.state import DeskState
 from ...processors.core.wording import clock_is_ahead
 from ...schemas.clock import is_ahead

@@ -8,7 +8,7 @@ from heapq import merge
 from itertools import chain
 from typing import NamedTuple
 
-from ...analysis.findings import Finding, Reconciliation
+from ...analysis.reconciliation import Comparison, Reconciliation
 from ...processors.agents.records import AgentRecord
 from ...processors.applying import Rules
 from ...processors.core.state import DeskState
@@ -135,18 +135,20 @@ class _Comparison:
 
 
 def reconcile(staged: Staged, state: DeskState) -> list[Reconciliation]:
-    """Gives the findings of each file. Of `state`, only its instruments and policy count."""
+    """Gives the comparisons of each file. Of `state`, only its instruments and policy count."""
     return [
         Reconciliation(
             file=file.path,
             line_word=file.line_word,
-            findings=list(_findings(staged, number, state)) if file.figures or file.totals else [],
+            comparisons=list(_comparisons(staged, number, state))
+            if file.figures or file.totals
+            else [],
         )
         for number, file in enumerate(staged.files)
     ]
 
 
-def _findings(staged: Staged, number: int, state: DeskState) -> Iterator[Finding]:
+def _comparisons(staged: Staged, number: int, state: DeskState) -> Iterator[Comparison]:
     file, rules = staged.files[number], scratch_rules(state)
     figures = [figure for figure in _MEANINGS if figure in file.figures]
     comparisons = [_Comparison(file, name, way) for name in figures for way in _MEANINGS[name][1]]
@@ -167,7 +169,7 @@ def _findings(staged: Staged, number: int, state: DeskState) -> Iterator[Finding
         best = max((each for each in comparisons if each.figure == figure), key=_Comparison.reach)
         name = _MEANINGS[figure][0]
         if parting := best.first_parting():
-            yield Finding(
+            yield Comparison(
                 figure=name,
                 agrees=False,
                 rows=parting.rows,
@@ -177,7 +179,7 @@ def _findings(staged: Staged, number: int, state: DeskState) -> Iterator[Finding
                 cause=_cause(best, parting),
             )
         elif best.rows:
-            yield Finding(
+            yield Comparison(
                 figure=name, agrees=True, rows=best.rows, stated=best.stated, ours=best.ours
             )
     for total, stated in file.totals.items():
@@ -188,7 +190,7 @@ def _findings(staged: Staged, number: int, state: DeskState) -> Iterator[Finding
             if is_count
             else "the summary counts rows that were left out, or another span of time"
         )
-        yield Finding(
+        yield Comparison(
             figure=f"summary's {total.replace('_', ' ')}",
             agrees=agrees,
             rows=1,

@@ -145,7 +145,7 @@ def test_a_report_shows_how_the_books_fit_a_files_own_figures(tmp_path):
 
     [file] = Cli(tmp_path).json("report", tmp_path / "mine.csv")["reconciliation"]
 
-    found = [(each["figure"], each["stated"], each["ours"]) for each in file["findings"]]
+    found = [(each["figure"], each["stated"], each["ours"]) for each in file["comparisons"]]
     assert found == [("realized profit", "4", "3"), ("proceeds", "203", "203")]
     page = (tmp_path / "hotstove-report.html").read_text()
     assert ">mine.csv: line 3: the books part from its realized profit" in page

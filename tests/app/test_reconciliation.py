@@ -19,7 +19,7 @@ def staged_from(folder, *contents):
     for path, content in zip(paths, contents, strict=True):
         path.write_text(content)
     with stage_files(paths) as staged:
-        return list(staged), reconcile(staged, DeskState())[0].findings
+        return list(staged), reconcile(staged, DeskState())[0].comparisons
 
 
 @pytest.mark.parametrize(
@@ -100,8 +100,8 @@ def test_a_brokers_profit_is_net_and_its_fee_names_the_currency(tmp_path):
         "NetCash,FifoPnlRealized",
         "USD,XYZ,20250501;100000,-10,110,-1,USD,1099,99",
     ]
-    facts, findings = staged_from(tmp_path, "\n".join(rows))
-    assert (facts[0].average_price, [found.agrees for found in findings]) == (100, [True, True])
+    facts, comparisons = staged_from(tmp_path, "\n".join(rows))
+    assert (facts[0].average_price, [found.agrees for found in comparisons]) == (100, [True, True])
 
 
 def test_an_older_position_gives_way_to_the_older_trades(tmp_path):
@@ -112,8 +112,8 @@ def test_an_older_position_gives_way_to_the_older_trades(tmp_path):
 
 def test_proceeds_give_the_multiplier(tmp_path):
     rows = ("buy,2,1.5,1,-301,0", "sell,2,2,1,399,100")
-    facts, findings = staged_from(tmp_path, table("amount,pnl", *rows))
-    assert (facts[0].multiplier, [found.agrees for found in findings]) == (100, [True, True])
+    facts, comparisons = staged_from(tmp_path, table("amount,pnl", *rows))
+    assert (facts[0].multiplier, [found.agrees for found in comparisons]) == (100, [True, True])
 
 
 @pytest.mark.parametrize(
@@ -134,5 +134,5 @@ def test_the_same_trade_from_two_exports_counts_once(tmp_path, second, fills):
 
 def test_a_real_history_agrees_with_its_own_profits(shared_data):
     with stage_files([shared_data / "trades" / "hyperliquid-fills.csv"]) as staged:
-        profit, proceeds = reconcile(staged, DeskState())[0].findings
+        profit, proceeds = reconcile(staged, DeskState())[0].comparisons
     assert (profit.agrees, profit.rows, proceeds.agrees) == (True, 1522, True)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from ....analysis.findings import Reconciliation, partings
+from ....analysis.reconciliation import Reconciliation, partings
 from ....processors.core.state import DeskState
 from ....schemas.base import Fact
 from ....schemas.errors import BadInput, HotstoveError, Unavailable
@@ -99,7 +99,7 @@ def run(
     if as_json:
         about = {"desk": desk, "dry_run": dry_run, "new": new, "warnings": warnings, "import": name}
         read = [
-            file.to_object() | {"reconciliation": own.model_dump(mode="json")["findings"]}
+            file.to_object() | {"reconciliation": own.model_dump(mode="json")["comparisons"]}
             for file, own in zip(staged.files, reconciled, strict=True)
         ]
         print_json({"files": read, **counts, **about, "replaced": len(replaced)})

@@ -10,7 +10,7 @@ from ..schemas.fields import Amount
 _SHOWN = Context(prec=11)
 
 
-class Finding(Record):
+class Comparison(Record):
     """`stated` and `ours` are sums over the file if they agree, and else those of `line`."""
 
     figure: str
@@ -23,14 +23,14 @@ class Finding(Record):
 
 
 class Reconciliation(Record):
-    """Holds the findings of one file, whose lines are counted as a `line_word`."""
+    """Holds the comparisons of one file, whose lines are counted as a `line_word`."""
 
     file: str
     line_word: str
-    findings: list[Finding]
+    comparisons: list[Comparison]
 
     def agreement(self) -> str | None:
-        agreed = [_agreed(found) for found in self.findings if found.agrees]
+        agreed = [_agreed(found) for found in self.comparisons if found.agrees]
         return f"{self.file}: the books agree with its own {', '.join(agreed)}" if agreed else None
 
 
@@ -41,12 +41,12 @@ def partings(files: Iterable[Reconciliation]) -> list[str]:
         + f"the books part from its {found.figure}: it says {_number(found.stated)}, and they "
         f"give {_number(found.ours)}. Likely cause: {found.cause}"
         for own in files
-        for found in own.findings
+        for found in own.comparisons
         if not found.agrees
     ]
 
 
-def _agreed(found: Finding) -> str:
+def _agreed(found: Comparison) -> str:
     stated, ours = _number(found.stated), _number(found.ours)
     return f"{found.figure} {stated}" + (f" (ours {ours})" if ours != stated else "")
 
