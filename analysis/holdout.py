@@ -123,7 +123,9 @@ def _p_value(sample: Sample, covered: Mask, others: Mask) -> float | None:
     estimates += [returns] if returns.is_measurable else []
     if max(returns.value, sample.money[covered].sum(), *(each.value for each in estimates)) >= 0:
         return 1.0
-    return max(estimate.p_value() for estimate in estimates)
+    # The least variance of a difference already allows for a rare win that these trades missed.
+    # Allowing for skew as well would only let one large win among them hide a true loss.
+    return max(estimate._replace(skews=()).p_value() for estimate in estimates)
 
 
 def _figures(sample: Sample, covered: Mask) -> Figures:

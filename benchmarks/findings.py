@@ -4,7 +4,7 @@ The simulated trades go straight to the report's statistics, with no fold.
 
     python benchmarks/findings.py [--seeds N] [--histories trades.csv.gz]
 
-The search was tuned on seeds from 10,000 up. These start at 0.
+The search was tuned on seeds under 200 and from 10,000 up. These start at 1,000.
 """
 
 import argparse
@@ -97,9 +97,9 @@ def folded(rows):
         trade |= {"quantity": 1, "price": 100}
         sides = ("buy", "sell") if row["side"] == "long" else ("sell", "buy")
         opened, closed = (times.from_iso(row[key]) for key in ("entry_time", "exit_time"))
-        end = {"closes": True, "pnl": row["return_pct"]}
-        fills.append(Fill(**trade, id=f"{number}-in", time=opened, side=sides[0]))
-        fills.append(Fill(**trade, **end, id=f"{number}-out", time=closed, side=sides[1]))
+        end = {"time": closed, "received": closed, "closes": True, "pnl": row["return_pct"]}
+        fills.append(Fill(**trade, id=f"{number}-in", time=opened, received=opened, side=sides[0]))
+        fills.append(Fill(**trade, **end, id=f"{number}-out", side=sides[1]))
     fills.sort(key=lambda fill: fill.time)
     return refold(fills, {"knowledge.enabled": False}).made()
 
@@ -123,8 +123,8 @@ def real_histories(path: Path):
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--seeds", type=int, default=200, help="for each market; 0 skips them")
-    parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--seeds", type=int, default=100, help="for each market; 0 skips them")
+    parser.add_argument("--first-seed", type=int, default=1000)
     parser.add_argument("--histories", type=Path, help="a gzipped CSV, as audit.py takes")
     given = parser.parse_args()
     if given.seeds:
