@@ -1,6 +1,6 @@
 """Sets fees and funding against what the trades made before them."""
 
-from decimal import localcontext
+from decimal import Decimal, localcontext
 
 from ..schemas.amounts import EXACT, ZERO
 from ..schemas.base import Record
@@ -12,7 +12,8 @@ from .runs import ClosedTrade
 class Costs(Record):
     """`gross_pnl` less `fees` plus `funding` is `net_pnl`. `unmeasured` says why a figure is null.
 
-    The fee rates are shares of `turnover`, the value of all entries and exits.
+    The fee rates are shares of `turnover`, the value of all entries and exits. `unpriced_fees`
+    were paid in assets that had no price, and are in no other figure.
     """
 
     currency: str
@@ -24,6 +25,7 @@ class Costs(Record):
     share_of_gross: float | None
     fee_rate: float | None
     break_even_fee_rate: float | None
+    unpriced_fees: dict[str, Amount]
     unmeasured: dict[str, str]
 
 
@@ -33,6 +35,9 @@ def costs_of(currency: str, trades: list[ClosedTrade]) -> Costs:
         fees = sum((trade.fees for trade in trades), ZERO)
         funding = sum((trade.funding for trade in trades), ZERO)
         turnover = sum((trade.turnover for trade in trades), ZERO)
+        unpriced: dict[str, Decimal] = {}
+        for asset, fee in (each for trade in trades for each in trade.unpriced_fees.items()):
+            unpriced[asset] = unpriced.get(asset, ZERO) + fee
         before_fees = net + fees
         gross = before_fees - funding
     unmeasured = {}
@@ -54,5 +59,6 @@ def costs_of(currency: str, trades: list[ClosedTrade]) -> Costs:
         break_even_fee_rate=float(before_fees / turnover)
         if turnover and before_fees >= 0
         else None,
+        unpriced_fees=unpriced,
         unmeasured=unmeasured,
     )

@@ -35,7 +35,7 @@ def luck_text(edge: Edge) -> str:
     if edge.p_value is None:
         return f"{start}, and luck cannot be ruled out: {edge.unmeasured['p_value']}."
     if (bets := round(edge.bets)) < CONVINCING_BETS:
-        overlap = f"they overlap so much that they count as about {counted(bets, 'separate bet')}"
+        overlap = f"they overlap, and count as only about {counted(bets, 'separate bet')}"
         why = overlap if edge.trades >= CONVINCING_BETS else "they are too few to tell"
         return f"{start}, and luck could explain that: {why}."
     how_often = "under 0.1%" if edge.p_value < 0.001 else f"about {100 * edge.p_value:.2g}%"
@@ -108,6 +108,9 @@ def costs_text(costs: Costs) -> str:
         text = f"{what} took {amount}, on top of {result}."
     else:
         text = f"{what} took {amount}, which is {costs.share_of_gross:.1%} of {result}."
+    if costs.unpriced_fees:
+        fees = ", ".join(money(fee, asset, "") for asset, fee in costs.unpriced_fees.items())
+        text += f" Fees of {fees} had no price, so every figure here leaves them out."
     if costs.break_even_fee_rate is None or costs.fee_rate is None:
         return f"{text} There is no break-even fee: {costs.unmeasured['break_even_fee_rate']}."
     return (

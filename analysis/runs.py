@@ -66,6 +66,7 @@ class ClosedTrade(NamedTuple):
     exit_reason: str | None
     best_excursion_pct: float | None
     worst_excursion_pct: float | None
+    unpriced_fees: Mapping[str, Decimal]
 
     @classmethod
     def of(cls, outcome: Outcome | Mapping[str, Any]) -> "ClosedTrade":

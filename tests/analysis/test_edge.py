@@ -100,6 +100,8 @@ def test_the_break_even_fee_would_take_all_that_funding_leaves():
     losing = costs_of("USDT", [trade._replace(pnl=Decimal(-9))])
     assert (losing.share_of_gross, losing.break_even_fee_rate) == (None, None)
     assert "lose even with no fee" in costs_text(losing)
+    in_kind = costs_of("USDT", [closed_trade(1, unpriced_fees={"BNB": Decimal("0.25")})] * 2)
+    assert "Fees of 0.50 BNB had no price" in costs_text(in_kind)
 
 
 def test_the_figures_agree_with_those_of_freqtrade_and_quantstats(shared_data):

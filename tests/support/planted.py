@@ -34,6 +34,7 @@ def closed_trade(pnl, opened_at=START, held=times.HOUR, cost=100, **fields):
         "funding": Decimal(0),
         "turnover": Decimal(2 * cost),
         "tags": (),
+        "unpriced_fees": {},
     }
     return ClosedTrade(**usual | fields)
 
