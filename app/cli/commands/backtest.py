@@ -72,7 +72,7 @@ def run(
         state, facts = pipeline.state(desk), len(staged)
         read = [file.to_object() for file in staged.files]
     if rejected:
-        warn(f"{rejected:,} facts were rejected; see `hotstove tail --kind rejected --desk {desk}`")
+        warn(f"{rejected:,} facts were rejected; see: {command('tail --kind rejected', desk)}")
     if as_json:
         said = {"desk": desk, "digest": state["digest"], "facts": facts, "rejected": rejected}
         print_json({**said, "files": read, **summary.model_dump(mode="json")})
