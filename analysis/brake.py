@@ -1,8 +1,9 @@
 """Says what the limits of `init` and each veto rule would have done, beside refusing at random."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from decimal import Decimal
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from ..processors.limits.checks import HALTED, LIMIT
@@ -13,7 +14,7 @@ from ..schemas.presets import starting_limits
 from ..schemas.trading import Signal
 from .cash import Cash, assumed, starting_cash
 from .chance import SIGNIFICANCE, AtRandom, at_random
-from .results import Result, by_currency, gain, result_of
+from .results import Result, gain, result_of
 from .runs import VETO, WITHOUT_VETO, ClosedTrade, Run
 from .spool import Facts
 from .summary import OBEYED, WHY_UNMEASURED, Unmeasured, refusals_by
@@ -122,28 +123,6 @@ def _variant(
     is_comparable = run.unjudged | without.unjudged <= actual.unjudged
     if unmeasured := refusals.unmeasured(is_comparable, has_changed):
         return BrakeVariant(name=name, set=keys, unmeasured=unmeasured)
-
-    # Paper agents size their orders anew, so only a bot's trade has a full size to compare with.
-    whole = {t.signal: t for t in without.taken(actual) if t.signal not in without.paper_signals}
-    whole.pop(None, None)
-    refused = [
-        trade
-        for trade in run.refused()
-        if trade.refused_by in gates and without.gate_against(trade.signal) is None
-    ]
-    offered = sorted(run.taken(actual) + refused, key=lambda t: (t.opened_at, t.agent, t.symbol))
-    effects, dropped = {}, set(map(id, refused))
-    for currency, trades in by_currency(offered).items():
-        full = [whole.get(trade.signal, trade) for trade in trades]
-        kept = [
-            0.0 if id(trade) in dropped else _share(trade, of)
-            for trade, of in zip(trades, full, strict=True)
-        ]
-        effects[currency] = Effect(
-            refused=kept.count(0),
-            cut=sum(0 < share < 1 for share in kept),
-            at_random=at_random(full, kept) if min(kept) < 1 else None,
-        )
     limits = Counter(
         d.codes[-1] for d in run.decisions.values() if d.codes and d.refused_by == LIMIT
     )
@@ -151,9 +130,35 @@ def _variant(
         name=name,
         set=keys,
         result=result,
-        effects=effects,
+        effects=_effects(gates, run, without, actual),
         refused_by_limit=dict(limits.most_common()),
     )
+
+
+def _effects(
+    gates: Container[str | None], run: Run, without: Run, actual: Run
+) -> dict[str, Effect]:
+    # Paper agents size their orders anew, so only a bot's trade has a full size to compare with.
+    whole = {t.signal: t for t in without.taken(actual) if t.signal not in without.paper_signals}
+    whole.pop(None, None)
+    offered = [(whole.get(trade.signal, trade), trade) for trade in run.taken(actual)]
+    shares = [(full, _share(taken, full)) for full, taken in offered] + [
+        (whole.get(trade.signal, trade), 0.0)
+        for trade in run.refused()
+        if trade.refused_by in gates and without.gate_against(trade.signal) is None
+    ]
+    shares.sort(
+        key=lambda each: (each[0].currency, each[0].opened_at, each[0].agent, each[0].symbol)
+    )
+    effects = {}
+    for currency, some in groupby(shares, lambda each: each[0].currency):
+        trades, kept = zip(*some, strict=True)
+        effects[currency] = Effect(
+            refused=kept.count(0),
+            cut=sum(0 < share < 1 for share in kept),
+            at_random=at_random(trades, kept) if min(kept) < 1 else None,
+        )
+    return effects
 
 
 def _share(trade: ClosedTrade, whole: ClosedTrade) -> float:
