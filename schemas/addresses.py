@@ -61,6 +61,13 @@ def asset_of(chain: str, address: str) -> str:
     return normal_coin(f"{address}@{chain}" if is_evm(address) else address)
 
 
+def chain_of(asset: str) -> str | None:
+    """Names a coin's chain, where its spelling tells that."""
+    if not is_coin(asset):
+        return None
+    return asset.partition("@")[2] or None if is_evm(asset) else SOLANA
+
+
 def is_chain_tx(tx: str | None) -> bool:
     """Tells an EVM hash or a Solana signature from an exchange's id of a trade."""
     return tx is not None and _TX.fullmatch(tx) is not None

@@ -3,11 +3,15 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import BaseModel, BeforeValidator, Field, SecretStr
 
 
 def _listed(value: Any) -> Any:
     return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+def _joined(value: Any) -> Any:
+    return (" ".join(map(str, value)) or None) if isinstance(value, list) else value
 
 
 class FeedSettings(BaseModel):
@@ -19,6 +23,10 @@ class FeedSettings(BaseModel):
     feed_gold_symbol: str = "PAXG/USDT"
     feed_risk_off_pct: float = Field(default=5, gt=0, lt=100)
     feed_whale_size: float = Field(default=100_000, gt=0)
+    feed_whale_pool_pct: float = Field(default=1, gt=0, le=100)
+    feed_chains: Annotated[SecretStr | None, BeforeValidator(_joined)] = None
+    feed_chain_poll_s: float = Field(default=5, gt=0, le=3600)
+    feed_chain_rps: float | None = Field(default=None, gt=0, le=1e6)
     feed_wallet_file: Path | None = None
     feed_timeout_s: float = Field(default=15, gt=0, le=600)
     feed_user_agent: str = Field(default="hotstove", pattern=r"^[ -~]+$")

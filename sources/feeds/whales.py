@@ -11,7 +11,7 @@ from .exchange import Exchange
 from .markets import about
 
 _TRADES_ASKED = 1000
-_TRADES_KEPT = 10_000
+TRADES_KEPT = 10_000
 # One large trade leans all the way, and that alone would make the whale gate refuse.
 _FEWEST_TRADES = 5
 
@@ -44,20 +44,22 @@ class Whales:
             if trade["cost"] >= self._size
         }
         since = now() - HOUR
-        self._seen = sorted(t for t in large.union(self._seen) if t.time >= since)[-_TRADES_KEPT:]
-        return [self._observation()]
-
-    def _observation(self) -> Observation:
-        text = (
-            f"{len(self._seen)} {self._symbol} trades of {self._size:,.10g} "
-            f"{quote_of(self._symbol)} or more seen on {self._exchange.name} in the last hour"
+        self._seen = sorted(t for t in large.union(self._seen) if t.time >= since)[-TRADES_KEPT:]
+        what = (
+            f"trades of {self._size:,.10g} {quote_of(self._symbol)} or more "
+            f"seen on {self._exchange.name}"
         )
-        values = {"trades": float(len(self._seen))}
-        if len(self._seen) < _FEWEST_TRADES:
-            text += ": too few to lean."
-        else:
-            total = sum(trade.cost for trade in self._seen)
-            bought = sum(trade.cost for trade in self._seen if trade.side == "buy")
-            values["lean"] = 2 * bought / total - 1
-            text += f": {bought / total:.0%} of their value was buying."
-        return about(self._symbol, "whale_feed", self._symbol, text, values)
+        sizes = [trade.cost if trade.side == "buy" else -trade.cost for trade in self._seen]
+        return [leaning(self._symbol, what, sizes)]
+
+
+def leaning(symbol: str, what: str, sizes: list[float]) -> Observation:
+    """Tells which way the last hour's large trades lean. A sale's size is negative."""
+    text, values = f"{len(sizes)} {symbol} {what} in the last hour", {"trades": float(len(sizes))}
+    if len(sizes) < _FEWEST_TRADES:
+        text += ": too few to lean."
+    else:
+        total, bought = sum(map(abs, sizes)), sum(size for size in sizes if size > 0)
+        values["lean"] = 2 * bought / total - 1
+        text += f": {bought / total:.0%} of their value was buying."
+    return about(symbol, "whale_feed", symbol, text, values)

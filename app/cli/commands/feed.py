@@ -4,26 +4,41 @@ import asyncio
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import AsyncExitStack, ExitStack
+from dataclasses import dataclass
 from functools import cache
 from typing import Annotated
 
 import typer
 
+from ....schemas.addresses import chain_of, is_coin
 from ....schemas.base import Fact
 from ....schemas.clock import now
 from ....schemas.errors import BadInput, Unavailable
-from ....schemas.symbols import normal_symbol
-from ....schemas.times import SECOND
+from ....schemas.symbols import base_of, normal_symbol
+from ....schemas.times import SECOND, parse_time
+from ....sources.chain.chains import open_chain, urls_of
+from ....sources.chain.follower import Follower
+from ....sources.chain.rpc import Rpc
+from ....sources.chain.survey import Purses, Survey
 from ....sources.feeds.bars import LiveBars
 from ....sources.feeds.collectors import COLLECTORS, Collectors
 from ....sources.feeds.exchange import Exchange
 from ....sources.feeds.polling import Poll, run_feeds
+from ...runtime.chain_desk import ChainDesk
 from ...runtime.pipeline import Pipeline, open_pipeline
 from ...runtime.service import Service
+from ...settings import Settings
 from ..options import AsJson, settings_of
 from ..terminal import note, print_json, say, warn
 
 _TICKS = "ticks"
+
+
+@dataclass(frozen=True, repr=False)  # A URL may hold a key.
+class _Chains:
+    urls: dict[str, str]
+    since: int | None
+    coins: list[str]
 
 
 def run(
@@ -35,21 +50,32 @@ def run(
     ] = None,
     interval: Annotated[str, typer.Option(help="The length of a bar: 1s, 1m, 1h...")] = "1m",
     ticks: Annotated[bool, typer.Option(help="Follow the markets' bars.")] = True,
+    chain: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=URL", help="Follow the agents' wallets on this chain."),
+    ] = None,
+    since: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Fill in the wallets' past from then.")
+    ] = None,
     once: Annotated[bool, typer.Option("--once", help="Run one round, and end.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Feed the desk with live bars, and with the knowledge of the collectors that you name."""
+    """Feed the desk with live bars, its wallets' trades, and what the named collectors know."""
     settings = settings_of(context)
     markets = list(dict.fromkeys(map(normal_symbol, symbols or [])))
     names = _collectors(collect or [], settings.feed_wallet_file is not None)
-    if not names and not (markets and ticks):
+    coins = [base_of(symbol) for symbol in markets if is_coin(base_of(symbol))]
+    markets = [symbol for symbol in markets if base_of(symbol) not in coins]
+    chains = _chains(settings, chain or [], since, coins)
+    if not names and not (markets and ticks) and not chains.urls:
         raise BadInput(
-            "name a market or a collector: `hotstove feed BTC/USDT --collect fear_greed`"
+            "name a market or a collector, as in `hotstove feed BTC/USDT --collect fear_greed`, "
+            "or a chain with --chain NAME=URL"
         )
     with ExitStack() as opened:
         service = None if once else opened.enter_context(Service(settings))
         pipeline = service.pipeline if service else opened.enter_context(open_pipeline(settings))
-        feeding = _Feeding(pipeline, service)
+        feeding = _Feeding(pipeline, service, chains)
         try:
             failed = asyncio.run(feeding.run(markets, names, interval if ticks else None))
         except KeyboardInterrupt:  # As for a worker, that is how an endless run ends well.
@@ -65,6 +91,19 @@ def run(
         raise Unavailable(f"these feeds failed, as the warnings above say: {', '.join(failed)}")
 
 
+def _chains(settings: Settings, flags: list[str], since: str | None, coins: list[str]) -> _Chains:
+    """Flags replace the setting, so that one command can follow one of its chains elsewhere."""
+    setting = settings.feed_chains.get_secret_value() if settings.feed_chains else ""
+    urls = urls_of(flags or setting.split())
+    start = None if since is None else parse_time("--since", since)
+    if start is not None and not (urls and 0 < start < now()):
+        raise BadInput("--since needs a chain, and a time after 1970 that is past")
+    for coin in coins:
+        if chain_of(coin) not in urls:
+            raise BadInput(f"{coin} is on none of the chains; add --chain, or write 0x...@CHAIN")
+    return _Chains(urls, start, coins)
+
+
 def _collectors(given: list[str], has_wallet: bool) -> list[str]:
     names = [name for text in given for name in text.replace(",", " ").split()]
     for name in names:
@@ -78,8 +117,9 @@ def _collectors(given: list[str], has_wallet: bool) -> list[str]:
 class _Feeding:
     """With no service, each feed runs a single round."""
 
-    def __init__(self, pipeline: Pipeline, service: Service | None) -> None:
+    def __init__(self, pipeline: Pipeline, service: Service | None, chains: _Chains) -> None:
         self.appended = Counter[str]()
+        self._chains = chains
         self._pipeline = pipeline
         self._service = service
         self._desk = pipeline.settings.desk
@@ -103,14 +143,35 @@ class _Feeding:
             bars = (
                 {_TICKS: self._bars(exchange(), markets, interval)} if markets and interval else {}
             )
-            # Past bars go first: an observation would move the desk's clock beyond them.
-            failed = await run_feeds(bars, self._write, warn, once=True)
-            if isinstance(failed.get(_TICKS), BadInput):
-                raise BadInput("the bars cannot be followed, as the warning above says")
+            followers, surveys = self._chain_feeds(opened)
+            past, feeds = bars | followers, feeds | surveys
+            # The past goes first: an observation would move the desk's clock beyond it.
+            failed = await run_feeds(past, self._write, warn, once=True)
+            for name, error in failed.items():
+                if isinstance(error, BadInput):
+                    what = "the bars" if name == _TICKS else name
+                    raise BadInput(f"{what} cannot be followed, as the warning above says")
             if self._service is None:
                 return [*failed, *await run_feeds(feeds, self._write, warn, once=True)]
-            note(f"Feeding desk {self._desk!r}: {', '.join(bars | feeds)}. Ctrl-C stops it.")
-            return await self._until_stopped(bars | feeds, self._service)
+            note(f"Feeding desk {self._desk!r}: {', '.join(past | feeds)}. Ctrl-C stops it.")
+            return await self._until_stopped(past | feeds, self._service)
+
+    def _chain_feeds(self, opened: AsyncExitStack) -> tuple[dict[str, Poll], dict[str, Poll]]:
+        """Gives the feeds of the wallets' trades, and those of what the gates need."""
+        settings, desk = self._pipeline.settings, ChainDesk(self._pipeline.desks, self._desk)
+        followers, surveys, purses = dict[str, Poll](), dict[str, Poll](), Purses()
+        for name, url in self._chains.urls.items():
+            chain = open_chain(name, opened.push_async_exit(Rpc(url, settings)))
+            follower = Follower(chain, desk, settings.feed_chain_poll_s, self._chains.since)
+            coins = [coin for coin in self._chains.coins if chain_of(coin) == name]
+            followers[name] = follower.poll
+            surveys[f"{name} balances and pools"] = Survey(follower, purses, settings, coins).poll
+            view = desk.view(name)
+            if not follower.wallets_of(view):
+                note(f"No agent has a wallet on {name} yet; list them as `wallets` of its fact.")
+            elif view.cursor is None and self._chains.since is None:
+                note(f"Following {name} from now on; --since TIME fills in the wallets' past.")
+        return followers, surveys
 
     async def _until_stopped(self, feeds: dict[str, Poll], service: Service) -> list[str]:
         running = asyncio.create_task(run_feeds(feeds, self._write, warn))

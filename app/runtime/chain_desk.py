@@ -1,0 +1,64 @@
+"""Shows a chain's reader what it needs of a desk, since a source may not know the fold."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from itertools import takewhile
+
+from ...processors.chains.records import ReaderRecord
+from ...processors.core.state import DeskState
+from ...processors.ledger.valuation import currency_of
+from ...schemas.addresses import chain_of
+from ...schemas.symbols import base_of
+from ...schemas.times import HOUR
+from ...sources.chain.interface import DeskView
+from ...streams.repository import DeskRepository
+
+
+class ChainDesk:
+    def __init__(self, desks: DeskRepository, name: str) -> None:
+        self._desks = desks
+        self._name = name
+
+    def view(self, chain: str) -> DeskView:
+        with self._desks.get(self._name) as desk:
+            return view_of(desk.state, chain)
+
+    def holds(self, ids: Collection[str]) -> set[str]:
+        with self._desks.get(self._name) as desk:
+            return {id for id in ids if id in desk.state.ids}
+
+
+def view_of(state: DeskState, chain: str) -> DeskView:
+    """Copies what it gives, since the fold goes on changing the state."""
+    reader = state.readers.get(chain, ReaderRecord())
+    agents = [state.agents[name] for name in dict.fromkeys(state.wallets.values())]
+    windows: dict[tuple[str, str], list[tuple[int, int]]] = defaultdict(list)
+    for market in state.markets.values():
+        for agent, own in market.windows.items():
+            windows[agent, base_of(market.symbol)] += [(each.start, each.until) for each in own]
+    watched = dict.fromkeys(map(base_of, _watched(state)))
+    return DeskView(
+        policy=state.policy,
+        agents=dict(state.wallets),
+        currencies={agent.name: currency_of(agent) for agent in agents},
+        cursor=reader.cursor,
+        wallet_cursors=dict(reader.wallets),
+        known_coins=set(state.coins),
+        wanted_coins=[asset for asset in watched if chain_of(asset) == chain],
+        held_since={
+            (agent.name, base_of(trade.symbol)): trade.opened_at
+            for agent in agents
+            for trade in agent.trades.values()
+        },
+        windows=dict(windows),
+    )
+
+
+def _watched(state: DeskState) -> Iterator[str]:
+    for signal in takewhile(
+        lambda s: s.time >= state.clock - HOUR, reversed(state.signals.values())
+    ):
+        yield signal.symbol
+    for market in state.markets.values():
+        if market.holders or market.calls or market.shadows or market.traders:
+            yield market.symbol

@@ -1,0 +1,1 @@
+"""Chains are read, and never signed for. See docs/chains.md."""

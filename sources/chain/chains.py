@@ -1,0 +1,30 @@
+"""Opens the chains that a user names. There is no default URL."""
+
+import re
+from collections.abc import Iterable
+
+from ...schemas.addresses import CHAIN_NAME
+from ...schemas.errors import BadInput, Unavailable
+from .interface import Chain
+from .rpc import Rpc
+
+NEEDS_EXTRA = "reading a chain needs its libraries; install `hotstove[chain]`"
+
+
+def urls_of(entries: Iterable[str]) -> dict[str, str]:
+    """Reads `NAME=URL` entries, of which a later one wins. No message quotes one."""
+    urls = {}
+    for entry in entries:
+        name, _, url = entry.partition("=")
+        if not (url and re.fullmatch(CHAIN_NAME, name.lower())):
+            raise BadInput(
+                "give each chain as NAME=URL, such as solana=https://..., with a name of up to 20 "
+                "letters, digits and hyphens"
+            )
+        urls[name.lower()] = url
+    return urls
+
+
+def open_chain(name: str, rpc: Rpc) -> Chain:
+    """Every name but `solana` is that of an EVM chain."""
+    raise Unavailable(f"no reader of {name} is installed")

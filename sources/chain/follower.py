@@ -1,0 +1,204 @@
+"""Follows a desk's wallets on one chain, from the position that the desk's log holds."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+
+from ...schemas.accounts import Transfer
+from ...schemas.addresses import SOLANA, is_coin, is_evm
+from ...schemas.base import Fact
+from ...schemas.chains import OutsideBuy
+from ...schemas.clock import now
+from ...schemas.corrections import Void
+from ...schemas.ids import chain_id
+from ...schemas.limits import LISTED_IDS
+from ...schemas.times import MINUTE, SECOND
+from ..feeds.polling import Write
+from .cursors import Span, block_of, cursor_facts, spelled
+from .interface import Block, Chain, Desk, DeskView, Page
+from .movements import Movement, facts_of, is_bookable, swap_in
+
+_QUIET = MINUTE  # between two cursors that cover no fact
+
+
+class Follower:
+    """Each cursor is written after the facts that it covers, and those have ids of their own.
+
+    So a reader that is killed at any point reads some again, and the desk takes each once.
+    Wallets are read from `since`, or else from when the reader first meets them.
+    """
+
+    def __init__(self, chain: Chain, desk: Desk, poll_s: float, since: int | None = None) -> None:
+        self.chain = chain
+        self.head: Block | None = None  # the latest that it has caught up with
+        self.moved: set[str] = set()  # wallets whose balances have changed, until that is noted
+        self._desk = desk
+        self._poll_s = poll_s
+        self._since = since
+        self._start: Block | None = None  # the block before `since`
+        self._written: Block | None = None
+        self._position: Block | None = None  # on a quiet chain, it is ahead of the written one
+        self._named: set[str] = set()  # coins of this round that the desk has been told of
+        self._launches: dict[tuple[str, str], int] = {}  # of this round, by agent and coin
+
+    async def view(self) -> DeskView:
+        return await asyncio.to_thread(self._desk.view, self.chain.name)
+
+    def wallets_of(self, view: DeskView) -> list[str]:
+        return [each for each in view.agents if is_evm(each) != (self.chain.name == SOLANA)]
+
+    async def poll(self, write: Write) -> float:
+        """Reads the wallets that are furthest behind, until they meet the next or the head."""
+        head = await self.chain.head()
+        view = await self.view()
+        if self._since is not None and self._start is None:
+            self._start = await self.chain.block_before(self._since, head)
+        stored = block_of(view.cursor) if view.cursor else None
+        if stored is None or stored != self._written:
+            self._position = stored
+        position = self._position = self._position or self._start or head
+        spans = await self._enrol(view, position, write)
+        ends = {wallet: span.end or position for wallet, span in spans.items()}
+        after, *later = sorted({position, *ends.values()})
+        through = later[0] if later else head
+        if after.height >= through.height:
+            self.head = head
+            return self._poll_s
+        behind = {wallet: spans[wallet] for wallet, end in ends.items() if end == after}
+        unopened = [wallet for wallet, span in behind.items() if span.end == span.start]
+        if unopened:
+            await write(await self._unheld(await self._openings(view, unopened, after)))
+        self._named.clear()
+        self._launches.clear()
+        async for page in self.chain.pages(list(behind), after, through):
+            facts = await self._facts(page, view)
+            await write(await self._unheld(facts))
+            after = page.through
+            await self._advance(behind, after, write, is_due=bool(facts) or after != head)
+        if after != head:
+            return 0
+        self.head = head
+        return self._poll_s
+
+    async def _enrol(self, view: DeskView, position: Block, write: Write) -> dict[str, Span]:
+        """Notes where new wallets start and where those that left stopped, and gives the spans."""
+        spans = {wallet: Span.of(text) for wallet, text in view.wallet_cursors.items()}
+        changed = {
+            wallet: Span(span.start, position)
+            for wallet, span in spans.items()
+            if span.end is None and wallet not in view.agents
+        }
+        wallets, start = self.wallets_of(view), min(self._start or position, position)
+        for wallet in wallets:
+            if wallet not in spans or start < spans[wallet].start:
+                changed[wallet] = Span(start, start)
+        for wallet in changed.keys() & spans.keys() & set(wallets):
+            await write(await self._reopening(view, wallet, spans[wallet].start))
+        spans |= changed
+        if changed or view.cursor is None:
+            read_to = min([position, *(spans[each].end or position for each in wallets)])
+            await self._write_cursor(read_to.time, position, changed, write)
+        return {wallet: spans[wallet] for wallet in wallets}
+
+    async def _advance(
+        self, spans: dict[str, Span], through: Block, write: Write, *, is_due: bool
+    ) -> None:
+        position = max(self._position or through, through)
+        end = None if through == position else through
+        changed = {each: Span(span.start, end) for each, span in spans.items() if span.end != end}
+        if is_due or changed or not self._written or position.time - self._written.time >= _QUIET:
+            await self._write_cursor(through.time, position, changed, write)
+        spans |= changed
+        self._position = position
+
+    async def _write_cursor(
+        self, read_to: int, position: Block, spans: Mapping[str, Span], write: Write
+    ) -> None:
+        time = now()
+        await write(list(cursor_facts(self.chain.name, min(read_to, time), position, spans, time)))
+        self._written = position
+
+    async def _unheld(self, facts: Sequence[Fact]) -> list[Fact]:
+        """A fact that was read before stands, though its wallet may have changed hands since."""
+        held = await asyncio.to_thread(self._desk.holds, [fact.identity() for fact in facts])
+        return [fact for fact in facts if fact.identity() not in held]
+
+    async def _openings(self, view: DeskView, wallets: list[str], at: Block) -> list[Transfer]:
+        """What a wallet held at its start came in then, unless the books have its purchase."""
+        return [
+            Transfer(
+                time=at.time,
+                id=chain_id(self.chain.name, spelled(at), wallet, f"opening {asset}"),
+                agent=view.agents[wallet],
+                asset=asset,
+                amount=amount,
+            )
+            for wallet, held in (await self.chain.holdings(wallets, at)).items()
+            for asset, amount in held.items()
+            if is_bookable(amount)
+            and view.held_since.get((view.agents[wallet], asset), at.time + 1) > at.time
+        ]
+
+    async def _reopening(self, view: DeskView, wallet: str, start: Block) -> list[Void]:
+        """Takes back a wallet's opening holdings, since its earlier past will account for them."""
+        named = [fact.identity() for fact in await self._openings(view, [wallet], start)]
+        ids = sorted(await asyncio.to_thread(self._desk.holds, named))
+        reason = f"the earlier past of {wallet} is being read"
+        return [
+            Void(time=start.time, reason=reason, ids=ids[first : first + LISTED_IDS])
+            for first in range(0, len(ids), LISTED_IDS)
+        ]
+
+    async def _facts(self, page: Page, view: DeskView) -> list[Fact]:
+        facts: list[Fact] = []
+        for _, group in groupby(page.movements, key=lambda movement: movement.tx):
+            movements = list(group)
+            for movement in movements:
+                self.moved.add(movement.wallet)
+                for coin in movement.created:
+                    self._named.add(coin.asset)
+                    self._launches[view.agents[movement.wallet], coin.asset] = movement.time
+            for movement in movements:
+                facts += await self._background(movement, view)
+            facts += facts_of(movements, view.agents)
+        return sorted(facts, key=lambda fact: fact.time)
+
+    async def _background(self, movement: Movement, view: DeskView) -> list[Fact]:
+        """Looks up what the desk should know before it books a swap."""
+        facts: list[Fact] = []
+        swap = swap_in(movement.changes, movement.native)
+        for asset in filter(is_coin, (swap.base, swap.quote)) if swap else ():
+            if asset not in view.known_coins and asset not in self._named:
+                facts.append(await coin_fact(self.chain, asset, movement.time))
+                self._named.add(asset)
+            if movement.changes[asset] < 0:
+                facts += await self._outside_buys(asset, movement, view)
+        return facts
+
+    async def _outside_buys(self, asset: str, sale: Movement, view: DeskView) -> list[Fact]:
+        """A stranger's buy matters only once the agent sells, so only then is one looked for."""
+        key = view.agents[sale.wallet], asset
+        windows = list(view.windows.get(key, ()))
+        if (launched := self._launches.get(key)) is not None:
+            windows.append((launched, launched + view.policy.reputation.launch_s * SECOND))
+        starts = {start for start, until in windows if start <= sale.time <= until}
+        # A buy within the newest window lies within the older ones too.
+        for start in sorted(starts, reverse=True):
+            buy = await self.chain.outside_buy(asset, start, sale, view.agents)
+            if buy and (swap := swap_in(buy.changes, buy.native)):
+                return [
+                    OutsideBuy(
+                        time=buy.time,
+                        id=chain_id(buy.chain, buy.tx, buy.wallet, f"outside {asset}"),
+                        symbol=asset,
+                        wallet=buy.wallet,
+                        quantity=swap.quantity if swap.base == asset else swap.value,
+                        tx=buy.tx,
+                    )
+                ]
+        return []
+
+
+async def coin_fact(chain: Chain, asset: str, time: int) -> Fact:
+    coin = await chain.coin(asset)
+    return coin.model_copy(update={"time": time, "id": chain_id(chain.name, "coin", asset, time)})
