@@ -140,8 +140,6 @@ class Pipeline:
             self._applied.add(desk)
 
     def override(self, desk: str, signal: str, allow: bool, by: str, reason: str) -> Decision:
-        if not reason.strip():
-            raise BadInput("reason is empty; say why the decision is overruled")
         with self.desks.get(desk) as view:
             if signals.find(view.state, signal) is None:
                 raise NotFound(

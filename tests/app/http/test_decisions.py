@@ -117,10 +117,10 @@ def test_events_resume_after_a_seq(owner):
     assert "use one of" in refused(owner.get("/events?kind=tick"), 422)
 
 
-def test_an_override_needs_a_reason(owner):
+def test_a_program_may_still_override_with_a_blank_reason(owner):
     owner.post("/check", json={"id": "s", "agent": "alice", "symbol": "BTC/USDT", "side": "buy"})
     answer = owner.post("/override", json={"signal": "s", "allow": False, "reason": " \t"})
-    assert (answer.status_code, owner.get("/decisions/s").json()["overrides"]) == (422, [])
+    assert (answer.status_code, answer.json()["allowed"]) == (200, False)
 
 
 def test_a_desks_name_may_hold_a_slash_or_a_percent_sign(server):
