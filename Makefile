@@ -1,12 +1,13 @@
 PYTHON ?= python3
 UV := $(shell command -v uv || echo .tools/bin/uv)
 BIN := .venv/bin
+CHAIN := examples/chain
 export UV
 
 # Tests start the command hundreds of times, and each start would compile it again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install install-dev demo lint test test-llm test-freqtrade test-nautilus chaos bench
+.PHONY: install install-dev install-chain demo demo-chain lint test test-llm test-freqtrade test-nautilus chaos bench
 
 .tools/bin/uv:
 	$(PYTHON) -m venv .tools
@@ -19,8 +20,18 @@ install-dev: | $(UV)
 	$(UV) sync --quiet --python $(PYTHON) --inexact --all-extras
 	$(UV) pip install --quiet --python $(BIN)/python --editable client
 
+# anvil, Uniswap's contracts and our own. Without npm the tests that need them say so.
+install-chain: $(if $(shell command -v npm),$(CHAIN)/build)
+
+$(CHAIN)/build: $(CHAIN)/package.json $(CHAIN)/Simulated.sol
+	cd $(CHAIN) && npm install --no-package-lock --ignore-scripts --no-audit --no-fund --loglevel error
+	rm -rf $@ && cd $(CHAIN) && node_modules/.bin/solcjs --bin --abi --output-dir build Simulated.sol
+
 demo: install
 	$(BIN)/hotstove demo
+
+demo-chain: install-dev install-chain
+	$(BIN)/python $(CHAIN)/arena.py
 
 lint: install-dev
 	$(BIN)/ruff check .
@@ -29,7 +40,7 @@ lint: install-dev
 	$(BIN)/mypy client/hotstove_client
 	$(BIN)/lint-imports
 
-test: lint
+test: lint install-chain
 	$(BIN)/pytest --numprocesses 3 --dist loadfile
 
 test-llm: install-dev
