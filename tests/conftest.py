@@ -106,6 +106,17 @@ def topic_prefix(request: pytest.FixtureRequest) -> Iterator[str]:
                 deleted.result()
 
 
+@pytest.fixture(scope="session")
+def net() -> Iterator[object]:
+    """A real EVM node, with Uniswap deployed. Tests share it: each takes wallets of its own."""
+    import devnet
+
+    if devnet.find_anvil() is None:
+        _missing("needs anvil and Uniswap's contracts: install npm, and run `make install-chain`")
+    with devnet.started() as started:
+        yield started
+
+
 @pytest.fixture(scope="module")
 def browser() -> Iterator[object]:
     """Chromium under Playwright. For one module only: while it runs, `asyncio.run` cannot."""

@@ -134,6 +134,24 @@ contract Relay {
     }
 }
 
+/// Stands in for ERC-4337's EntryPoint: it makes a wallet act, takes its gas, and logs as that does.
+contract Bundling {
+    event UserOperationEvent(
+        bytes32 indexed hash, address indexed sender, address indexed paymaster,
+        uint256 nonce, bool success, uint256 gasCost, uint256 gasUsed
+    );
+
+    receive() external payable {}
+
+    function handle(Relay wallet, address target, bytes memory data, uint256 value, uint256 cost)
+        external
+    {
+        wallet.run(address(this), "", cost);
+        wallet.run(target, data, value);
+        emit UserOperationEvent(0, address(wallet), address(0), 0, true, cost, 1);
+    }
+}
+
 /// Logs transfers that never happened, and answers every question with the same number.
 contract Spam {
     event Transfer(address indexed from, address indexed to, uint256 amount);

@@ -174,7 +174,9 @@ class Devnet:
     def deploy(self, sender: str, name: str, *arguments: object) -> Contract:
         abi, code = _artifact(name)
         inputs = next((entry["inputs"] for entry in abi if entry["type"] == "constructor"), [])
-        tx = self.send(sender, None, bytes.fromhex(code) + eth_abi.encode(_types(inputs), arguments))
+        tx = self.send(
+            sender, None, bytes.fromhex(code) + eth_abi.encode(_types(inputs), arguments)
+        )
         return Contract(self, name, self.receipt(tx)["contractAddress"])
 
     def coin(self, owner: str, ticker: str, decimals: int = 18) -> Contract:

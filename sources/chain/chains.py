@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterable
 
-from ...schemas.addresses import CHAIN_NAME
+from ...schemas.addresses import CHAIN_NAME, SOLANA
 from ...schemas.errors import BadInput, Unavailable
+from ..feeds.settings import EvmSettings, FeedSettings
+from .evm.reader import EvmChain
 from .interface import Chain
 from .rpc import Rpc
 
@@ -25,6 +27,8 @@ def urls_of(entries: Iterable[str]) -> dict[str, str]:
     return urls
 
 
-def open_chain(name: str, rpc: Rpc) -> Chain:
+def open_chain(name: str, rpc: Rpc, settings: FeedSettings) -> Chain:
     """Every name but `solana` is that of an EVM chain."""
+    if name != SOLANA:
+        return EvmChain(name, rpc, settings.feed_evm.get(name, EvmSettings()))
     raise Unavailable(f"no reader of {name} is installed")

@@ -10,12 +10,12 @@ from .interface import Block
 
 
 def spelled(block: Block) -> str:
-    return f"{block.height}@{block.time}"
+    return f"{block.height}@{block.time}@{block.hash}".removesuffix("@")
 
 
 def block_of(text: str) -> Block:
-    height, time = text.split("@")
-    return Block(int(height), int(time))
+    height, time, *hash = text.split("@")
+    return Block(int(height), int(time), *hash)
 
 
 class Span(NamedTuple):

@@ -1,6 +1,7 @@
 """Follows a desk's wallets on one chain, from the position that the desk's log holds."""
 
 import asyncio
+import logging
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 
@@ -10,15 +11,19 @@ from ...schemas.base import Fact
 from ...schemas.chains import OutsideBuy
 from ...schemas.clock import now
 from ...schemas.corrections import Void
+from ...schemas.errors import BadInput
 from ...schemas.ids import chain_id
 from ...schemas.limits import LISTED_IDS
 from ...schemas.times import MINUTE, SECOND
 from ..feeds.polling import Write
 from .cursors import Span, block_of, cursor_facts, spelled
-from .interface import Block, Chain, Desk, DeskView, Page
+from .interface import Block, Chain, Desk, DeskView, Page, Reorged
+from .journal import Journal
 from .movements import Movement, facts_of, is_bookable, swap_in
 
 _QUIET = MINUTE  # between two cursors that cover no fact
+
+_logger = logging.getLogger(__name__)
 
 
 class Follower:
@@ -32,6 +37,7 @@ class Follower:
         self.chain = chain
         self.head: Block | None = None  # the latest that it has caught up with
         self.moved: set[str] = set()  # wallets whose balances have changed, until that is noted
+        self.journal = Journal()
         self._desk = desk
         self._poll_s = poll_s
         self._since = since
@@ -48,8 +54,34 @@ class Follower:
         return [each for each in view.agents if is_evm(each) != (self.chain.name == SOLANA)]
 
     async def poll(self, write: Write) -> float:
-        """Reads the wallets that are furthest behind, until they meet the next or the head."""
         head = await self.chain.head()
+        try:
+            return await self._read(head, self.journal.noting(write))
+        except Reorged as error:
+            if error.block == head:  # Nothing of it has been written.
+                raise
+            await self._step_back(error, write)
+            return 0
+
+    async def _step_back(self, error: Reorged, write: Write) -> None:
+        """Voids what was written since the cursor before, from which the next round reads."""
+        cursor, ids = (await self.view()).cursor, self.journal.pop_open()
+        if cursor and self._position == block_of(cursor):
+            if not (step := self.journal.pop_step()):
+                raise BadInput(
+                    f"{error}, so this desk may hold trades that never happened. If the URL is of "
+                    "the right chain, wait for more blocks in future (see feed_evm), and read the "
+                    "wallets into a new desk with --desk and --since"
+                )
+            ids += step
+        held = await asyncio.to_thread(self._desk.holds, ids)
+        _logger.warning("On %s %s, so %d facts are voided", self.chain.name, error, len(held))
+        # The cursor goes last, so that a reader that is killed meanwhile still sees the reorg.
+        await write(_voids([id for id in ids if id in held], str(error), error.block.time))
+        self.head = self._position = self._written = self._start = None
+
+    async def _read(self, head: Block, write: Write) -> float:
+        """Reads the wallets that are furthest behind, until they meet the next or the head."""
         view = await self.view()
         if self._since is not None and self._start is None:
             self._start = await self.chain.block_before(self._since, head)
@@ -58,6 +90,8 @@ class Follower:
             self._position = stored
         position = self._position = self._position or self._start or head
         spans = await self._enrol(view, position, write)
+        if stored is None:
+            self.journal.pop_step()  # Without its first cursor the reader would skip to the head.
         ends = {wallet: span.end or position for wallet, span in spans.items()}
         after, *later = sorted({position, *ends.values()})
         through = later[0] if later else head
@@ -143,11 +177,7 @@ class Follower:
         """Takes back a wallet's opening holdings, since its earlier past will account for them."""
         named = [fact.identity() for fact in await self._openings(view, [wallet], start)]
         ids = sorted(await asyncio.to_thread(self._desk.holds, named))
-        reason = f"the earlier past of {wallet} is being read"
-        return [
-            Void(time=start.time, reason=reason, ids=ids[first : first + LISTED_IDS])
-            for first in range(0, len(ids), LISTED_IDS)
-        ]
+        return _voids(ids, f"the earlier past of {wallet} is being read", start.time)
 
     async def _facts(self, page: Page, view: DeskView) -> list[Fact]:
         facts: list[Fact] = []
@@ -197,6 +227,13 @@ class Follower:
                     )
                 ]
         return []
+
+
+def _voids(ids: list[str], reason: str, time: int) -> list[Void]:
+    return [
+        Void(time=time, reason=reason, ids=ids[first : first + LISTED_IDS])
+        for first in range(0, len(ids), LISTED_IDS)
+    ]
 
 
 async def coin_fact(chain: Chain, asset: str, time: int) -> Fact:

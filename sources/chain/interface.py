@@ -6,6 +6,7 @@ from decimal import Decimal
 from typing import NamedTuple, Protocol
 
 from ...schemas.chains import Coin
+from ...schemas.errors import Unavailable
 from ...schemas.policy import Policy
 from .movements import Movement
 
@@ -17,6 +18,15 @@ class Block(NamedTuple):
 
     height: int
     time: int
+    hash: str = ""  # where a final block can be replaced
+
+
+class Reorged(Unavailable):
+    """A block that was taken for final is no longer on the chain."""
+
+    def __init__(self, block: Block) -> None:
+        super().__init__(f"block {block.height} ({block.hash}) is no longer on the chain")
+        self.block = block
 
 
 class Page(NamedTuple):
@@ -35,12 +45,16 @@ class Flow(NamedTuple):
 
 
 class Pool(NamedTuple):
-    """A pool holds `reserve` of a coin and quotes it at `price`. `flows` are its latest."""
+    """A pool holds `reserve` of a coin and quotes it at `price`. `flows` are its latest.
+
+    Where finality takes minutes, `price` is the final block's, and an order meets `price_now`.
+    """
 
     quote: str
-    price: Decimal
+    price: Decimal | None
     reserve: Decimal
     flows: Sequence[Flow] = ()
+    price_now: Decimal | None = None
 
 
 class Chain(Protocol):

@@ -1,9 +1,12 @@
 """These settings say where the feeds read from. No feed runs unless it is asked for."""
 
+import json
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, Field, SecretStr
+from pydantic import BaseModel, BeforeValidator, Field, SecretStr, StringConstraints
+
+from ...schemas.chains import ChainName
 
 
 def _listed(value: Any) -> Any:
@@ -12,6 +15,23 @@ def _listed(value: Any) -> Any:
 
 def _joined(value: Any) -> Any:
     return (" ".join(map(str, value)) or None) if isinstance(value, list) else value
+
+
+def _parsed(value: Any) -> Any:
+    return json.loads(value) if isinstance(value, str) else value
+
+
+_Ticker = Annotated[str, StringConstraints(pattern=r"^[A-Z][A-Z0-9]{0,11}$")]
+_Contract = Annotated[str, StringConstraints(pattern=r"^0x[0-9a-fA-F]{40}$", to_lower=True)]
+
+
+class EvmSettings(BaseModel, extra="forbid", frozen=True):
+    """States what an EVM chain's id does not tell. `depth` replaces the node's own finality."""
+
+    native: _Ticker | None = None
+    wrapped: _Contract | None = None
+    stablecoins: dict[_Contract, _Ticker] = {}
+    depth: int | None = Field(default=None, ge=0)
 
 
 class FeedSettings(BaseModel):
@@ -27,6 +47,7 @@ class FeedSettings(BaseModel):
     feed_chains: Annotated[SecretStr | None, BeforeValidator(_joined)] = None
     feed_chain_poll_s: float = Field(default=5, gt=0, le=3600)
     feed_chain_rps: float | None = Field(default=None, gt=0, le=1e6)
+    feed_evm: Annotated[dict[ChainName, EvmSettings], BeforeValidator(_parsed)] = {}
     feed_wallet_file: Path | None = None
     feed_timeout_s: float = Field(default=15, gt=0, le=600)
     feed_user_agent: str = Field(default="hotstove", pattern=r"^[ -~]+$")

@@ -161,7 +161,7 @@ class _Feeding:
         settings, desk = self._pipeline.settings, ChainDesk(self._pipeline.desks, self._desk)
         followers, surveys, purses = dict[str, Poll](), dict[str, Poll](), Purses()
         for name, url in self._chains.urls.items():
-            chain = open_chain(name, opened.push_async_exit(Rpc(url, settings)))
+            chain = open_chain(name, opened.push_async_exit(Rpc(url, settings)), settings)
             follower = Follower(chain, desk, settings.feed_chain_poll_s, self._chains.since)
             coins = [coin for coin in self._chains.coins if chain_of(coin) == name]
             followers[name] = follower.poll

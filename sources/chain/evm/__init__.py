@@ -1,0 +1,1 @@
+"""Any EVM chain is read through the standard JSON-RPC methods of its node."""

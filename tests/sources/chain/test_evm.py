@@ -1,0 +1,438 @@
+"""The reader follows a real node, anvil, on which Uniswap's own contracts trade simulated coins.
+
+The tests are in one file so that one node serves them all. Expected amounts come from the
+routers' own quotes and from the node's balances.
+"""
+
+import logging
+from decimal import Decimal
+from types import SimpleNamespace
+
+import pytest
+from devnet import ETHER, NEVER, V3_FEE, Contract
+
+from hotstove.schemas.times import SECOND
+from hotstove.sources.chain.evm import abi, node
+from hotstove.sources.chain.evm.transactions import ENTRY_POINTS
+from hotstove.sources.chain.movements import facts_of
+from support.evm import (
+    CHAIN,
+    latest,
+    movements,
+    no_old_state,
+    no_traces,
+    provider,
+)
+
+BUILDER = "0x" + "b1" * 20
+TIP = ETHER // 50
+NODES = {"tracing": [], "archive": [no_traces], "pruned": [no_traces, no_old_state]}
+WITH_STATE = ["tracing", "archive"]
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _no_pause():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(node, "_SECOND_TRY_S", 0)
+        yield
+
+
+def whole(amount, decimals=18):
+    return Decimal(f"{amount}e-{decimals}")
+
+
+def asset(coin):
+    return f"{coin}@{CHAIN}"
+
+
+def gas(net, tx):
+    receipt = net.receipt(tx)
+    return whole(int(receipt["gasUsed"], 16) * int(receipt["effectiveGasPrice"], 16))
+
+
+def ether_of(net, wallet):
+    return int(net.rpc("eth_getBalance", wallet, "latest"), 16)
+
+
+def time_of(net, tx):
+    block = net.rpc("eth_getBlockByNumber", net.receipt(tx)["blockNumber"], False)
+    return int(block["timestamp"], 16) * SECOND
+
+
+@pytest.fixture(scope="module")
+def market(net):
+    net.rpc("anvil_setCoinbase", BUILDER)
+    owner = net.deployer
+    it = SimpleNamespace(
+        frog=net.coin(owner, "FROG"),
+        toad=net.coin(owner, "TOAD", 9),
+        newt=net.coin(owner, "NEWT", 24),
+        usdc=net.coin(owner, "USDC", 6),
+        fake_usdc=net.coin(owner, "USDC", 6),
+        taxed=net.deploy(owner, "DeflatingERC20", 10**27),
+        silent=net.deploy(owner, "SilentTax", 10**27),
+        relay=net.deploy(owner, "Relay"),
+        pad=net.deploy(owner, "Launchpad"),
+    )
+    with net.one_block():
+        for coin, amount in [
+            (it.frog, 10**24),
+            (it.newt, 10**30),
+            (it.usdc, 200_000 * 10**6),
+            (it.fake_usdc, 200_000 * 10**6),
+        ]:
+            net.add_v2_liquidity(owner, coin, amount, 100 * ETHER)
+    with net.one_block():
+        net.add_v2_liquidity(owner, it.taxed, 10**24, 100 * ETHER)
+        net.add_v2_liquidity(owner, it.silent, 10**24, 100 * ETHER)
+    net.add_v3_liquidity(owner, it.toad, 10**15, 100 * ETHER)
+    it.stated = {"stablecoins": {it.usdc: "USDC"}}
+    return it
+
+
+class Story:
+    """Does one of everything, and notes what each transaction must have changed."""
+
+    def __init__(self, net, market):
+        self.net, self.market = net, market
+        self.start = latest(net)
+        self.wallets, self.cases = [], {}
+        for name, step in vars(Story).items():
+            if name.startswith("do_"):
+                self.wallet = net.wallet()
+                self.wallets.append(self.wallet)
+                step(self, net, market, self.wallet)
+        net.finalize()
+
+    def note(self, name, tx, changes, **more):
+        changes = {a if a in ("ETH", "USDC") else asset(a): n for a, n in changes.items()}
+        self.cases[name] = SimpleNamespace(tx=tx, changes=changes, **{"wallet": self.wallet} | more)
+
+    def quote(self, amount, *path):
+        return self.net.v2.call("getAmountsOut", amount, path)[-1]
+
+    def sale_to(self, taker, coin, amount):
+        path = [coin, self.net.weth]
+        return self.net.v2.data("swapExactTokensForETH", amount, 0, path, taker, NEVER)
+
+    def purchase_for(self, taker, coin):
+        return self.net.v2.data("swapExactETHForTokens", 0, [self.net.weth, coin], taker, NEVER)
+
+    def given(self, coin, amount, *spenders):
+        with self.net.one_block():
+            coin.send(self.net.deployer, "transfer", self.wallet, amount)
+            for spender in spenders:
+                coin.send(self.wallet, "approve", spender, NEVER)
+
+    def launched(self, tx):
+        return Contract(self.net, "Coin", self.net.receipt(tx)["logs"][0]["address"])
+
+    def do_v2(self, net, m, w):
+        got = self.quote(ETHER, net.weth, m.frog)
+        self.note("v2 buy", net.buy(w, m.frog, ETHER), {"ETH": -1, m.frog: whole(got)})
+        self.note("approval", m.frog.send(w, "approve", net.v2, NEVER), {})
+        paid = self.quote(10**21, m.frog, net.weth)
+        self.note("v2 sale", net.sell(w, m.frog, 10**21), {"ETH": whole(paid), m.frog: -1000})
+        path = [net.weth, m.frog]
+        cost = net.v2.call("getAmountsIn", 10**21, path)[0]
+        tx = net.v2.send(w, "swapETHForExactTokens", 10**21, path, w, NEVER, value=5 * ETHER)
+        self.note("v2 refund", tx, {"ETH": -whole(cost), m.frog: 1000})
+        tx = net.v2.send(w, "swapExactETHForTokens", NEVER, path, w, NEVER, value=ETHER)
+        self.note("failed", tx, {})
+        for name, coin, decimals in ("coin for coin", m.newt, 24), ("for USDC", m.usdc, 6):
+            path = [m.frog, net.weth, coin]
+            got = whole(self.quote(10**21, *path), decimals)
+            tx = net.v2.send(w, "swapExactTokensForTokens", 10**21, 0, path, w, NEVER)
+            self.note(name, tx, {m.frog: -1000, "USDC" if coin == m.usdc else coin: got})
+        got = whole(self.quote(ETHER, net.weth, m.fake_usdc), 6)
+        self.note("fake USDC", net.buy(w, m.fake_usdc, ETHER), {"ETH": -1, m.fake_usdc: got})
+
+    def do_v3(self, net, m, w):
+        def spent(tx):
+            return whole(ether_of(net, w) - before) + gas(net, tx)
+
+        order = (net.weth, m.toad, V3_FEE, w, NEVER, 5 * 10**12, 3 * ETHER, 0)
+        steps = [net.v3.data("exactOutputSingle", order), net.v3.data("refundETH")]
+        before = ether_of(net, w)
+        tx = net.v3.send(w, "multicall", steps, value=3 * ETHER)
+        self.note("v3 refund", tx, {"ETH": spent(tx), m.toad: 5000})
+        m.toad.send(w, "approve", net.v3, NEVER)
+        order = (m.toad, net.weth, V3_FEE, net.v3, NEVER, 10**12, 0, 0)
+        steps = [net.v3.data("exactInputSingle", order), net.v3.data("unwrapWETH9", 0, w)]
+        before = ether_of(net, w)
+        tx = net.v3.send(w, "multicall", steps)
+        self.note("v3 sale", tx, {"ETH": spent(tx), m.toad: -1000})
+        steps[1] = net.v3.data("unwrapWETH9WithFee", 0, w, 100, net.deployer)
+        before = ether_of(net, w)
+        tx = net.v3.send(w, "multicall", steps)
+        self.note("router's fee", tx, {"ETH": spent(tx), m.toad: -1000})
+
+    def do_wrapping(self, net, m, w):
+        self.note("wrap", net.weth.send(w, "deposit", value=3 * ETHER), {})
+        self.note("unwrap", net.weth.send(w, "withdraw", ETHER), {})
+        net.weth.send(w, "approve", net.v2, NEVER)
+        got = self.quote(ETHER, net.weth, m.frog)
+        tx = net.v2.send(w, "swapExactTokensForTokens", ETHER, 0, [net.weth, m.frog], w, NEVER)
+        self.note("buy with WETH", tx, {"ETH": -1, m.frog: whole(got)})
+
+    def do_taxes(self, net, m, w):
+        for name, coin in ("fee on transfer", m.taxed), ("unlogged fee", m.silent):
+            quoted, tx = self.quote(ETHER, net.weth, coin), net.buy(w, coin, ETHER)
+            assert coin.call("balanceOf", w) < quoted
+            self.note(name, tx, {"ETH": -1, coin: whole(coin.call("balanceOf", w))})
+
+    def do_a_busy_block(self, net, m, w):
+        self.given(m.frog, 10**22)
+        self.given(m.newt, 10**28, net.v2)
+        paid = [self.quote(10**21, m.frog, net.weth), self.quote(10**28, m.newt, net.weth)]
+        path = [net.weth, m.usdc]
+        cost = net.v2.call("getAmountsIn", 10**9, path)[0]
+        with net.one_block():
+            first = net.sell(w, m.frog, 10**21)
+            net.send(net.deployer, w, value=ETHER)
+            second = net.sell(w, m.newt, 10**28)
+            third = net.v2.send(w, "swapETHForExactTokens", 10**9, path, w, NEVER, value=ETHER)
+        self.note("first of a block", first, {"ETH": whole(paid[0]), m.frog: -1000})
+        self.note("second of a block", second, {"ETH": whole(paid[1]), m.newt: -10_000})
+        self.note("third of a block", third, {"ETH": -whole(cost), "USDC": 1000})
+        paid = self.quote(10**21, m.frog, net.weth)
+        with net.one_block():
+            own = net.sell(w, m.frog, 10**21)
+            other = net.send(w, net.v2, self.sale_to(net.deployer, m.frog, 10**21))
+        self.note("beside a sale for another", own, {"ETH": whole(paid), m.frog: -1000})
+        self.note("sale for another", other, {m.frog: -1000})
+        paid = self.quote(10**21, m.frog, net.weth)
+        with net.one_block():
+            tx = net.sell(w, m.frog, 10**21)
+            m.relay.send(net.deployer, "run", w, b"", ETHER, value=ETHER)
+        self.note("beside a gift", tx, {"ETH": whole(paid), m.frog: -1000})
+
+    def do_tips(self, net, m, w):
+        self.note("tip", net.send(w, BUILDER, value=TIP), {}, tip=TIP)
+        got, data = self.quote(ETHER, net.weth, m.frog), self.purchase_for(w, m.frog)
+        tx = m.relay.send(w, "tipping", net.v2, data, TIP, value=ETHER + TIP)
+        self.note("router's tip", tx, {"ETH": -1, m.frog: whole(got)}, tip=TIP)
+
+    def do_what_others_send(self, net, m, w):
+        other = net.deployer
+        self.note("airdrop", m.frog.send(other, "transfer", w, 10**22), {m.frog: 10_000})
+        m.frog.send(w, "approve", m.relay, NEVER)
+        paid, data = self.quote(10**21, m.frog, net.weth), self.sale_to(m.relay, m.frog, 10**21)
+        tx = m.relay.send(other, "sellFor", w, m.frog, 10**21, net.v2, data)
+        self.note("sent by a solver", tx, {"ETH": whole(paid * 99 // 100), m.frog: -1000})
+        m.relay.send(other, "run", w, b"", ETHER, value=ETHER)
+        self.note("paid by a contract", latest(net).hash, {})
+        spam = self.spam = net.deploy(other, "Spam")
+        self.note("forged sale", spam.send(other, "forge", w, other, ETHER, value=1), {})
+        self.note("forged gift", spam.send(other, "forge", other, w, NEVER), {})
+        self.note("poisoning", m.usdc.send(other, "transferFrom", w, other, 0), {})
+
+    def do_no_trades(self, net, m, w):
+        self.note("NFT", net.send(w, net.deploy(w, "Collectible"), value=ETHER), {"ETH": -1})
+        self.given(m.frog, 10**22)
+        pair = Contract(net, "V2Pair", net.v2_factory.call("getPair", m.frog, net.weth))
+        self.note("add", net.add_v2_liquidity(w, m.frog, 10**21, 50 * ETHER), {})
+        pair.send(w, "approve", net.v2, NEVER)
+        shares = pair.call("balanceOf", w)
+        tx = net.v2.send(w, "removeLiquidityETH", m.frog, shares, 0, 0, w, NEVER)
+        self.note("remove", tx, {})
+        self.given(m.toad, 10**12)
+        self.note("add to v3", net.add_v3_liquidity(w, m.toad, 10**12, ETHER), {})
+
+    def do_launches(self, net, m, w):
+        own = net.coin(w, "OWN")
+        deployed = net.rpc("eth_getBlockByNumber", "latest", False)["transactions"][0]
+        self.note("deployed", deployed, {own: 10**9}, coin=own)
+        self.note("its first pool", net.add_v2_liquidity(w, own, 10**24, ETHER), {})
+        tx = m.pad.send(w, "launch", "PAD", value=2 * ETHER)
+        coin = self.launched(tx)
+        self.note("dev buy", tx, {"ETH": -2, coin: 2000}, coin=coin)
+        coin.send(w, "approve", m.pad, NEVER)
+        self.note("no pool", m.pad.send(w, "sell", coin, 500 * ETHER), {"ETH": 0.5, coin: -500})
+        with net.one_block():
+            txs = [m.pad.send(w, "sell", coin, amount * ETHER) for amount in (250, 125)]
+        self.note("no pool, twice", txs[0], {"ETH": 0.25, coin: -250})
+        minted = net.deploy(net.deployer, "MintedOnSale")
+        net.send(net.deployer, minted, value=ETHER)
+        self.note("minted", net.send(w, minted, value=ETHER), {"ETH": -1, minted: 1000})
+
+    def do_sniping(self, net, m, w):
+        undo = net.rpc("evm_snapshot")
+        coin = net.deploy(net.deployer, "MintedOnSale")  # only to learn its address
+        code = net.rpc("eth_getBlockByNumber", "latest", True)["transactions"][0]["input"]
+        net.rpc("evm_revert", undo)
+        with net.one_block():
+            net.send(net.deployer, None, bytes.fromhex(code[2:]))
+            tx = net.send(w, coin, value=ETHER)
+        self.note("sniped", tx, {"ETH": -1, coin: 1000})
+
+    def do_antiques(self, net, m, w):
+        for name, ticker in ("bytes32 symbol", b"MKR"), ("no symbol", b""):
+            coin = net.deploy(net.deployer, "Antique", ticker)
+            self.note(name, net.send(w, coin, value=ETHER), {"ETH": -1, coin: 7}, coin=coin)
+
+    def do_a_smart_wallet(self, net, m, owner):
+        wallet = self.wallet = net.deploy(owner, "Relay")
+        self.wallets.append(wallet)
+        code = net.rpc("eth_getCode", net.deploy(owner, "Bundling"), "latest")
+        net.rpc("anvil_setCode", ENTRY_POINTS[1], code)
+        entry = Contract(net, "Bundling", ENTRY_POINTS[1])
+        net.send(net.deployer, wallet, value=5 * ETHER)
+        got, data = self.quote(ETHER, net.weth, m.frog), self.purchase_for(wallet, m.frog)
+        tx = entry.send(net.deployer, "handle", wallet, net.v2, data, ETHER, TIP)
+        self.note("user operation", tx, {"ETH": -1, m.frog: whole(got)}, tip=TIP)
+        data = m.pad.data("launch", "OP")
+        tx = entry.send(net.deployer, "handle", wallet, m.pad, data, 0, TIP)
+        self.note("operation's launch", tx, {}, tip=TIP, coin=self.launched(tx))
+
+
+class Reading(logging.Handler):
+    """Holds the story as it reads through one provider, and the warnings."""
+
+    def __init__(self, story, *rules, batch=None):
+        super().__init__()
+        self.story, self.warnings = story, []
+        logging.getLogger("hotstove").addHandler(self)
+        try:
+            with provider(story.net, *rules, batch=batch) as server:
+                url = server.url if rules else story.net.url
+                self.all = movements(url, story.wallets, story.start, **story.market.stated)
+        finally:
+            logging.getLogger("hotstove").removeHandler(self)
+
+    def emit(self, record):
+        self.warnings.append(record.getMessage())
+
+    def of(self, name):
+        case = self.story.cases[name]
+        return [m for m in self.all if (m.tx, m.wallet) == (case.tx, case.wallet)]
+
+    def changes(self, name):
+        return {a: amount for m in self.of(name) for a, amount in m.changes.items() if amount}
+
+    def facts(self, name):
+        return facts_of(self.of(name), {self.story.cases[name].wallet: "ann"})
+
+    def kinds(self, name):
+        return [fact.kind for fact in self.facts(name)]
+
+    def doubts(self, name):
+        return [warning for warning in self.warnings if self.story.cases[name].tx in warning]
+
+
+@pytest.fixture(scope="module")
+def story(net, market):
+    return Story(net, market)
+
+
+@pytest.fixture(scope="module")
+def read(story):
+    return {kind: Reading(story, *rules) for kind, rules in NODES.items()}
+
+
+ON_ANY_NODE = [
+    *("v2 buy", "v2 sale", "v2 refund", "v3 refund", "v3 sale", "coin for coin", "for USDC"),
+    *("fake USDC", "buy with WETH", "fee on transfer", "minted", "sniped", "bytes32 symbol"),
+    *("first of a block", "second of a block", "third of a block", "beside a sale for another"),
+    *("beside a gift", "no symbol"),
+]
+NEEDING_STATE = ["router's fee", "unlogged fee", "sent by a solver", "no pool", "user operation"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"),
+    [
+        *((kind, name) for kind in NODES for name in ON_ANY_NODE),
+        *((kind, name) for kind in WITH_STATE for name in NEEDING_STATE),
+        ("tracing", "router's tip"),
+        ("tracing", "no pool, twice"),
+    ],
+)
+def test_a_swap_is_one_fill_of_what_the_wallet_gained_and_lost(net, story, read, kind, name):
+    case, reading = story.cases[name], read[kind]
+    assert reading.changes(name) == case.changes
+    assert reading.kinds(name) == ["tick", "fill"]
+    fill = reading.facts(name)[-1]
+    sent_it = net.receipt(case.tx)["from"] == case.wallet
+    assert fill.fee == gas(net, case.tx) * sent_it + whole(getattr(case, "tip", 0))
+    assert (fill.tx, fill.time, fill.fee_asset) == (case.tx, time_of(net, case.tx), "ETH")
+
+
+@pytest.mark.parametrize("kind", WITH_STATE)
+def test_the_movements_add_up_to_the_balances_to_the_last_unit(net, market, story, read, kind):
+    coins = {"USDC": (market.usdc, 6), asset(market.frog): (market.frog, 18)}
+    coins |= {asset(market.silent): (market.silent, 18)}
+    for wallet in story.wallets:
+        own = [m for m in read[kind].all if m.wallet == wallet]
+
+        def moved(name, own=own):
+            return sum(m.changes.get(name, 0) + m.apart.get(name, 0) for m in own)
+
+        held = ether_of(net, wallet) + net.weth.call("balanceOf", wallet)
+        assert moved("ETH") - sum(m.fee for m in own) == whole(held)
+        for name, (coin, decimals) in coins.items():
+            assert moved(name) == whole(coin.call("balanceOf", wallet), decimals)
+
+
+@pytest.mark.parametrize("kind", NODES)
+def test_what_is_no_swap_is_no_fill(net, story, read, kind):
+    reading = read[kind]
+    for name in "approval", "failed", "wrap", "unwrap", "tip":
+        [cost], case = reading.facts(name), story.cases[name]
+        paid = gas(net, case.tx) + whole(getattr(case, "tip", 0))
+        assert (cost.kind, cost.asset, cost.amount) == ("income", "ETH", -paid)
+        assert not reading.doubts(name)
+    for name in "airdrop", "NFT":
+        assert reading.changes(name) == story.cases[name].changes
+    assert reading.kinds("airdrop") == ["transfer"]
+    assert reading.kinds("NFT") == ["income", "transfer"]
+    for name in "add", "remove", "add to v3", "its first pool":
+        assert reading.kinds(name) == ["income", "transfer", "transfer"]
+    assert not reading.facts("poisoning")
+    assert not reading.facts("forged gift")
+    assert set(reading.kinds("forged sale")) <= {"transfer"}
+
+
+@pytest.mark.parametrize("kind", WITH_STATE)
+def test_balances_show_what_no_log_does(story, read, kind):
+    reading = read[kind]
+    [paid] = reading.facts("paid by a contract")
+    assert (paid.kind, paid.asset, paid.amount) == ("transfer", "ETH", 1)
+    assert reading.changes("sale for another") == story.cases["sale for another"].changes
+    assert asset(story.spam) not in {a for m in reading.all for a in (*m.changes, *m.apart)}
+
+
+def test_a_node_without_traces_leaves_two_doubts_and_says_so(story, read):
+    reading = read["archive"]
+    doubted = {name for name in story.cases if reading.doubts(name)}
+    assert doubted == {"no pool, twice", "beside a gift"}
+    assert reading.kinds("no pool, twice") == ["income", "transfer"]
+    assert "debug_traceTransaction" in reading.doubts("no pool, twice")[0]
+    assert reading.changes("router's tip")["ETH"] == -whole(ETHER + TIP)
+    assert not [name for name in story.cases if read["tracing"].doubts(name)]
+
+
+def test_a_node_without_old_state_is_never_wrong_about_ether_in_silence(story, read):
+    pruned, right = read["pruned"], read["tracing"]
+    wrong = [n for n in story.cases if pruned.changes(n).get("ETH") != right.changes(n).get("ETH")]
+    assert {"router's fee", "no pool", "sale for another"} <= set(wrong)
+    assert [name for name in wrong if not pruned.doubts(name)] == []
+    assert "fill" not in pruned.kinds("no pool")
+
+
+@pytest.mark.parametrize("kind", NODES)
+def test_launches_are_the_tokens_that_the_wallet_created(net, story, read, kind):
+    reading, cases = read[kind], story.cases
+    launched = {(m.tx, c.address, c.ticker, c.created) for m in reading.all for c in m.created}
+    assert launched == {
+        (cases[name].tx, cases[name].coin, ticker, time_of(net, cases[name].tx))
+        for name, ticker in [("deployed", "OWN"), ("dev buy", "PAD"), ("operation's launch", "OP")]
+    }
+    assert reading.kinds("deployed") == ["coin", "launch", "income", "transfer"]
+    assert reading.kinds("dev buy") == ["coin", "launch", "tick", "fill"]
+    assert reading.changes("dev buy") == cases["dev buy"].changes
+
+
+def test_the_hashes_are_those_of_their_signatures(net):
+    for signature, digits in abi.SIGNATURES.items():
+        assert f"0x{net.keccak(signature).hex()}".startswith(digits), signature
