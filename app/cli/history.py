@@ -13,7 +13,7 @@ from ...schemas.policy import PolicyChange
 from ...schemas.times import to_iso
 from ...sources.files.cells.intervals import spelled
 from ...sources.files.options import Options
-from ...sources.files.staging import Staged, stage_files
+from ...sources.files.staging import Staged, Wallets, stage_files
 from ...sources.files.summary import FileSummary
 from ...streams.submit import Receipt
 from ..runtime.alerts.position import note_copy
@@ -28,9 +28,11 @@ _ADVISOR_GATES = ("advisor.gate_buy", "advisor.gate_sell")
 
 
 def staging(
-    paths: Sequence[str], options: Options, report: OnProgress
+    paths: Sequence[str], options: Options, report: OnProgress, wallets: Wallets = dict
 ) -> AbstractContextManager[Staged]:
-    return stage_files(paths, options, prepared, lambda path, n: report(f"Reading {path}", n, None))
+    return stage_files(
+        paths, options, prepared, lambda path, n: report(f"Reading {path}", n, None), wallets
+    )
 
 
 def submit_history(

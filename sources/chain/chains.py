@@ -9,8 +9,7 @@ from ..feeds.settings import EvmSettings, FeedSettings
 from .evm.reader import EvmChain
 from .interface import Chain
 from .rpc import Rpc
-
-NEEDS_EXTRA = "reading a chain needs its libraries; install `hotstove[chain]`"
+from .solana import NEEDS_EXTRA
 
 
 def urls_of(entries: Iterable[str]) -> dict[str, str]:
@@ -31,4 +30,8 @@ def open_chain(name: str, rpc: Rpc, settings: FeedSettings) -> Chain:
     """Every name but `solana` is that of an EVM chain."""
     if name != SOLANA:
         return EvmChain(name, rpc, settings.feed_evm.get(name, EvmSettings()))
-    raise Unavailable(f"no reader of {name} is installed")
+    try:
+        from .solana.chain import Solana
+    except ImportError:
+        raise Unavailable(NEEDS_EXTRA) from None
+    return Solana(rpc)

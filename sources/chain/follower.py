@@ -8,7 +8,7 @@ from itertools import groupby
 from ...schemas.accounts import Transfer
 from ...schemas.addresses import SOLANA, is_coin, is_evm
 from ...schemas.base import Fact
-from ...schemas.chains import OutsideBuy
+from ...schemas.chains import Coin
 from ...schemas.clock import now
 from ...schemas.corrections import Void
 from ...schemas.errors import BadInput
@@ -19,7 +19,7 @@ from ..feeds.polling import Write
 from .cursors import Span, block_of, cursor_facts, spelled
 from .interface import Block, Chain, Desk, DeskView, Page, Reorged
 from .journal import Journal
-from .movements import Movement, facts_of, is_bookable, swap_in
+from .movements import Movement, facts_of, is_bookable, outside_buy_of, swap_in
 
 _QUIET = MINUTE  # between two cursors that cover no fact
 
@@ -214,18 +214,8 @@ class Follower:
         starts = {start for start, until in windows if start <= sale.time <= until}
         # A buy within the newest window lies within the older ones too.
         for start in sorted(starts, reverse=True):
-            buy = await self.chain.outside_buy(asset, start, sale, view.agents)
-            if buy and (swap := swap_in(buy.changes, buy.native)):
-                return [
-                    OutsideBuy(
-                        time=buy.time,
-                        id=chain_id(buy.chain, buy.tx, buy.wallet, f"outside {asset}"),
-                        symbol=asset,
-                        wallet=buy.wallet,
-                        quantity=swap.quantity if swap.base == asset else swap.value,
-                        tx=buy.tx,
-                    )
-                ]
+            if buy := await self.chain.outside_buy(asset, start, sale, view.agents):
+                return [outside_buy_of(buy, asset)]
         return []
 
 
@@ -236,6 +226,6 @@ def _voids(ids: list[str], reason: str, time: int) -> list[Void]:
     ]
 
 
-async def coin_fact(chain: Chain, asset: str, time: int) -> Fact:
+async def coin_fact(chain: Chain, asset: str, time: int) -> Coin:
     coin = await chain.coin(asset)
     return coin.model_copy(update={"time": time, "id": chain_id(chain.name, "coin", asset, time)})

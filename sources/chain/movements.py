@@ -11,7 +11,7 @@ from ...schemas.accounts import Income, Transfer
 from ...schemas.addresses import is_coin
 from ...schemas.amounts import EXACT, ZERO, rounded
 from ...schemas.base import Fact
-from ...schemas.chains import Coin
+from ...schemas.chains import Coin, OutsideBuy
 from ...schemas.fields import Side
 from ...schemas.ids import chain_id
 from ...schemas.market import Tick
@@ -102,11 +102,22 @@ def _largest_fee(native: str) -> Decimal:
 def facts_of(movements: Iterable[Movement], agents: Mapping[str, str]) -> list[Fact]:
     """Gives the facts of one transaction's movements. `agents` says whose each wallet is."""
     by_agent: dict[str, list[Movement]] = defaultdict(list)
-    for movement in sorted(movements, key=lambda each: each.wallet):
+    for movement in sorted(movements, key=lambda each: (-each.fee, each.wallet)):
         by_agent[agents[movement.wallet]].append(movement)
     facts = [fact for agent, own in by_agent.items() for fact in _facts_of_agent(agent, own)]
     # Those who buy in a launch's own transaction buy after it.
     return sorted(facts, key=lambda fact: not isinstance(fact, Coin | Launch))
+
+
+def outside_buy_of(buy: Movement, asset: str) -> OutsideBuy:
+    quantity = buy.changes[asset]
+    return OutsideBuy(
+        **_stamp(buy, f"outside {asset}"),
+        symbol=asset,
+        wallet=buy.wallet,
+        quantity=quantity if is_bookable(quantity) else None,
+        tx=buy.tx,
+    )
 
 
 def _facts_of_agent(agent: str, movements: list[Movement]) -> Iterator[Fact]:

@@ -27,8 +27,9 @@ _SHORTEST_KEY = 6
 _RATE_LIMIT = re.compile(r"rate.?limit|too many requests|request (limit|rate)|per second", re.I)
 
 _is_calling = ContextVar("is_calling", default=False)
-# httpx logs the whole URL of each request.
-logging.getLogger("httpx").addFilter(lambda _: not _is_calling.get())
+# httpx logs the whole URL of each request, and httpcore the headers of each reply.
+for _name in ("httpx", "httpcore.http11"):
+    logging.getLogger(_name).addFilter(lambda _: not _is_calling.get())
 
 
 class Refused(Unavailable):

@@ -109,9 +109,11 @@ class Survey:
         self._counted |= {wallet: (now(), *owner) for wallet, owner in owners.items()}
 
     async def _about(self, asset: str, head: Block, view: DeskView) -> list[Fact]:
-        name, time, facts = self._chain.name, min(head.time, now()), []
+        name, time, facts = self._chain.name, min(head.time, now()), list[Fact]()
         if asset not in view.known_coins:
-            facts.append(await coin_fact(self._chain, asset, time))
+            coin = await coin_fact(self._chain, asset, time)
+            if coin.ticker or coin.created:  # A signal may name an address that is no coin.
+                facts.append(coin)
         pool = await self._chain.pool(asset, head)
         if pool is None or is_coin(pool.quote):
             return facts

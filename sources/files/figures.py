@@ -18,11 +18,15 @@ Total = Literal["net_profit", "closed_trades"]
 
 
 class Stated(NamedTuple):
-    """Holds a fact with its line, and what the file says of the books once it is booked."""
+    """Holds a fact with its line, and what the file says of the books once it is booked.
+
+    Among the facts of one time, the lowest `rank` comes first. A bar's is 0.
+    """
 
     line: int
     fact: Fact
     figures: Mapping[Figure, Decimal] = {}
+    rank: int = 1
 
 
 Facts = Iterator[Stated]

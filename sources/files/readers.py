@@ -17,6 +17,7 @@ from .freqtrade.database import read_database
 from .market.bar_store import Bars
 from .market.ticks import read_index, read_ticks
 from .options import Options
+from .replies import Replies, holds_replies
 from .summary import FileKind, FileSummary, shown
 from .tables.reading import Reading
 from .tables.sheet import Sheet, find_sheet
@@ -37,7 +38,7 @@ _FACT_DOCUMENT = re.compile(r'(?:\[\s*\{|\{\s*\n)[^{}]*"kind"\s*:')
 _ROW_READERS = {"ticks": read_ticks, "fills": read_fills, "observations": read_index}
 
 
-def read_file(source: Input, options: Options, summary: FileSummary) -> Facts | Bars:
+def read_file(source: Input, options: Options, summary: FileSummary) -> Facts | Bars | Replies:
     """Gives a file's bars or its facts. `summary` is complete at their end."""
     magic = source.head(len(_SQLITE))
     if magic == _SQLITE:
@@ -59,6 +60,8 @@ def read_file(source: Input, options: Options, summary: FileSummary) -> Facts | 
         return _read_table(html_table(source), options, summary)
     if is_backtest_result(head):
         return read_backtest_result(source, options, summary)
+    if holds_replies(head):
+        return Replies(source, options, summary)
     if _FACT_DOCUMENT.match(head):
         raise BadInput(
             "facts go one to a line, with no array around them; `jq -c` rewrites them so"

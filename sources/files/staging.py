@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from decimal import Decimal
 from heapq import merge
@@ -12,6 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ...schemas import codec
+from ...schemas.agents import Agent
 from ...schemas.amounts import ZERO, plain
 from ...schemas.base import Fact
 from ...schemas.clock import now
@@ -27,6 +28,7 @@ from .merging.repeats import Repeats
 from .merging.stamps import StampsAhead
 from .options import Options
 from .readers import read_file
+from .replies import Replies
 from .summary import BadLine, FileSummary
 
 _PROGRESS_ROWS = 10_000
@@ -63,6 +65,7 @@ DROP TABLE keys;
 """
 
 Prepare = Callable[[Fact], Fact]
+Wallets = Callable[[], Mapping[str, str]]  # to their agents
 
 
 class Staged:
@@ -189,16 +192,19 @@ def stage_files(
     options: Options | None = None,
     prepare: Prepare = lambda fact: fact,
     progress: OnRead = lambda path, facts: None,
+    wallets: Wallets = dict,
 ) -> Iterator[Staged]:
     """Reads files, folders and `-`, or raises BadInput at the first fault in any of them.
 
-    Each fact but the bars of a table passes through `prepare`, which may refuse it.
+    Each fact but the bars of a table passes through `prepare`, which may refuse it. The desk's
+    `wallets` are asked for only if a file holds transactions.
     """
     # An empty name is a database on disk that vanishes with the process, even a killed one.
     store = sqlite3.connect("", check_same_thread=False)
     with closing(store), TemporaryDirectory(prefix="hotstove-") as scratch:
         inputs = Inputs(Path(scratch))
         files: list[FileSummary] = []
+        replies: dict[int, Replies] = {}
         with _scratch_space():
             store.executescript(_SET_UP)
             bars = BarStore(store)
@@ -207,7 +213,9 @@ def stage_files(
                 progress(source.path, 0)
                 with _located(source, summary):
                     found = read_file(source, options or Options(), summary)
-                    if callable(found):
+                    if isinstance(found, Replies):
+                        replies[len(files)] = found
+                    elif callable(found):
                         bars.add(len(files), found, summary, progress)
                     else:
                         rows = _rows(found, summary, prepare, progress)
@@ -215,6 +223,11 @@ def stage_files(
                     if summary.figures & {"profit", "net_profit"}:
                         _store_openings(store, len(files), summary)
                 files.append(summary)
+            agents = _with_stated_wallets(store, wallets()) if replies else {}
+            for file, each in replies.items():
+                with _located(each.source, each.summary):
+                    rows = _rows(each.facts(agents), each.summary, prepare, progress)
+                    _store_facts(store, file, each.summary, rows)
             _merge(store, bars)
             starts = (file.first for file in files if file.first is not None)
             put_instruments_first(store, min(starts, default=0))
@@ -223,6 +236,16 @@ def stage_files(
             staged.repeats.pair_files()
             staged.drop_repeats()
         yield staged
+
+
+def _with_stated_wallets(store: sqlite3.Connection, known: Mapping[str, str]) -> dict[str, str]:
+    rows = store.execute("SELECT payload FROM given WHERE kind = 'agent' ORDER BY due, file, row")
+    agents = dict(known)
+    for fact in (codec.decode_fact(payload) for (payload,) in rows):
+        if type(fact) is Agent and fact.wallets is not None:
+            others = {wallet: agent for wallet, agent in agents.items() if agent != fact.agent}
+            agents = dict.fromkeys(fact.wallets, fact.agent) | others
+    return agents
 
 
 def _stated_symbols(staged: Staged) -> set[str]:
@@ -280,8 +303,8 @@ def _merge(store: sqlite3.Connection, bars: BarStore) -> None:
 def _rows(
     facts: Iterable[Stated], summary: FileSummary, prepare: Prepare, progress: OnRead
 ) -> Iterator[tuple[object, ...]]:
-    place, ahead = (0, False), StampsAhead()
-    for row, (line, given, figures) in enumerate(facts):
+    place, ahead = (0, 0), StampsAhead()
+    for row, (line, given, figures, rank) in enumerate(facts):
         try:
             fact = prepare(given)
             payload = codec.encode(fact)
@@ -291,7 +314,7 @@ def _rows(
             raise BadLine(line, "a text holds half a character; save the file as UTF-8") from None
         ahead.note(line, fact)
         bar = is_bar(fact)
-        own = (min(fact.time, fact.received or fact.time), not bar)
+        own = (min(fact.time, fact.received or fact.time), 0 if bar else rank)
         # A file of facts keeps its order, so none of them is due before the one above it.
         place = max(place, own) if summary.kind == "facts" else own
         key = fact.content_hash(), fact.identity() if bar else fact.id

@@ -10,7 +10,7 @@ from ...schemas import times
 from ...schemas.errors import BadInput
 from .figures import Figure, Total
 
-FileKind = Literal["bars", "ticks", "fills", "trades", "facts", "observations"]
+FileKind = Literal["bars", "ticks", "fills", "trades", "facts", "observations", "transactions"]
 
 _SYMBOLS_KEPT = 10_000
 

@@ -25,6 +25,7 @@ class Response:
     body: object
     status: int = 200
     drip_s: float = 0
+    headers: tuple[tuple[str, str], ...] = ()
 
 
 class LoopbackServer:
@@ -67,6 +68,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(response.status)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(body)))
+        for name, value in response.headers:
+            self.send_header(name, value)
         self.end_headers()
         for part in [bytes([byte]) for byte in body] if response.drip_s else [body]:
             if closing.wait(response.drip_s):

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from contextlib import ExitStack
+from functools import cache
 from typing import Annotated
 
 import typer
@@ -74,11 +75,14 @@ def run(
     earlier: Earlier | None = "replace" if replace else "keep" if keep_both else None
     desk, counts = settings.desk, Counter(appended=0, duplicates=0, rejected=0)
     with stages() as report, ExitStack() as opened:
-        staged = opened.enter_context(staging(files, options, report))
+        opening = cache(lambda: opened.enter_context(open_pipeline(settings, report)))
+        has_log = bool(settings.kafka) or settings.data.exists()
+        wallets = (lambda: _wallets(opening(), desk)) if has_log else dict
+        staged = opened.enter_context(staging(files, options, report, wallets))
         # A dry run looks at the desk where there is one, and creates no data folder.
         pipeline = None
-        if not dry_run or settings.kafka or settings.data.exists():
-            pipeline = opened.enter_context(open_pipeline(settings, report))
+        if not dry_run or has_log:
+            pipeline = opening()
             if not dry_run:
                 pipeline.catch_up(desk)
             report("Looking for duplicates", 0, None)
@@ -117,6 +121,11 @@ def run(
         say(f"Desk {desk}: " + ", ".join(f"{n:,} {name}" for name, n in counts.items()) + ".")
     if name:
         note(f"To take it back: `hotstove void --import {name} --reason TEXT`")
+
+
+def _wallets(pipeline: Pipeline, desk: str) -> dict[str, str]:
+    with pipeline.desks.get(desk) as view:
+        return dict(view.state.wallets)
 
 
 def _match(

@@ -29,7 +29,7 @@ Bars = Callable[[SymbolCodes], Iterator[BarArray]]  # reads the bars of one tabl
 OnRead = Callable[[str, int], None]  # is given the file being read, and its facts so far
 IsStored = Callable[[list[Fact]], list[bool]]
 # A fact follows its place: when it is due, whether it goes after that time's bars, and its file.
-Placed = tuple[int, bool, int, Fact]
+Placed = tuple[int, int, int, Fact]
 
 
 def as_array(bars: Sequence[tuple[int, Any]], codes: SymbolCodes) -> BarArray:

@@ -44,7 +44,7 @@ def trade_facts(
         _keep_only_the_sum(trades, reading)
     used = (clock.zone for clock in (entry_clock, exit_clock) if clock.used_zone)
     names, currencies = _Names(next(used, UTC)), {_currency(trade) for trade in trades}
-    for line, transfer, _ in transfers:
+    for line, transfer, *_ in transfers:
         asset, amount = transfer.__dict__["asset"], transfer.__dict__["amount"]
         asset = min(currencies) if asset == UNKNOWN_QUOTE and len(currencies) == 1 else asset
         name = names.name(f"{transfer.__dict__['agent']} {asset}", [transfer.time], [amount])
