@@ -35,6 +35,7 @@ class Movement:
     coin as `native`. It leaves out `fee` (gas and tips) and `apart`, which is known to be no part
     of a swap, as rent is. So the native coin moved by `changes[native] + apart[native] - fee`. A
     failed transaction has only a fee. `created` lists the coins that the wallet launched.
+    `worth` is an amount of money and its name, where the route of a swap of two coins tells that.
     """
 
     chain: str
@@ -46,6 +47,7 @@ class Movement:
     fee: Decimal = ZERO
     apart: Mapping[str, Decimal] = field(default_factory=dict)
     created: Sequence[Coin] = ()
+    worth: tuple[Decimal, str] | None = None
 
 
 class Swap(NamedTuple):
@@ -181,13 +183,20 @@ def _launches(agent: str, movement: Movement) -> Iterator[Fact]:
 
 
 def _trade(agent: str, movement: Movement, swap: Swap, fee: Decimal) -> Iterator[Fact]:
-    yield Tick(
-        **_stamp(movement, "tick"),
-        symbol=swap.symbol,
-        price=float(swap.price),
-        volume=float(swap.quantity),
-        venue=movement.chain,
-    )
+    priced = {"tick": swap}
+    if movement.worth:  # The books value both coins by their latest ticks.
+        value, money = movement.worth
+        priced["tick got"] = Swap(swap.base, money, "buy", swap.quantity, value)
+        priced["tick gave"] = Swap(swap.quote, money, "sell", swap.value, value)
+    for index, each in priced.items():
+        if is_bookable(each.price):
+            yield Tick(
+                **_stamp(movement, index),
+                symbol=each.symbol,
+                price=float(each.price),
+                volume=float(each.quantity),
+                venue=movement.chain,
+            )
     yield Fill(
         **_stamp(movement, "fill"),
         agent=agent,

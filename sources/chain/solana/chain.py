@@ -20,8 +20,8 @@ from .history import History
 from .instructions import METAPLEX, ticker_in
 from .node import PAGE, Listed, Node
 from .pools import PoolSwap, pool_swaps
-from .transactions import SOL, Transaction
-from .wallets import movement_of, new_mints, outside_buys, sol
+from .transactions import SOL, Transaction, sol
+from .wallets import movement_of, new_mints, outside_buys
 
 _MONEY = (SOL, "USDC", "USDT")
 _METAPLEX_NAME_AT = 65  # after a tag, an authority and the mint

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from ....schemas.addresses import is_coin
 from ....schemas.amounts import ZERO
 from ..interface import Flow
-from .transactions import SOL, Transaction
-from .wallets import sol
+from ..movements import Swap
+from .transactions import SOL, Transaction, sol
 
 # The coins and money that a pool counts beyond what it holds: none, or pump.fun's curve's.
 _VIRTUAL_RESERVES = ((ZERO, ZERO), (Decimal(73_000_000), Decimal(30)))
@@ -24,6 +24,7 @@ class PoolSwap(NamedTuple):
     price: Decimal
     reserve: Decimal
     flow: Flow
+    traded_at: Decimal
 
 
 def pool_swaps(tx: Transaction) -> Iterator[PoolSwap]:
@@ -43,7 +44,16 @@ def pool_swaps(tx: Transaction) -> Iterator[PoolSwap]:
             (quote, paid, funds), reserve = money[0], tx.after[vault].amount
             price = _price_after(reserve, funds, coin.amount, paid)
             flow = Flow(tx.time, tx.signature, -coin.amount)
-            yield PoolSwap(coin.asset, vault, quote, price, reserve, flow)
+            yield PoolSwap(coin.asset, vault, quote, price, reserve, flow, -paid / coin.amount)
+
+
+def worth_of(tx: Transaction, swap: Swap) -> tuple[Decimal, str] | None:
+    """Values a swap of two coins by the money that passed between the pools on its route."""
+    for asset, quantity in ((swap.base, swap.quantity), (swap.quote, swap.value)):
+        if own := [each for each in pool_swaps(tx) if each.asset == asset]:
+            largest = max(own, key=lambda each: abs(each.flow.amount))
+            return quantity * largest.traded_at, largest.quote
+    return None
 
 
 def _price_after(coins: Decimal, money: Decimal, coins_in: Decimal, money_in: Decimal) -> Decimal:

@@ -17,7 +17,6 @@ from ..movements import units
 from .instructions import Effects
 
 SOL = "SOL"
-SOL_DECIMALS = 9
 
 _U64 = Annotated[int, Field(ge=0, lt=2**64)]
 
@@ -41,7 +40,7 @@ class _TokenBalance(_Part):
 class _Instruction(_Part):
     program_id: str | None = None
     program_id_index: NonNegativeInt = 0
-    accounts: list[NonNegativeInt | str] = []
+    accounts: list[NonNegativeInt | Address] = []
     data: str = ""
     parsed: Any = None
 
@@ -93,6 +92,10 @@ class _Result(_Part):
     transaction_index: Annotated[int, Field(ge=0, lt=2**20)] | None = None
     meta: _Meta
     transaction: _Signed
+
+
+def sol(lamports: int) -> Decimal:
+    return units(lamports, 9)
 
 
 class Held(NamedTuple):

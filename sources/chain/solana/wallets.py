@@ -7,8 +7,9 @@ from decimal import Decimal
 from ....schemas.addresses import SOLANA, is_coin
 from ....schemas.amounts import EXACT
 from ....schemas.chains import Coin
-from ..movements import LARGEST_FEE, Movement, swap_in, units
-from .transactions import SOL, SOL_DECIMALS, Held, Transaction
+from ..movements import LARGEST_FEE, Movement, swap_in
+from .pools import worth_of
+from .transactions import SOL, Held, Transaction, sol
 
 _JITO_TIP_ACCOUNTS = (
     "3AVi9Tg9Uo68tJfuvoKvqKNWKkC5wPdSSdeBnizKZ6jT",
@@ -22,10 +23,6 @@ _JITO_TIP_ACCOUNTS = (
 )
 _LARGEST_TIP_SHARE = Decimal("0.1")  # of a swap, where that is more than `LARGEST_FEE`
 _LARGEST_CLAIM_FEE = Decimal("0.01")
-
-
-def sol(lamports: int) -> Decimal:
-    return units(lamports, SOL_DECIMALS)
 
 
 def movement_of(tx: Transaction, wallet: str) -> Movement:
@@ -45,6 +42,7 @@ def movement_of(tx: Transaction, wallet: str) -> Movement:
         apart -= sum(amount for amount in asides if amount > largest)
     elif -_LARGEST_CLAIM_FEE <= changes[SOL] < 0 and _is_given(tx, wallet):
         fee -= changes.pop(SOL)
+    swap = swap_in(changes, SOL)
     return Movement(
         chain=SOLANA,
         native=SOL,
@@ -54,6 +52,7 @@ def movement_of(tx: Transaction, wallet: str) -> Movement:
         changes={asset: amount for asset, amount in changes.items() if amount},
         fee=fee,
         apart={SOL: apart} if apart else {},
+        worth=worth_of(tx, swap) if swap and is_coin(swap.quote) else None,
         created=[
             Coin(
                 time=tx.time,

@@ -193,6 +193,13 @@ def test_a_real_launch_names_its_coin(shared_data):
     assert (coin.address, coin.ticker, coin.created) == (tx.signers[1], "MOODOG", tx.time)
 
 
+def test_a_real_swap_of_two_coins_is_worth_the_sol_that_passed_between_its_pools(shared_data):
+    tx = transaction_of(real(shared_data, "okx-token-for-token"))
+    facts = facts_of([movement_of(tx, tx.signers[0])], {tx.signers[0]: "ann"})
+    ticks = [fact for fact in facts if fact.kind == "tick" and fact.symbol.endswith("/SOL")]
+    assert [tick.price * tick.volume for tick in ticks] == [pytest.approx(15_742e-9)] * 2
+
+
 def test_a_pool_quotes_the_price_that_a_real_swap_left(shared_data):
     def quote(name):
         [swap] = pool_swaps(transaction_of(real(shared_data, name)))

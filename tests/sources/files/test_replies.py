@@ -36,12 +36,13 @@ def test_every_way_of_saving_them_gives_the_same_facts(folder, results):
         json.dumps(replies(results)[::-1], indent=2).replace("\n", "\r\n").encode("utf-16"),
         "\n".join(map(json.dumps, replies(results * 2))),
         "".join(json.dumps(each, indent=1) for each in results),
+        json.dumps(json.loads(json.dumps(results), parse_int=str)),
     ]
     first, *others = (folder.read(form, "saved.jsonl").facts for form in forms)
     assert [(fill.agent, fill.side) for fill in only(first, "fill")] == [
         *((ANN, "buy"), (EVE, "buy"), (ANN, "sell"))
     ]
-    assert others == [first] * 3
+    assert others == [first] * 4
 
 
 def test_wallets_come_from_agent_facts_or_the_desk_or_the_fee_payer(folder, results):
