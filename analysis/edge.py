@@ -11,7 +11,7 @@ from ..schemas.fields import Amount, Micros
 from ..schemas.times import DAY
 from .results import equity, net_pnl
 from .runs import ClosedTrade
-from .uncertainty import MIN_BETS, SIGNIFICANCE, overlaps_of, separate_bets
+from .uncertainty import MIN_BETS, SIGNIFICANCE, Overlaps
 
 # Fewer can all miss a rare large win or loss, and no interval could show that they did.
 CONVINCING_BETS = 30
@@ -59,7 +59,8 @@ class Edge(Record):
 def edge_of(currency: str, trades: list[ClosedTrade]) -> Edge:
     """Takes at least one trade, in order of entry."""
     pnl = np.array([float(trade.pnl) for trade in trades])
-    bets, mean = separate_bets(trades), overlaps_of(trades).mean(pnl, np.ones(len(pnl), bool))
+    overlaps = Overlaps(trades)
+    bets, mean = overlaps.separate_bets(), overlaps.mean(pnl, np.ones(len(pnl), bool))
     wins, losses = pnl[pnl > 0], -pnl[pnl < 0]
     sharpe, drawdown = _sharpe(trades), _drawdown(trades)
 

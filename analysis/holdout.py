@@ -15,7 +15,7 @@ from ..schemas.fields import Amount, Micros
 from .results import by_currency, net_pnl
 from .runs import ClosedTrade
 from .search import MIN_COVERED, Sample, Search, clipped
-from .uncertainty import SIGNIFICANCE, Mask, separate_bets
+from .uncertainty import SIGNIFICANCE, Mask, Overlaps
 
 MIN_EACH_HALF = 30
 MIN_BETS_EACH_HALF = 5
@@ -62,7 +62,7 @@ def findings_of(trades: Sequence[ClosedTrade]) -> tuple[list[Finding], Split]:
     earlier = [trade for trade in trades if trade.opened_at < at and trade.closed_at <= at]
     later = [trade for trade in trades if trade.opened_at >= at]
     too_few = any(
-        len(half) < MIN_EACH_HALF or separate_bets(half) < MIN_BETS_EACH_HALF
+        len(half) < MIN_EACH_HALF or Overlaps(half).separate_bets() < MIN_BETS_EACH_HALF
         for half in (earlier, later)
     )
     findings, tried = [], 0

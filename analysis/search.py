@@ -13,7 +13,7 @@ from ..schemas.conditions import FEATURES, Condition
 from .results import by_currency
 from .runs import ClosedTrade
 from .terms import FeatureTerms
-from .uncertainty import Floats, Mask, overlaps_of
+from .uncertainty import Floats, Mask, Overlaps
 
 MIN_COVERED = 10
 MAX_CHOSEN = 6
@@ -41,7 +41,7 @@ class Sample:
         self.has_returns = any(trade.cost for trade in trades)
         returns = np.array([trade.return_pct for trade in trades])
         self.returns = returns if self.has_returns else self.money
-        self.overlaps = overlaps_of(trades)
+        self.overlaps = Overlaps(trades)
 
     def where(self, condition: Condition) -> Mask:
         return np.array([condition.holds(trade.features) for trade in self.trades])

@@ -11,7 +11,7 @@ from math import erfc, expm1, isqrt, log1p, sqrt
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from .runs import ClosedTrade
 
@@ -68,23 +68,46 @@ def _wallace(freedom: float) -> float:
     return (8 * freedom + 1) / (8 * freedom + 3)
 
 
-class Overlaps:
-    """Links each trade to those that were open with it. The trades are in order of entry.
+class _Links(NamedTuple):
+    """Links each trade to the later ones that come before the place in `ends`."""
 
-    With `streaks` it links each to its next few as well, since one market can outlast a trade.
-    """
+    ends: NDArray[np.intp]
 
-    def __init__(self, opened: ArrayLike, closed: ArrayLike, *, streaks: bool = True) -> None:
-        entries = np.asarray(opened, np.int64)
-        count = len(entries)
-        lags = min(count // _TRADES_PER_LAG, isqrt(count) // 3) if streaks else 0
-        ends = np.searchsorted(entries, np.maximum(np.asarray(closed, np.int64), entries + 1))
-        self._ends = np.maximum(ends, np.minimum(np.arange(count) + 1 + lags, count))
+    def sums(self, values: Floats) -> Floats:
+        """Sums, for each trade, its own value and those of the trades linked to it."""
+        totals = np.concatenate(([0.0], np.cumsum(values)))
+        ended = np.cumsum(np.bincount(self.ends, values, len(totals)))[:-1]
+        sums: Floats = totals[self.ends] - ended
+        return sums
+
+    def products(self, values: Floats) -> float:
+        """Sums the products of the values of linked trades, with each pair in both orders."""
+        return float((values * (self.sums(values) - values)).sum())
 
     def bets(self, weights: Floats) -> float:
         """Counts the independent trades that would tell as much, if linked ones moved as one."""
         squares = (weights / np.abs(weights).max()) ** 2
-        return float(squares.sum() ** 2 / (squares * self._linked(squares)).sum())
+        return float(squares.sum() ** 2 / (squares * self.sums(squares)).sum())
+
+
+class Overlaps:
+    """Links each trade to those that were open with it. The trades are in order of entry.
+
+    An error links each to its next few as well, since one market can outlast a trade.
+    """
+
+    def __init__(self, trades: Sequence[ClosedTrade]) -> None:
+        count = len(trades)
+        opened = np.array([trade.opened_at for trade in trades])
+        closed = np.maximum([trade.closed_at for trade in trades], opened + 1)
+        lags = min(count // _TRADES_PER_LAG, isqrt(count) // 3)
+        self._open = _Links(np.searchsorted(opened, closed))
+        after_lags = np.minimum(np.arange(count) + 1 + lags, count)
+        self._near = _Links(np.maximum(self._open.ends, after_lags))
+
+    def separate_bets(self) -> float:
+        """Counts the trades, with those that were open together as one."""
+        return self._open.bets(np.ones(len(self._open.ends)))
 
     def mean(self, values: Floats, among: Mask) -> Estimate:
         mean = values[among].mean()
@@ -95,15 +118,20 @@ class Overlaps:
         mean, other_mean = values[among].mean(), values[others].mean()
         weights = among / among.sum() - others / others.sum()
         errors = values - np.where(among, mean, other_mean)
-        # A few trades that all missed the rare large win look steadier than they are.
+        # A few bets that all missed the rare large win look steadier than they are. So they are
+        # taken to vary, and to move together, at least as much as all the trades do.
+        both = (among | others).astype(float)
+        pairs = self._open.products(both)
+        covariance = self._open.products(errors * both) / pairs if pairs else 0
         least = values[among | others].var() * (weights**2).sum()
+        least += max(covariance * self._open.products(weights), 0)
         return self._estimate(mean - other_mean, weights, errors, least)
 
     def _estimate(
         self, value: float, weights: Floats, errors: Floats, least_variance: float = 0
     ) -> Estimate:
-        parts, bets = weights * errors, self.bets(weights)
-        linked = self._linked(parts)
+        parts, bets = weights * errors, self._near.bets(weights)
+        linked = self._near.sums(parts)
         variance = max((parts * linked).sum(), (parts**2).sum())
         # Equal results leave errors of rounding alone, which measure nothing.
         if bets < MIN_BETS or max(variance, least_variance) <= (1e-12 * value) ** 2:
@@ -111,19 +139,3 @@ class Overlaps:
         variance = max(variance * bets / (bets - 1), least_variance)
         skews = (float((parts * each**2).sum() / variance**1.5) for each in (linked, parts))
         return Estimate(float(value), sqrt(variance), tuple(skews), bets)
-
-    def _linked(self, values: Floats) -> Floats:
-        """Sums, for each trade, its own value and those of the trades linked to it."""
-        totals = np.concatenate(([0.0], np.cumsum(values)))
-        ended = np.cumsum(np.bincount(self._ends, values, len(totals)))[:-1]
-        linked: Floats = totals[self._ends] - ended
-        return linked
-
-
-def overlaps_of(trades: Sequence[ClosedTrade], *, streaks: bool = True) -> Overlaps:
-    return Overlaps([t.opened_at for t in trades], [t.closed_at for t in trades], streaks=streaks)
-
-
-def separate_bets(trades: Sequence[ClosedTrade]) -> float:
-    """Counts trades in order of entry, with those that were open together as one."""
-    return overlaps_of(trades, streaks=False).bets(np.ones(len(trades)))

@@ -4,7 +4,7 @@ The simulated trades go straight to the report's statistics, with no fold.
 
     python benchmarks/findings.py [--seeds N] [--histories trades.csv.gz]
 
-The search was tuned on seeds under 200 and from 10,000 up. These start at 1,000.
+The search was tuned on seeds under 1,100 and from 10,000 up. These start at 2,000.
 """
 
 import argparse
@@ -124,7 +124,7 @@ def real_histories(path: Path):
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--seeds", type=int, default=100, help="for each market; 0 skips them")
-    parser.add_argument("--first-seed", type=int, default=1000)
+    parser.add_argument("--first-seed", type=int, default=2000)
     parser.add_argument("--histories", type=Path, help="a gzipped CSV, as audit.py takes")
     given = parser.parse_args()
     if given.seeds:

@@ -31,16 +31,19 @@ def test_the_p_value_is_a_twentieth_where_the_interval_touches_zero(skew):
 
 def test_the_error_sums_over_exactly_the_pairs_that_were_open_together():
     random = np.random.default_rng(0)
-    opened = np.sort(random.integers(0, 300, 80))
-    closed, values = opened + random.integers(0, 25, 80), np.cumsum(random.normal(size=80))
+    opened = np.sort(random.integers(0, 300, 50))
+    closed, values = opened + random.integers(0, 25, 50), np.cumsum(random.normal(size=50))
     pairs = [
         (a, b)
-        for a, b in product(range(80), repeat=2)
+        for a, b in product(range(50), repeat=2)
         if opened[a] == opened[b] or (opened[a] < closed[b] and opened[b] < closed[a])
     ]
-    errors, bets = values - values.mean(), 80**2 / len(pairs)
-    variance = sum(errors[a] * errors[b] for a, b in pairs) / 80**2 * bets / (bets - 1)
-    mean = Overlaps(opened, closed, streaks=False).mean(values, np.ones(80, bool))
+    errors, bets = values - values.mean(), 50**2 / len(pairs)
+    variance = sum(errors[a] * errors[b] for a, b in pairs) / 50**2 * bets / (bets - 1)
+    trades = [
+        closed_trade(0, start, end - start) for start, end in zip(opened, closed, strict=True)
+    ]
+    mean = Overlaps(trades).mean(values, np.ones(50, bool))
     assert (mean.bets, mean.error**2) == approx((bets, variance))
 
 
