@@ -18,6 +18,7 @@ _MAX_NAMES = 100
 _MAX_LEVELS = 30
 _QUANTILES = 20
 _LONGEST_DAYS, _LONGEST_HOURS = 5, 12
+_DURATIONS_S = (60, 300, 600, 1800, 3600, 6 * 3600, 86_400, 7 * 86_400, 30 * 86_400)
 
 
 class FeatureTerms:
@@ -59,6 +60,8 @@ def _terms(name: str, counts: Counter[Any], least: int) -> Iterator[Term]:
     elif name == "hour":
         yield from (Term(name, op, hour) for op in (">=", "<") for hour in range(1, 24))
         yield from _runs(name, range(24), _LONGEST_HOURS)
+    elif feature.is_duration:
+        yield from (Term(name, op, bound) for op in ("<", ">=") for bound in _DURATIONS_S)
     elif feature.kind == "number":
         yield from _thresholds(name, known)
     else:

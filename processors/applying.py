@@ -67,7 +67,7 @@ class Rules:
         if at is None:
             at = time if time < received else received
         step.begin(fact, position, at)
-        if state.aliases and type(fact) is Tick:
+        if (state.aliases or state.coins) and type(fact) is Tick:
             fact = resolved(state, fact)
 
         # 1. A fact counts once, and one that is turned down changes nothing.

@@ -21,9 +21,12 @@ from ..schemas.instruments import Split
 from ..schemas.market import Heartbeat, Tick
 from ..schemas.policy import PolicyChange
 from ..schemas.social import Claim, Launch
+from ..schemas.trading import Fill
 from .core.state import DeskState
 from .corrections.past import Reread
 from .fold import Fold
+from .ledger.instruments import resolved
+from .ledger.swaps import is_swap
 from .limits.scopes import is_limited
 from .market.records import Series, siblings_of
 
@@ -83,6 +86,8 @@ class Follower(Fold):
         is_on_paper = type(fact) is Agent and fact.strategy is not None
         if is_on_paper or type(fact) in _BEYOND_FOLLOWING or self.reach(fact) is not None:
             raise CannotFollow
+        if type(fact) is Fill and is_swap(fact):  # Its value rests on the ticks of two other pairs.
+            raise CannotFollow
         events = super().apply(fact, position)
         if type(fact) is PolicyChange and not self._is_limited and self._has_limits():
             accounts = (agent.account for agent in self.state.agents.values())
@@ -92,8 +97,8 @@ class Follower(Fold):
         if not self._is_limited and self.state.order.holdings:
             self._step.values_accounts = False
         named = [event.symbol for event in events if type(event) is Decision]
-        if symbol := fact.__dict__.get("symbol"):
-            named.append(self.state.aliases.get(symbol, symbol))
+        if symbol := resolved(self.state, fact).__dict__.get("symbol"):
+            named.append(symbol)
         self._choose(named)
         return events
 

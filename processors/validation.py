@@ -9,6 +9,7 @@ from ..schemas.base import Fact
 from ..schemas.chains import ChainCursor, Coin
 from ..schemas.decisions import Override, Verdict
 from ..schemas.errors import BadInput
+from ..schemas.ids import is_from_chain
 from ..schemas.instruments import Instrument, Split
 from ..schemas.knowledge import Reflection
 from ..schemas.market import Tick
@@ -16,7 +17,7 @@ from ..schemas.policy import PolicyChange, is_for_agents
 from ..schemas.social import Claim, Launch
 from ..schemas.times import SECOND
 from ..schemas.trading import Fill, Funding, OrderFailed, Position, Signal
-from .chains import coins, readers
+from .chains import coins, launches, readers
 from .core import signals
 from .core.policies import check_rule_names, policies_after
 from .core.state import MAX_AGENTS, MAX_MARKETS, MAX_SIGNALS, DeskState
@@ -166,13 +167,6 @@ def _funding(state: DeskState, fact: Funding) -> str | None:
     return None
 
 
-def _launch(state: DeskState, fact: Launch) -> str | None:
-    market = state.markets.get(fact.symbol)
-    if market is not None and market.creator is not None:
-        return f"{market.creator} has launched {fact.symbol} already"
-    return None
-
-
 def _claim(state: DeskState, fact: Claim) -> str | None:
     if fact.identity() in state.claims:
         return "another claim has this id; give it its own"
@@ -195,7 +189,7 @@ _CHECKS: dict[type, Callable[[DeskState, Any], str | None]] = {
     Funding: _funding,
     Instrument: _instrument,
     Split: _split,
-    Launch: _launch,
+    Launch: launches.objection,
     Claim: _claim,
     Coin: coins.objection,
     ChainCursor: readers.cursor_objection,
@@ -221,7 +215,9 @@ def _senseless(state: DeskState, fact: Fact) -> str | None:
     agent, symbol = fact.__dict__.get("agent"), fact.__dict__.get("symbol")
     if len(state.agents) >= MAX_AGENTS and agent and agent not in state.agents:
         return f"a desk may have {MAX_AGENTS:,} agents; use another desk"
-    if len(state.markets) >= MAX_MARKETS and symbol and symbol not in state.markets:
+    is_full = len(state.markets) >= MAX_MARKETS and symbol and symbol not in state.markets
+    # A chain's facts have room of their own, which no agent's symbols can use up.
+    if is_full and not (is_from_chain(fact) and len(state.markets) < 2 * MAX_MARKETS):
         return f"a desk may have {MAX_MARKETS:,} symbols; use another desk"
     if isinstance(fact, Fill | Position | Funding | Income) and (why := unconfirmed(state, fact)):
         return why

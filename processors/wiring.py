@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from ..schemas.accounts import Income, Transfer
 from ..schemas.agents import Agent, Turn
-from ..schemas.chains import ChainCursor, Coin
+from ..schemas.chains import ChainCursor, Coin, OutsideBuy
 from ..schemas.decisions import Decision, Override, Review, Verdict
 from ..schemas.halts import Halt, Resume
 from ..schemas.instruments import Instrument, Split
@@ -13,7 +13,7 @@ from ..schemas.market import Tick
 from ..schemas.policy import PolicyChange
 from ..schemas.social import Claim, Launch
 from ..schemas.trading import Fill, Funding, OrderFailed, PaperFill, PaperSignal, Position, Signal
-from .agents import agent_states, habits, instincts, memory, streaks, watches
+from .agents import agent_states, confirmed_books, habits, instincts, memory, streaks, watches
 from .audit import refusals, scoring, standings
 from .chains import coins, readers
 from .core import policies
@@ -40,12 +40,14 @@ from .ledger import (
     plans,
     positions,
     splits,
+    swaps,
+    unbought,
 )
 from .limits import breaches, halts, losses, reports, reservations, trips
 from .market import prices, ticks
 from .market.records import Market, Series
 from .paper import roster, shadows, trading
-from .social import calls, claims, dumps, evidence, reputation
+from .social import calls, claims, dumps, evidence, reputation, waiting
 
 
 def on_tick(step: FoldStep, tick: Tick, series: Series) -> None:
@@ -93,36 +95,39 @@ def _on_mark(step: FoldStep, market: Market, path: ticks.PricePath) -> None:
 def _on_fill(step: FoldStep, fill: Fill) -> None:
     if fill.tx and confirmations.is_counted(step.state, fill):
         confirmations.on_counted(step, fill)
-    else:
-        currencies.on_fill(step, fill)
-        posting = booking.posting_of(step.state, fill, step.cause)
+        return
+    confirmations.warn_of_double(step, fill)
+    for leg in swaps.legs_of(step, fill):
+        currencies.on_fill(step, leg)
+        posting = booking.posting_of(step.state, leg, step.cause)
         if posting.entering and posting.signal is None:
-            posting.signal = deciding.judge_fill(step, fill, posting.entered)
+            posting.signal = deciding.judge_fill(step, leg, posting.entered)
         booking.book(step, posting)
 
 
 def _reported(*booking: Callable[..., None]) -> list[Callable[..., None]]:
-    return [reports.before_booking, *booking, reports.after_booking]
+    return [confirmed_books.before_booking, reports.before_booking, *booking, reports.after_booking]
 
 
 REACTIONS: Reactions = {
     # Facts, but for ticks, which the fold gives straight to `on_tick`.
     Agent: [roster.on_agent, readers.on_agent, account.on_agent],
-    Coin: [coins.on_coin],
-    ChainCursor: [readers.on_cursor],
+    Coin: [coins.on_coin, calls.on_coin],
+    ChainCursor: [readers.on_cursor, waiting.on_cursor],
+    OutsideBuy: [dumps.on_outside_buy],
     PolicyChange: [policies.on_policy],
     Halt: [halts.on_halt],
     Resume: [losses.on_resume],
     Signal: [memory.on_signal, chains.on_signal, deciding.on_signal],
     Verdict: [reviews.on_verdict, memory.on_verdict, learning.on_verdict, spend.on_verdict],
     Override: [conclusions.on_override],
-    Fill: [account.before_booking, _on_fill, account.after_booking],
+    Fill: [confirmed_books.before_booking, account.before_booking, _on_fill, account.after_booking],
     Instrument: [instruments.on_instrument, currencies.on_instrument, account.on_terms],
     Split: [account.on_terms, splits.on_split, account.on_terms],
     Position: _reported(account.before_booking, positions.on_position),
     Funding: _reported(account.before_booking, payments.on_funding, account.after_booking),
     Income: _reported(account.before_booking, payments.on_income, account.after_booking),
-    Transfer: [account.on_transfer],
+    Transfer: [confirmed_books.before_booking, unbought.on_transfer, account.on_transfer],
     OrderFailed: [memory.on_order_failed, trading.on_order_failed, reservations.on_order_failed],
     Launch: [dumps.on_launch, chains.on_launch],
     Claim: [claims.on_claim, calls.on_claim],
@@ -131,7 +136,7 @@ REACTIONS: Reactions = {
     Reflection: [reflections.on_reflection],
     # Derived events.
     PaperSignal: [memory.on_signal],
-    PaperFill: [booking.on_paper_fill],
+    PaperFill: [confirmed_books.before_booking, booking.on_paper_fill],
     Review: [reservations.on_review],
     Decision: [
         refusals.on_decision,
@@ -159,6 +164,7 @@ REACTIONS: Reactions = {
     ],
     Confirmed: [evidence.on_confirmed, claims.on_confirmed, calls.on_confirmed, dumps.on_confirmed],
     Restated: [
+        coins.on_restated,
         account.on_restated,
         agent_states.on_restated,
         evidence.on_restated,

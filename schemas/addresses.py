@@ -15,7 +15,9 @@ _SOLANA = rf"{_BASE58}{{32,44}}"
 _EVM = r"0[xX][0-9a-fA-F]{40}"
 _ADDRESS = re.compile(rf"{_EVM}|{_SOLANA}")
 _COIN = re.compile(rf"{_EVM}(?:@(?i:{CHAIN_NAME}))?|{_SOLANA}", re.ASCII)
-_TX = re.compile(rf"0[xX][0-9a-fA-F]{{64}}|{_BASE58}{{86,88}}")
+CHAIN_TX = rf"0[xX][0-9a-fA-F]{{64}}|{_BASE58}{{86,88}}"
+_TX = re.compile(CHAIN_TX)
+_ON_CHAIN = re.compile(rf"({_EVM})@{CHAIN_NAME}")
 COINS_IN_TEXT = re.compile(rf"\b(?:{_COIN.pattern})\b", re.ASCII)
 
 # These decide what a stored fact means, so they are part of the log format.
@@ -71,3 +73,13 @@ def chain_of(asset: str) -> str | None:
 def is_chain_tx(tx: str | None) -> bool:
     """Tells an EVM hash or a Solana signature from an exchange's id of a trade."""
     return tx is not None and _TX.fullmatch(tx) is not None
+
+
+def without_chains(symbol: str) -> str:
+    """Spells a symbol as one who has a single EVM chain in mind may write it."""
+    return _ON_CHAIN.sub(r"\1", symbol) if "@" in symbol else symbol
+
+
+def name_key(name: str) -> str:
+    """Gives a coin's alias as the desk keeps it. A ticker ignores case, and an address does not."""
+    return normal_coin(name) if is_coin(name) else name.removeprefix("$").upper()

@@ -10,7 +10,7 @@ from math import inf
 from typing import Any, NamedTuple
 
 from .conditions import FEATURES
-from .times import DAY, HOUR, MINUTE
+from .times import DAY, HOUR, MINUTE, SECOND
 
 
 class Bucket(NamedTuple):
@@ -36,6 +36,14 @@ _HOLDING_TIMES = (
     Bucket(7 * DAY, "7 to 30 days"),
     Bucket(30 * DAY, "30 days or more"),
 )
+_AGES = (
+    Bucket(-inf, "under 10 min"),
+    Bucket(10 * MINUTE, "10 to 60 min"),
+    Bucket(HOUR, "1 to 24 h"),
+    Bucket(DAY, "1 to 7 days"),
+    Bucket(7 * DAY, "7 to 30 days"),
+    Bucket(30 * DAY, "30 days or more"),
+)
 
 
 def buckets_of(feature: str, value: Any) -> list[Bucket]:
@@ -56,6 +64,8 @@ def _bucket(feature: str, value: Any) -> Bucket:
     if isinstance(value, str):
         words = FEATURES[feature].words
         return Bucket(words.index(value) if value in words else 0, value)
+    if FEATURES[feature].is_duration:
+        return next(each for each in reversed(_AGES) if each.order <= value * SECOND)
     if feature == "hour":
         return Bucket(value, f"{value:02}")
     if feature == "streak":

@@ -12,6 +12,7 @@ from difflib import get_close_matches
 from math import inf, isfinite, nan
 from typing import Any, NamedTuple, NoReturn
 
+from .addresses import without_chains
 from .errors import BadInput
 from .features import WEEKDAYS, EntryFeatures, Feature
 from .symbols import normal_symbol
@@ -39,6 +40,9 @@ _BRACKETS = {"(": ")", "[": "]"}
 _DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _SYNONYMS = {"buy": "long", "sell": "short", **dict(zip(_DAYS, WEEKDAYS, strict=True))}
 _RANGES = {"hour": (0, 24), "confidence": (0, 100)}
+_UNITS = {"d": 86_400, "h": 3600, "m": 60, "s": 1}
+_UNIT = r"(d)(?:ays?)?|(h)(?:ours?|rs?)?|(m)(?:in(?:ute)?s?)?|(s)(?:ec(?:ond)?s?)?"
+_DURATION = re.compile(rf"(\d{{1,12}}(?:\.\d{{1,6}})?) ?(?:{_UNIT})", re.ASCII)
 _HINDSIGHT = re.compile(
     r"(exit|hold|duration|pnl|profit|return|fee|funding|cost|closed|best_|worst_)\w*"
 )
@@ -47,7 +51,7 @@ _TOKEN = re.compile(
     r"""|(?P<word>[^\s"'“=!<>≠≤≥&|,()\[\]][^\s=!<>≠≤≥&|,()\[\]]*)"""
     r"|(?P<sign>[=!<>]+|&&?|\|\|?|\S)"
 )
-_BARE = re.compile(r"[\w./:+-]+", re.ASCII)
+_BARE = re.compile(r"[\w./:@+-]+", re.ASCII)
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f]")
 
 
@@ -68,12 +72,14 @@ class Term(NamedTuple):
         named = self.value if isinstance(self.value, tuple) else (self.value,)
         is_set = FEATURES[self.feature].kind == "set"
         is_named = any(member in named for member in known) if is_set else known in named
+        is_named = is_named or (self.feature == "symbol" and without_chains(known) in named)
         return is_named == (self.op in ("=", "in"))
 
     def __str__(self) -> str:
+        spelled = _with_unit if FEATURES[self.feature].is_duration else _spelled
         if isinstance(self.value, tuple):
-            return f"{self.feature} {self.op} ({', '.join(map(_spelled, self.value))})"
-        return f"{self.feature} {self.op} {_spelled(self.value)}"
+            return f"{self.feature} {self.op} ({', '.join(map(spelled, self.value))})"
+        return f"{self.feature} {self.op} {spelled(self.value)}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,6 +108,12 @@ def _spelled(value: Value) -> str:
     if _BARE.fullmatch(value) and value.lower() not in (*_AND, *_OR, "not", "in"):
         return value
     return '"' + value.replace('"', '""') + '"'
+
+
+def _with_unit(value: Value) -> str:
+    seconds = float(value)
+    unit = next((unit for unit, size in _UNITS.items() if seconds and not seconds % size), "s")
+    return f"{seconds / _UNITS[unit]:f}".rstrip("0").rstrip(".") + unit
 
 
 class _Token(NamedTuple):
@@ -205,6 +217,8 @@ class _Parser:
         if not (token.is_value and token.unquoted):
             self._fail(f"give a value for {name}; several go in a list, as in `{name} in (a, b)`")
         text = self._left.pop().unquoted
+        if feature.is_duration:
+            return self._duration(name, token)
         if feature.kind == "number":
             return self._number(name, token)
         if feature.words:
@@ -220,6 +234,15 @@ class _Parser:
     def _is_more_of_a_name(self) -> bool:
         """A name needs no quotes for its spaces, but must not swallow a term that lacks `and`."""
         return self._next.is_value and self._next.key not in (*FEATURES, "not", "in", "is")
+
+    def _duration(self, name: str, token: _Token) -> float:
+        text = token.unquoted.lower()
+        if re.fullmatch(_UNIT, self._next.key):
+            text += self._left.pop().key
+        found = _DURATION.fullmatch(text)
+        if found is None:
+            self._fail(f"{name} takes a time with its unit, such as 90s, 10m, 2h or 7d", token)
+        return round(float(found[1]) * _UNITS[found[found.lastindex or 0]], 6)
 
     def _number(self, name: str, token: _Token) -> float:
         low, high = _RANGES.get(name, (-inf, inf))

@@ -11,11 +11,15 @@ _LEVELS = ("low", "normal", "high")
 
 @dataclass(frozen=True)
 class Feature:
-    """Its value is a word, a number or a set of words. `words` lists all, where they are fixed."""
+    """Its value is a word, a number or a set of words. `words` lists all, where they are fixed.
+
+    A duration is a number of seconds, which people write with a unit.
+    """
 
     kind: Literal["word", "number", "set"]
     meaning: str
     words: tuple[str, ...] = ()
+    is_duration: bool = False
 
 
 _Word = str | None
@@ -37,3 +41,4 @@ class EntryFeatures(Record):
     trend: Annotated[_Word, Feature("word", "the price's trend", ("down", "flat", "up"))] = None
     volatility: Annotated[_Word, Feature("word", "recent against usual volatility", _LEVELS)] = None
     volume: Annotated[_Word, Feature("word", "the last bar's against usual volume", _LEVELS)] = None
+    token_age: Annotated[float | None, Feature("number", "the coin's age", is_duration=True)] = None

@@ -15,7 +15,7 @@ _UNKNOWN = "unknown"
 
 def print_leaderboard(state: dict[str, Any]) -> None:
     """Ranks by realized P&L. An agent that trades several currencies has a row for each."""
-    agents = state["agents"]
+    agents = {name: each | each.get("confirmed", {}) for name, each in state["agents"].items()}
     ranked = places(
         {
             name: {currency: Decimal(amount) for currency, amount in agent["realized_pnl"].items()}
@@ -41,6 +41,10 @@ def print_leaderboard(state: dict[str, Any]) -> None:
     )
     if len({place.currency for place in ranked} - {None}) > 1:
         say("Each currency is ranked by itself. Trades and wins are those of all currencies.")
+    if any("confirmed" in agent for agent in agents.values()):
+        say(
+            "Only confirmed trades are ranked. Accounts and positions count self-reported ones too."
+        )
 
 
 def print_accounts(state: dict[str, Any]) -> None:

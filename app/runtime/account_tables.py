@@ -11,7 +11,7 @@ from .cancellation import raise_if_cancelled
 if TYPE_CHECKING:
     from ...sinks.clickhouse.store import ClickHouse
 
-NAMES_THEM = re.compile("accounts|open_positions")
+NAMES_THEM = re.compile("accounts|open_positions|leaderboard")
 
 
 def refresh(audit: "ClickHouse", desks: DeskRepository) -> None:

@@ -6,6 +6,7 @@ from typing import Literal
 from ...schemas.agents import Memory, Turn
 from ...schemas.decisions import Decision, Verdict
 from ...schemas.trading import OrderFailed, PaperFill, PaperSignal, Signal
+from ..chains.launches import launch_of
 from ..core import signals
 from ..core.policies import policy_of
 from ..core.step import Booked, Closed, FoldStep
@@ -78,7 +79,8 @@ def on_booked(step: FoldStep, booked: Booked) -> None:
     fill, agent = booked.fill, booked.agent
     action = f"{TRADED[fill.side]} {number(fill.quantity)} {fill.symbol} at {number(fill.price)}"
     _tape(step, agent, action, is_attempt=False)
-    if fill.side == "buy" and step.market(fill.symbol).creator == agent.name:
+    launch = launch_of(step.state, fill.symbol)
+    if fill.side == "buy" and launch is not None and launch.agent == agent.name:
         _write(step, agent, "dev_buy", f"{action}, a dev buy of its own launch")
     elif type(fill) is PaperFill:
         signal = signals.find(step.state, fill.signal)

@@ -150,6 +150,7 @@ class AgentRecord:
     lots: dict[str, Decimal] = field(default_factory=dict)  # as inferred from its fills
     pairs: dict[str, list[str]] = field(default_factory=dict)  # by coin: the spot pairs it has held
     coins: dict[str, dict[str, None]] = field(default_factory=dict)  # to the pairs it has traded
+    unbought: dict[str, Decimal] = field(default_factory=dict)  # by coin; MAX_UNBOUGHT
     transactions: OrderedDict[str, Transaction] = field(default_factory=OrderedDict)
     account: AccountRecord = field(default_factory=AccountRecord)
     day: int = 0

@@ -1,13 +1,14 @@
 """A coin is its address. Its ticker is an alias, which other coins may share."""
 
 import re
+from functools import lru_cache
 
-from ...schemas.addresses import COINS_IN_TEXT, is_coin, is_evm, normal_coin
+from ...schemas.addresses import COINS_IN_TEXT, is_coin, is_evm, name_key
 from ...schemas.chains import Coin
-from ...schemas.symbols import is_major
+from ...schemas.symbols import base_of, is_major
 from ..agents.records import AgentRecord
 from ..core.state import DeskState
-from ..core.step import Booked, FoldStep
+from ..core.step import Booked, FoldStep, Restated
 from .records import MAX_COINS, CoinRecord
 
 _SHOWN_CHARS = 12
@@ -34,14 +35,23 @@ def on_coin(step: FoldStep, fact: Coin) -> None:
 
 
 def on_booked(_: FoldStep, booked: Booked) -> None:
-    asset = booked.fill.symbol.partition("/")[0]
-    if is_coin(asset):
-        booked.agent.coins.setdefault(asset, {})[booked.fill.symbol] = None
+    _note_pair(booked.agent, booked.fill.symbol)
 
 
-def name_key(name: str) -> str:
-    """Gives a name as `coin_names` has it. A ticker ignores case, and an address does not."""
-    return normal_coin(name) if is_coin(name) else name.removeprefix("$").upper()
+def on_restated(_: FoldStep, restated: Restated) -> None:
+    _note_pair(restated.agent, restated.symbol)
+
+
+def _note_pair(agent: AgentRecord, symbol: str) -> None:
+    if is_coin(asset := base_of(symbol)):
+        agent.coins.setdefault(asset, {})[symbol] = None
+
+
+@lru_cache(maxsize=4096)
+def home_of(symbol: str) -> str:
+    """Names the market that keeps what all of a coin's pairs share. Other symbols share nothing."""
+    base = base_of(symbol)
+    return base if is_coin(base) else symbol
 
 
 def names_of(asset: str, ticker: str | None) -> list[str]:

@@ -1,6 +1,6 @@
 """The desk keeps its agents' wallets, and how far each chain has been read."""
 
-from ...schemas.addresses import SOLANA, is_evm
+from ...schemas.addresses import SOLANA, is_coin, is_evm
 from ...schemas.agents import Agent
 from ...schemas.chains import ChainCursor
 from ..agents.records import AgentRecord
@@ -48,10 +48,16 @@ def on_cursor(step: FoldStep, fact: ChainCursor) -> None:
         reader.wallets = {w: at for w, at in reader.wallets.items() if w in step.state.wallets}
 
 
-def read_to(state: DeskState, agent: AgentRecord) -> int | None:
-    """Gives the time up to which all its wallets have been read, or None if it has no wallet."""
-    times = []
-    for on_evm in set(map(is_evm, agent.wallets)):
-        readers = (each for chain, each in state.readers.items() if (chain != SOLANA) == on_evm)
+def read_to(state: DeskState, agent: AgentRecord, name: str) -> int | None:
+    """Gives the time up to which its wallets are read, or None if none could hold this asset.
+
+    A ticker may be a coin's on any chain, and an EVM wallet is on each EVM chain that is read.
+    """
+    times, kinds, named = [], set(map(is_evm, agent.wallets)), ""
+    if is_coin(name):
+        kinds, named = kinds & {is_evm(name)}, name.partition("@")[2]
+    for on_evm in kinds:
+        chains = [chain for chain in state.readers if (chain != SOLANA) == on_evm]
+        readers = (state.readers[chain] for chain in chains if named in ("", chain))
         times.append(min((reader.read_to for reader in readers), default=-1))
     return min(times, default=None)

@@ -21,3 +21,11 @@ class ReaderRecord:
     read_to: int = 0
     cursor: str | None = None
     wallets: dict[str, str] = field(default_factory=dict)  # MAX_WALLETS
+
+
+@dataclass(slots=True)
+class LaunchRecord:
+    agent: str
+    at: int
+    rank: int  # how sure its source is
+    punished: bool = False

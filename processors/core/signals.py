@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from ...schemas.addresses import name_key
 from ...schemas.trading import Fill, PaperFill
 from ..decisions.records import SignalRecord
 from ..ledger.records import Origin
@@ -27,13 +28,18 @@ def find(state: DeskState, signal_id: str | None) -> SignalRecord | None:
 def for_fill(state: DeskState, fill: Fill | PaperFill, fill_id: str) -> SignalRecord | None:
     """Finds the signal that a fill carries out: the one that it names, or its advisory one."""
     for signal in (find(state, fill.signal), find(state, fill_id)):
-        if signal and (signal.agent, signal.symbol, signal.side) == (
-            fill.agent,
-            fill.symbol,
-            fill.side,
-        ):
+        is_its_order = signal and (signal.agent, signal.side) == (fill.agent, fill.side)
+        if signal and is_its_order and asks_for(state, signal.symbol, fill.symbol):
             return signal
     return None
+
+
+def asks_for(state: DeskState, asked: str, filled: str) -> bool:
+    """A signal keeps a coin's ticker if the desk could not yet tell which coin that was."""
+    if asked == filled:
+        return True
+    (name, _, quote), (coin, _, paid_in) = asked.partition("/"), filled.partition("/")
+    return quote == paid_in and coin in state.coin_names.get(name_key(name), ())
 
 
 def origin_of(signal: SignalRecord | None) -> Origin:

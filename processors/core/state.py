@@ -43,6 +43,7 @@ class DeskState:
     timers: dict[str, tuple[int, int]] = field(default_factory=dict)  # due, and as queued
     timer_queue: list[tuple[int, str]] = field(default_factory=list)  # a heap
     agents: dict[str, AgentRecord] = field(default_factory=dict)
+    confirmed_books: dict[str, AgentRecord] = field(default_factory=dict)  # by agent
     on_every_symbol: dict[str, None] = field(default_factory=dict)  # paper agents on every symbol
     markets: dict[str, Market] = field(default_factory=dict)
     contracts: dict[str, Contract] = field(default_factory=dict)  # MAX_MARKETS

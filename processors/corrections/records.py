@@ -27,6 +27,7 @@ class Order:
     claims: dict[str, tuple[int, int]] = field(default_factory=dict)  # by agent and asset
     terms: dict[str, str] = field(default_factory=dict)  # of each symbol's last instrument
     aliases: dict[str, str] = field(default_factory=dict)  # to their instruments' symbols
+    tickers: dict[str, str] = field(default_factory=dict)  # by coin
     # The places and terms of each transaction's self-reported fills, until a feed confirms them.
     txs: dict[str, tuple[tuple[int, str], ...]] = field(default_factory=dict)
 

@@ -9,6 +9,7 @@ from itertools import chain
 from typing import Any
 
 from ...schemas.base import Derived, Fact
+from ...schemas.chains import ChainCursor
 from ...schemas.codec import Undecodable
 from ...schemas.corrections import Void
 from ...schemas.market import Heartbeat
@@ -87,7 +88,7 @@ class Restater:
     def _releases(self, fact: Fact) -> bool:
         if self.rules.novelty(fact) != "new":
             return False
-        return type(fact) is Heartbeat or debt.is_affordable(self._state, fact)
+        return type(fact) in (Heartbeat, ChainCursor) or debt.is_affordable(self._state, fact)
 
     def _noted(self, events: list[Derived]) -> list[Derived]:
         if self.timeline:

@@ -3,9 +3,11 @@
 from decimal import Decimal
 from functools import lru_cache
 
+from ...schemas.addresses import is_coin
 from ...schemas.amounts import ZERO, exact
 from ...schemas.decisions import GateResult
 from ...schemas.limits import FUTURE_S
+from ...schemas.symbols import base_of
 from ...schemas.times import SECOND
 from ...schemas.trading import Fill, PaperSignal, Signal
 from ..core import signals
@@ -135,6 +137,8 @@ def _parts(step: FoldStep, signal: SignalRecord) -> tuple[Decimal | None, Decima
     """
     state, size, symbol = step.state, signal.size, signal.symbol
     agent, cannot_flip = step.agent(signal.agent), exits_hedge(signal.side, signal.position_side)
+    if signal.side == "sell" and not signal.position_side and is_coin(base_of(symbol)):
+        cannot_flip = cannot_flip or ":" not in symbol  # A wallet can only sell what it has.
     held = reducible(state, agent, symbol, signal.side, signal.position_side, paper=signal.paper)
     is_called_exit = signal.intent in ("exit", "stop")
     if is_called_exit and is_braked(state, agent):

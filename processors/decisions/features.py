@@ -6,6 +6,7 @@ from ...schemas.features import WEEKDAYS, EntryFeatures
 from ...schemas.limits import FUTURE_S
 from ...schemas.times import DAY, HOUR, SECOND
 from ..agents.streaks import streak_before
+from ..chains.launches import created_at
 from ..core.step import FoldStep
 from ..ledger.records import StatedPlan
 from ..market import indicators
@@ -20,6 +21,7 @@ def features_of(
     step: FoldStep, signal: SignalRecord, tags: list[str], plan: StatedPlan | None
 ) -> EntryFeatures:
     trend, volatility, volume = _market_in_words(step, signal.symbol)
+    created = created_at(step.state, signal.symbol, signal.agent)
     return EntryFeatures(
         agent=signal.agent,
         symbol=signal.symbol,
@@ -34,6 +36,7 @@ def features_of(
         trend=trend,
         volatility=volatility,
         volume=volume,
+        token_age=None if created is None else max(step.at - created, 0) / SECOND,
     )
 
 

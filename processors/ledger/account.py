@@ -8,6 +8,7 @@ which its equity can reach neither its peak nor its `floor`, and is valued when 
 from decimal import Decimal, localcontext
 
 from ...schemas.accounts import Income, Transfer
+from ...schemas.addresses import is_coin
 from ...schemas.agents import Agent
 from ...schemas.amounts import EXACT, ZERO, exact
 from ...schemas.instruments import Instrument, Split
@@ -161,9 +162,10 @@ def on_agent(step: FoldStep, fact: Agent) -> None:
 def on_transfer(step: FoldStep, fact: Transfer) -> None:
     agent, asset = step.agent(fact.agent), normal_asset(fact.asset)
     account = agent.account
-    account.first_paid = account.first_paid or asset
-    credit(account.transfers, asset, fact.amount)
-    credit(account.unvalued, asset, fact.amount)
+    if not is_coin(asset):
+        account.first_paid = account.first_paid or asset
+        credit(account.transfers, asset, fact.amount)
+        credit(account.unvalued, asset, fact.amount)
     revalue(step, agent)
 
 
@@ -195,19 +197,23 @@ def _note_first_trade(
     account = agent.account
     if account.first_traded is None:
         currency = normal_asset(stated or "") or contract_of(state, symbol, agent.name).currency
-        if currency != UNKNOWN_QUOTE:
+        if currency != UNKNOWN_QUOTE and not is_coin(currency):
             if not account.currency and currency_of(agent) not in (None, UNKNOWN_QUOTE, currency):
                 _start_over(state, agent)
             account.first_traded = currency
 
 
 def on_booked(step: FoldStep, booked: Booked) -> None:
+    _note_first_trade(step.state, booked.agent, booked.fill.symbol)
+    note_fill(step, booked)
+    revalue(step, booked.agent)
+
+
+def note_fill(step: FoldStep, booked: Booked) -> None:
     fill = booked.fill
-    _note_first_trade(step.state, booked.agent, fill.symbol)
     for trade in booked.agent.trades_in(fill.symbol):
         if fill.price and (trade.last_fill is None or trade.last_fill[0] <= step.at):
             trade.last_fill = step.at, fill.price
-    revalue(step, booked.agent)
 
 
 def on_restated(step: FoldStep, restated: Restated) -> None:

@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from decimal import Decimal
 
+from ...schemas.addresses import is_coin
 from ...schemas.amounts import ZERO, rounded
 from ...schemas.fields import PositionSide
+from ...schemas.ids import is_from_chain
 from ...schemas.limits import TAGS
 from ...schemas.rejections import Notice
 from ...schemas.trading import Fill, PaperFill
@@ -14,7 +16,7 @@ from ..core.state import DeskState
 from ..core.step import Booked, FoldStep
 from ..core.wording import number
 from ..decisions.records import SignalRecord
-from . import accounting, confirmations, dust, holdings, plans, rates, tickets
+from . import accounting, confirmations, dust, holdings, plans, rates, tickets, unbought
 from .fees import NetFill, net_of_fees
 from .holdings import credit
 from .instruments import contract_of
@@ -32,6 +34,7 @@ class Posting:
     net: NetFill
     reducing: list[tuple[TradeRecord, Decimal]]
     entering: Decimal
+    unbought: Decimal = ZERO  # the part that belongs to no trade
 
     @property
     def entered(self) -> Decimal:
@@ -45,7 +48,9 @@ def terms_of(
     """Finds a fill's signal, its side in hedge mode, and its contract: an open trade's stays."""
     signal, agent = signals.for_fill(state, fill, fill_id), state.agents.get(fill.agent)
     position_side = fill.position_side if type(fill) is Fill else None
-    if position_side is None and signal is not None:
+    # A chain knows no hedge mode, and its fill must not be turned down on a signal's word.
+    is_on_chain = type(fill) is Fill and is_from_chain(fill)
+    if position_side is None and signal is not None and not is_on_chain:
         position_side = signal.position_side
     key = key_of(fill.symbol, position_side, _ticket(fill))
     if agent and (trade := agent.trades.get(key)):
@@ -65,15 +70,25 @@ def posting_of(state: DeskState, fill: Fill | PaperFill, fill_id: str) -> Postin
     signal, position_side, contract = terms_of(state, fill, fill_id)
     agent, real = state.agents.get(fill.agent), fill if type(fill) is Fill else None
     net = net_of_fees(state, fill, contract)
-    if agent is None or not (agent.trades or agent.dust):
-        return Posting(fill, signal, position_side, contract, net, [], net.quantity)
-    held = holdings.reducible(
-        state, agent, fill.symbol, fill.side, position_side, paper=not real, ticket=_ticket(fill)
-    )
-    if not fill.price:  # dust may be of earlier terms, under which it has no value at 0
-        held = [each for each in held if not each.contract.inverse]
-    parts = holdings.split(state, agent, held, net.quantity, closes=bool(real and real.closes))
-    return Posting(fill, signal, position_side, contract, net, *parts)
+    posting = Posting(fill, signal, position_side, contract, net, [], net.quantity)
+    if agent and (agent.trades or agent.dust):
+        place = fill.symbol, fill.side, position_side
+        held = holdings.reducible(state, agent, *place, paper=not real, ticket=_ticket(fill))
+        if not fill.price:  # dust may be of earlier terms, under which it has no value at 0
+            held = [each for each in held if not each.contract.inverse]
+        posting.reducing, posting.entering = holdings.split(
+            state, agent, held, net.quantity, closes=bool(real and real.closes)
+        )
+    if real and posting.entering and position_side is None and _opens_nothing(real, contract):
+        posting.unbought, posting.entering = posting.entering, ZERO
+    return posting
+
+
+def _opens_nothing(fill: Fill, contract: Contract) -> bool:
+    """A wallet cannot sell short, and a coin that it gets for nothing is no purchase."""
+    if not contract.spot or (fill.side == "buy" and fill.price):
+        return False
+    return is_coin(contract.base) or (fill.side == "sell" and is_from_chain(fill))
 
 
 def on_paper_fill(step: FoldStep, fill: PaperFill) -> None:
@@ -82,19 +97,15 @@ def on_paper_fill(step: FoldStep, fill: PaperFill) -> None:
 
 def book(step: FoldStep, posting: Posting) -> None:
     fill, net, entering = posting.fill, posting.net, posting.entering
-    agent, fill_id = step.agent(fill.agent), fill.id or step.cause
-    before = {fill.symbol: agent.holding(fill.symbol)}
-    held, whole = before[fill.symbol], entering
-    for trade, quantity in posting.reducing:
-        whole += quantity
-        if trade.symbol != fill.symbol and not trade.dust:
-            before[trade.symbol] = trade.signed_quantity
-            held += trade.signed_quantity
+    agent, fill_id, coin = step.agent(fill.agent), fill.id or step.cause, posting.contract.base
+    before, was_unbought = _holdings_before(agent, posting), agent.unbought.get(coin, ZERO)
+    held = unbought.held(agent, coin) if is_coin(coin) else sum(before.values(), ZERO)
+    whole = sum((quantity for _, quantity in posting.reducing), entering + posting.unbought)
 
     currency = (posting.reducing[0][0] if posting.reducing else posting).contract.currency
     realized, fee_left, traded = ZERO, net.fee, []
     for trade, quantity in posting.reducing:
-        last = not entering and trade is posting.reducing[-1][0]
+        last = not (entering or posting.unbought) and trade is posting.reducing[-1][0]
         fee = fee_left if last else rounded(net.fee * quantity / whole)
         fee_left -= fee
         gain = _reduce(step, agent, posting, trade, quantity, fee)
@@ -114,6 +125,8 @@ def book(step: FoldStep, posting: Posting) -> None:
         accounting.add(trade, entering, fill.price, fee_left)
         _note(step, agent, posting, trade, entering / whole)
         traded.append(trade)
+    if posting.unbought:
+        unbought.book(step, fill, posting.contract, posting.unbought, fee_left)
     if net.unpriced:
         credit(agent.unpriced_fees, *net.unpriced)
     if posting.signal is not None:
@@ -125,11 +138,19 @@ def book(step: FoldStep, posting: Posting) -> None:
         rates.note_price(step, fill)
         if fill.self_reported:
             booked.moved = {symbol: agent.holding(symbol) - was for symbol, was in before.items()}
+            booked.moved[fill.symbol] += agent.unbought.get(coin, ZERO) - was_unbought
         if fill.tx:
             confirmations.remember(fill, booked)
     step.dispatch(booked)
     for trade in ended:
         holdings.report(step, agent, trade)
+
+
+def _holdings_before(agent: AgentRecord, posting: Posting) -> dict[str, Decimal]:
+    """Gives the holding in the fill's own pair, and in each other pair that it takes from."""
+    symbol = posting.fill.symbol
+    others = (trade for trade, _ in posting.reducing if trade.symbol != symbol and not trade.dust)
+    return {symbol: agent.holding(symbol)} | {each.symbol: each.signed_quantity for each in others}
 
 
 def _reduce(
@@ -145,6 +166,7 @@ def _reduce(
         realized = accounting.reduce(trade, quantity, price, fee)
     elif rate := rates.rate(step.state, agent.name, paid_in, kept_in):
         realized = accounting.reduce(trade, quantity, price * rate, rounded(fee * rate))
+        trade.unconfirmed_fills += rate != rates.confirmed_rate(step.state, paid_in, kept_in)
     else:
         realized = _reduce_unpriced(step, agent, posting, trade, quantity, fee)
     holdings.realize(step, agent, trade, realized)

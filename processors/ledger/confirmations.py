@@ -2,6 +2,8 @@
 
 from decimal import Decimal
 
+from ...schemas.addresses import is_chain_tx
+from ...schemas.ids import is_from_chain
 from ...schemas.rejections import Notice
 from ...schemas.symbols import normal_asset
 from ...schemas.trading import Fill
@@ -13,14 +15,16 @@ from .instruments import contract_of
 from .records import MAX_LISTED_FILLS, MAX_TRANSACTIONS, Report, Transaction
 
 
-def normal_tx(fill: Fill) -> str:
+def tx_key(fill: Fill, symbol: str) -> str:
+    """An exchange numbers each symbol's trades apart. A chain's hash needs nothing beside it."""
     tx = fill.tx or ""
     # Hexadecimal hashes come in either case, and Solana's signatures tell cases apart.
-    return tx.lower() if tx[:2] in ("0x", "0X") else tx
+    tx = tx.lower() if tx[:2] in ("0x", "0X") else tx
+    return tx if is_chain_tx(tx) else f"{fill.side} {symbol} {tx}"
 
 
 def _key(fill: Fill) -> str:
-    return f"{fill.side} {fill.symbol} {normal_tx(fill)}"
+    return tx_key(fill, fill.symbol)
 
 
 def _transaction(state: DeskState, fill: Fill) -> Transaction | None:
@@ -28,8 +32,9 @@ def _transaction(state: DeskState, fill: Fill) -> Transaction | None:
     return agent.transactions.get(_key(fill)) if agent else None
 
 
-def _figures(fill: Fill) -> tuple[Decimal, Decimal, Decimal, str]:
-    return fill.quantity, fill.price, fill.fee, normal_asset(fill.fee_asset or "")
+def _figures(fill: Fill) -> tuple[str, Decimal, Decimal, Decimal, str]:
+    order = f"{fill.side} {fill.symbol}"
+    return order, fill.quantity, fill.price, fill.fee, normal_asset(fill.fee_asset or "")
 
 
 def _matching(state: DeskState, transaction: Transaction, fill: Fill) -> Report | None:
@@ -47,7 +52,22 @@ def is_counted(state: DeskState, fill: Fill) -> bool:
     transaction = _transaction(state, fill)
     if transaction is None:
         return False
-    return transaction.confirmed if fill.self_reported else bool(transaction.reports)
+    if fill.self_reported:
+        return transaction.confirmed
+    return bool(transaction.reports) and not is_from_chain(fill)
+
+
+def warn_of_double(step: FoldStep, fill: Fill) -> None:
+    """A chain's fill is booked even beside a report that is too far back for it to replace."""
+    transaction = _transaction(step.state, fill)
+    if transaction and transaction.reports and not fill.self_reported:
+        message = (
+            f"fill {step.cause} is booked beside the self-reported fill "
+            f"{transaction.reports[0].id} of the same transaction; void that one"
+        )
+        step.emit(
+            Notice(code="fill_differs", agent=fill.agent, symbol=fill.symbol, message=message)
+        )
 
 
 def remember(fill: Fill, booked: Booked) -> None:

@@ -40,7 +40,7 @@ def _name(step: FoldStep, symbol: str, currency: str) -> None:
 
     for shadow in step.market(symbol).shadows.values():
         rename(shadow.trade)
-    for agent in step.state.agents.values():
+    for agent in (*step.state.agents.values(), *step.state.confirmed_books.values()):
         rename(agent.dust.get(symbol))
         for trade in filter(rename, agent.trades_in(symbol)):
             _move(agent.realized, currency, trade.pnl)

@@ -14,6 +14,7 @@ from ...schemas.instruments import Instrument
 from ...schemas.symbols import UNKNOWN_QUOTE, normal_asset
 from ...schemas.times import to_iso
 from ...schemas.trading import Fill, Position
+from ..chains.aliases import changes_for
 from ..core.state import DeskState
 from ..core.step import FoldStep
 from .records import Contract, key_of
@@ -54,9 +55,15 @@ def holding_key(state: DeskState, symbol: str, position_side: PositionSide | Non
 
 
 def resolved(state: DeskState, fact: F) -> F:
-    """Gives the fact with each alias in it replaced by its instrument's symbol."""
+    """Gives the fact with each alias in it replaced by its instrument's symbol, or its coin."""
     aliases = state.aliases
-    if not aliases or type(fact) is Instrument:
+    if type(fact) is Instrument:
+        return fact
+    if state.coins and fact.__dict__.get("symbol") not in aliases:
+        changes = changes_for(state, fact)
+        if changes:
+            return fact.model_copy(update=changes)
+    if not aliases:
         return fact
     if type(fact) is Agent:
         symbols = [aliases.get(symbol, symbol) for symbol in fact.__dict__["symbols"]]

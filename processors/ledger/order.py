@@ -2,7 +2,7 @@
 
 `is_late` judges one fact as it arrives, and `arrange` gives the order of many. Both read only the
 facts, so a void puts the others back as if it had never come. A holding here is all that an agent
-has of an asset, in any pair or contract.
+has of an asset, in any pair or contract. Its launches and calls of that asset go with it.
 """
 
 from bisect import bisect_right, insort
@@ -13,20 +13,26 @@ from functools import lru_cache
 from operator import attrgetter
 from typing import NamedTuple
 
+from ...schemas.accounts import Transfer
+from ...schemas.addresses import is_coin, name_key, without_chains
 from ...schemas.base import Fact
+from ...schemas.chains import Coin
 from ...schemas.contracts import spelled_terms
+from ...schemas.ids import is_from_chain
 from ...schemas.instruments import Instrument, Split
-from ...schemas.social import Claim
+from ...schemas.social import Claim, Launch
 from ...schemas.symbols import normal_asset, quote_of
 from ...schemas.trading import Fill, Funding, Position
 from ..corrections.records import MAX_TXS, Order
-from .confirmations import normal_tx
+from .confirmations import tx_key
 from .instruments import own_key, stated_contract
+from .swaps import is_swap
 
-ORDERED = frozenset({Fill, Position, Funding, Split, Instrument, Claim})
+ORDERED = frozenset({Fill, Position, Funding, Split, Instrument, Claim, Launch, Transfer, Coin})
 
 # A feed knows the money of a fill, and only its agent knows these.
 _AGENTS_FIELDS = ("signal", "position_side", "closes", "reason", "tags", "stop_loss", "leverage")
+_BOOKING_FIELDS = ("position_side", "closes")  # No agent says how a chain's fill is booked.
 _time = attrgetter("at")
 
 
@@ -44,7 +50,7 @@ class Move(NamedTuple):
     """The fact from `place` is folded just before the first that came from `slot` on."""
 
     slot: int
-    at: int  # 0 for an instrument, which comes first in its slot and leaves the clock alone
+    at: int  # 0 for an instrument or a coin: first in its slot, it leaves the clock alone
     place: int
     fact: Fact
 
@@ -70,15 +76,40 @@ def _base(symbol: str) -> str:
     return spelled_terms(symbol).base.upper()
 
 
+def _symbol(fact: Fact) -> str:
+    return fact.asset if type(fact) is Transfer else fact.__dict__["symbol"]
+
+
 def _asset(order: Order, fact: Fact) -> str:
-    symbol = fact.__dict__["symbol"]
+    symbol = _symbol(fact)
     return _base(order.aliases.get(symbol, symbol))
 
 
-def _holding(order: Order, fact: Fact) -> str:
+def _coins(fact: Fact) -> list[str]:
+    return list(filter(is_coin, _symbol(fact).split("/")))
+
+
+def _holdings(order: Order, fact: Fact) -> list[str]:
+    """A coin's facts stand under each of its names, since a claim or a report may use any."""
+    names = [_asset(order, fact)]
+    for coin in _coins(fact):
+        names += coin.upper(), without_chains(coin).upper(), order.tickers.get(coin, names[0])
+    return [f"{fact.__dict__['agent']}\0{name}" for name in dict.fromkeys(names)]
+
+
+def _claimed(claim: Claim) -> str:
+    return f"{claim.about or claim.agent}\0{_base(claim.symbol or '')}"
+
+
+def _is_in_order(fact: Fact) -> bool:
+    """Tells whether a fact takes a place among those of a holding or an asset."""
     if type(fact) is Claim:
-        return f"{fact.about or fact.agent}\0{_base(fact.symbol or '')}"
-    return f"{fact.__dict__['agent']}\0{_asset(order, fact)}"
+        return fact.claim == "call"
+    return is_coin(fact.asset) if type(fact) is Transfer else type(fact) not in (Instrument, Coin)
+
+
+def _is_evidence(fact: Fact) -> bool:
+    return type(fact) in (Fill, Position, Transfer)
 
 
 def _terms(fact: Instrument) -> str:
@@ -97,31 +128,30 @@ def _tx(order: Order, fill: Fill) -> tuple[str, str]:
     amounts = (amount.normalize() for amount in (fill.quantity, fill.price, fill.fee))
     symbol = order.aliases.get(fill.symbol, fill.symbol)
     asset = normal_asset(fill.fee_asset or quote_of(symbol)) if fill.fee else ""
-    key = f"{fill.agent}\0{symbol}\0{fill.side}\0{normal_tx(fill)}"
-    return key, " ".join(map(str, (*amounts, asset)))
+    key = f"{fill.agent}\0{tx_key(fill, symbol)}"
+    return key, " ".join(map(str, (fill.side, symbol, *amounts, asset)))
 
 
 def _reach(order: Order, arrival: Arrival) -> _Reach:
     fact, at = arrival.fact, arrival.at
-    if type(fact) is Claim:
-        return _Reach(None)
     if type(fact) is Instrument:
         known = order.terms.get(fact.symbol) or order.terms.get(_terms_key(fact))
         known = known or _terms(Instrument(time=0, symbol=fact.symbol))
         names = _names(order, fact) if known != _terms(fact) else ()
         traded = (order.symbols[name][0] for name in names if name in order.symbols)
         return _Reach(min(traded, default=None))
+    if not _is_in_order(fact):
+        return _Reach(None)
     asset = _asset(order, fact)
     if type(fact) is Split:
         marks = [order.assets.get(asset), order.splits.get(asset)]
         return _Reach(min((mark[0] for mark in marks if mark and mark[1] > at), default=None))
-    holding = _holding(order, fact)
-    marks = [order.holdings.get(holding), order.splits.get(asset)]
+    holdings = _holdings(order, fact)
+    marks = [*map(order.holdings.get, holdings), order.splits.get(asset)]
     firsts = [mark[0] for mark in marks if mark and mark[1] > at]
-    claims = order.claims.get(holding)
-    missed = claims is not None and type(fact) is not Funding and _missed(arrival, claims[1])
-    if claims and missed:
-        firsts.append(claims[0])
+    claims = filter(None, map(order.claims.get, holdings if _is_evidence(fact) else ()))
+    missed = [first for first, latest in claims if _missed(arrival, latest)]
+    firsts += missed
     replaces: tuple[int, ...] = ()
     if type(fact) is Fill and fact.tx:
         key, terms = _tx(order, fact)
@@ -130,6 +160,9 @@ def _reach(order: Order, arrival: Arrival) -> _Reach:
             return _Reach(None, is_repeat=True)
         if reported and not fact.self_reported:
             same = [place for place, said in reported if said == terms]
+            # Equal figures would leave the report standing, and with it the time that it gave.
+            if is_from_chain(fact) or is_swap(fact):
+                same = []
             if same and not missed:
                 return _Reach(None, tuple(same[:1]), is_repeat=True)
             replaces = tuple(same[:1] or (place for place, _ in reported))
@@ -167,23 +200,27 @@ def _note(order: Order, arrival: Arrival) -> _Reach:
     if type(fact) is Instrument:
         order.terms[_terms_key(fact)] = _terms(fact)
         _note_aliases(order, fact)
-    elif type(fact) is Claim:
-        if fact.is_checked:
-            mark(order.claims, _holding(order, fact))
-    elif not reach.is_repeat:
-        mark(order.symbols, fact.__dict__["symbol"])
-        if type(fact) is Split:
-            mark(order.splits, _asset(order, fact))
-        else:
-            mark(order.assets, _asset(order, fact))
-            mark(order.holdings, _holding(order, fact))
+    elif type(fact) is Coin and fact.ticker:
+        order.tickers[fact.asset] = name_key(fact.ticker)
+    elif type(fact) is Claim and fact.is_checked:
+        mark(order.claims, _claimed(fact))
+    elif _is_in_order(fact) and not reach.is_repeat:
+        if _is_traded(fact):
+            mark(order.symbols, _symbol(fact))
+        mark(order.splits if type(fact) is Split else order.assets, _asset(order, fact))
+        for holding in () if type(fact) is Split else _holdings(order, fact):
+            mark(order.holdings, holding)
     if type(fact) is Fill and fact.tx and not (fact.self_reported and reach.is_repeat):
-        key, terms = _tx(order, fact)
-        left = tuple(each for each in order.txs.pop(key, ()) if each[0] not in reach.replaces)
-        order.txs[key] = (*left[-99:], (arrival.place, terms)) if fact.self_reported else left
-        if len(order.txs) > MAX_TXS:
-            del order.txs[next(iter(order.txs))]
+        _note_tx(order, fact, arrival.place, reach.replaces)
     return reach
+
+
+def _note_tx(order: Order, fill: Fill, place: int, replaces: tuple[int, ...]) -> None:
+    key, terms = _tx(order, fill)
+    left = tuple(each for each in order.txs.pop(key, ()) if each[0] not in replaces)
+    order.txs[key] = (*left[-99:], (place, terms)) if fill.self_reported else left
+    if len(order.txs) > MAX_TXS:
+        del order.txs[next(iter(order.txs))]
 
 
 def _note_aliases(order: Order, fact: Instrument) -> None:
@@ -217,6 +254,8 @@ class _Arranger:
         self._splits: dict[str, list[Arrival]] = defaultdict(list)
         self._claims: dict[str, list[Arrival]] = defaultdict(list)
         self._instruments: dict[str, list[Arrival]] = defaultdict(list)
+        self._coins: dict[str, list[Arrival]] = defaultdict(list)
+        self._lists: dict[int, list[list[Arrival]]] = {}  # by place: those that hold the arrival
 
     def add(self, arrival: Arrival) -> None:
         order, fact = self.result.order, arrival.fact
@@ -229,24 +268,28 @@ class _Arranger:
             self._instruments[fact.symbol].append(arrival)
             if is_late:
                 self._place_instrument(fact)
-        elif type(fact) is Claim:
-            if fact.is_checked:
-                insort(self._claims[_holding(order, fact)], arrival, key=_time)
-        elif not reach.is_repeat:
+        elif type(fact) is Coin:
+            self._coins[fact.asset].append(arrival)
+        elif type(fact) is Claim and fact.is_checked:
+            insort(self._claims[_claimed(fact)], arrival, key=_time)
+        elif _is_in_order(fact) and not reach.is_repeat:
             asset, is_split = _asset(order, fact), type(fact) is Split
             if is_late and is_split:
                 self._place_split(arrival, asset)
             elif is_late:
                 self._place_in_holding(arrival, asset, reach.replaces)
-            own = self._splits[asset] if is_split else self._holdings[_holding(order, fact)]
-            insort(own, arrival, key=_time)
-            insort(self._assets[asset], arrival, key=_time)
+            own, keys = (self._splits, [asset]) if is_split else (self._holdings, None)
+            lists = [self._assets[asset], *(own[key] for key in keys or _holdings(order, fact))]
+            self._lists[arrival.place] = lists
+            for each in lists:
+                insort(each, arrival, key=_time)
 
     def _is_within(self, arrival: Arrival, reach: _Reach) -> bool:
         if type(arrival.fact) is Instrument:
             names = _names(self.result.order, arrival.fact)
             return not any(name in self._before.symbols for name in names)
-        earlier = replace(self._before, txs={}, aliases=self.result.order.aliases)
+        order = self.result.order
+        earlier = replace(self._before, txs={}, aliases=order.aliases, tickers=order.tickers)
         is_known = all(place in self._by_place for place in reach.replaces)
         return is_known and _reach(earlier, arrival).first is None
 
@@ -263,25 +306,33 @@ class _Arranger:
         moves[arrival.place] = Move(slot, arrival.at, arrival.place, fact)
 
     def _place_in_holding(self, arrival: Arrival, asset: str, replaces: tuple[int, ...]) -> None:
-        fact, key = arrival.fact, _holding(self.result.order, arrival.fact)
+        fact, keys = arrival.fact, _holdings(self.result.order, arrival.fact)
         slots, least = [], 0
         for reported in filter(None, map(self._by_place.get, replaces)):
             slots.append(self._slot(reported))
             fact = _with_agents_fields(fact, reported.fact)
-            self._holdings[key].remove(reported)
-            self._assets[asset].remove(reported)
+            for each in self._lists[reported.place]:
+                each.remove(reported)
             self.result.replaced.add(reported.place)
             self.result.moves.pop(reported.place, None)
-        for others in (self._holdings[key], self._splits[asset]):
+        for others in (*(self._holdings[key] for key in keys), self._splits[asset]):
             later = bisect_right(others, arrival.at, key=_time)
             slots += map(self._slot, others[later : later + 1])
             least = max(least, self._slot_after(others[later - 1])) if later else least
-        claims = self._claims[key] if type(fact) is not Funding else []
-        for claim in claims[bisect_right(claims, arrival.at - arrival.grace - 1, key=_time) :]:
-            if _missed(arrival, claim.at):
-                slots.append(claim.place + (arrival.at >= claim.at))
+        for claims in (self._claims[key] for key in keys if _is_evidence(fact)):
+            for claim in claims[bisect_right(claims, arrival.at - arrival.grace - 1, key=_time) :]:
+                if _missed(arrival, claim.at):
+                    slots.append(claim.place + (arrival.at >= claim.at))
         if slots:
-            self._move(arrival, max(min(slots), least), fact)
+            slot = max(min(slots), least)
+            self._move(arrival, slot, fact)
+            for coin in _coins(fact):  # Its ticker and its age must be known there already.
+                self._bring_along(self._coins[coin], slot)
+
+    def _bring_along(self, arrivals: list[Arrival], slot: int) -> None:
+        for each in arrivals:
+            if self._slot(each) >= slot:
+                self.result.moves[each.place] = Move(slot, 0, each.place, each.fact)
 
     def _place_split(self, split: Arrival, asset: str) -> None:
         """Agents' fills are in no common order, so an earlier one may have to come along."""
@@ -295,21 +346,17 @@ class _Arranger:
     def _place_instrument(self, fact: Instrument) -> None:
         """The symbol's earlier instruments come along, so that the last has the last word."""
         names = set(_names(self.result.order, fact))
-        traded = [a for a in self._by_place.values() if _is_traded(a.fact, names)]
-        if not traded:
-            return
-        first = min(traded, key=self._slot)
-        slot, moves = self._slot(first), self.result.moves
-        for each in self._instruments[fact.symbol]:
-            if self._slot(each) >= slot:
-                moves[each.place] = Move(slot, 0, each.place, each.fact)
+        trades = (a for a in self._by_place.values() if _is_traded(a.fact))
+        if slots := [self._slot(a) for a in trades if _symbol(a.fact) in names]:
+            self._bring_along(self._instruments[fact.symbol], min(slots))
 
 
-def _is_traded(fact: Fact, symbols: set[str]) -> bool:
-    return type(fact) not in (Claim, Instrument) and fact.__dict__["symbol"] in symbols
+def _is_traded(fact: Fact) -> bool:
+    return type(fact) in (Fill, Position, Funding, Split)
 
 
 def _with_agents_fields(confirmed: Fact, reported: Fact) -> Fact:
+    fixed = _BOOKING_FIELDS if is_from_chain(confirmed) else ()
     lacks = (name for name in _AGENTS_FIELDS if confirmed.__dict__[name] is None)
-    update = {name: reported.__dict__[name] for name in lacks}
+    update = {name: reported.__dict__[name] for name in lacks if name not in fixed}
     return confirmed.model_copy(update={**update, "id": confirmed.identity()})

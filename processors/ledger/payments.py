@@ -22,6 +22,7 @@ def on_funding(step: FoldStep, funding: Funding) -> None:
     [trade] = funded_trades(step.state, funding)
     trade.funding += funding.amount
     trade.pnl += funding.amount
+    trade.unconfirmed_fills += bool(funding.self_reported)
     holdings.realize(step, step.agent(funding.agent), trade, funding.amount)
 
 

@@ -60,6 +60,7 @@ def on_position(step: FoldStep, position: Position) -> None:
 
     ended = None
     if trade is not None:
+        trade.unconfirmed_fills += position.self_reported
         kept = quantity if trade.side == side else ZERO
         if kept < trade.quantity:
             exit_price = _exit_price(state, position, trade)
@@ -78,6 +79,7 @@ def on_position(step: FoldStep, position: Position) -> None:
                 *(f"trade-{step.cause}", side, step.at, Origin(), symbol),
                 contract=contract_of(state, symbol, agent.name),
                 position_side=position.position_side,
+                unconfirmed_fills=int(position.self_reported),
             )
             holdings.open_trade(step, agent, trade)
         _restate(trade, quantity, position.average_price or (None if trade.cost else price))

@@ -36,6 +36,10 @@ def rate(state: DeskState, agent: str, asset: str, currency: str) -> Decimal | N
     return None
 
 
+def confirmed_rate(state: DeskState, asset: str, currency: str) -> Decimal | None:
+    return rate(state, _EVERYONE, asset, currency)
+
+
 def _direct(state: DeskState, agent: str, asset: str, currency: str) -> Decimal | None:
     if asset == currency:
         return Decimal(1)

@@ -11,6 +11,7 @@ from ..audit.records import Objections
 
 MAX_LISTED_FILLS = 100
 MAX_TRANSACTIONS = 10_000  # for each agent
+MAX_UNBOUGHT = 10_000  # coins, for each agent
 MAX_TICKETS = 1_000  # open at once, for each agent
 
 
@@ -101,7 +102,7 @@ class TradeRecord:
     unpriced_fees: dict[str, Decimal] = field(default_factory=dict)
     fills: list[str] = field(default_factory=list)  # MAX_LISTED_FILLS
     followed: dict[str, str] = field(default_factory=dict)  # call ids to their callers
-    unconfirmed_fills: int = 0
+    unconfirmed_fills: int = 0  # and any other word of its agent that its result rests on
     unpriced_pnl: dict[str, Decimal] = field(default_factory=dict)
     unnamed_today: tuple[int, Decimal] = (0, ZERO)  # a day, and its P&L then in no named currency
     stated_lot: Decimal | None = None  # as inferred from a `position` fact or a split
@@ -129,7 +130,7 @@ class Report:
     """Holds a self-reported fill that a feed may yet confirm, and what its booking did."""
 
     id: str
-    figures: tuple[Decimal, Decimal, Decimal, str]  # quantity, price, fee and the fee's asset
+    figures: tuple[str, Decimal, Decimal, Decimal, str]  # order, quantity, price, fee, its asset
     held: Decimal
     entered: Decimal
     moved: dict[str, Decimal]
@@ -138,7 +139,7 @@ class Report:
 
 @dataclass(slots=True)
 class Transaction:
-    """Holds what the books know of an agent's fills with one symbol, side and `tx`."""
+    """Holds what the books know of an agent's fills of one transaction."""
 
     confirmed: bool = False
     reports: list[Report] = field(default_factory=list)  # MAX_LISTED_FILLS

@@ -47,7 +47,7 @@ def _holdings(agent: AgentRecord, symbol: str) -> Iterator[TradeRecord]:
 
 
 def _all_trades(state: DeskState, market: Market) -> Iterator[TradeRecord]:
-    for agent in state.agents.values():
+    for agent in (*state.agents.values(), *state.confirmed_books.values()):
         yield from _holdings(agent, market.symbol)
     yield from (shadow.trade for shadow in market.shadows.values() if shadow.trade)
 

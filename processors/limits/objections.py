@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ...schemas.addresses import without_chains
 from ...schemas.policy import LimitsPolicy
 from ...schemas.times import HOUR, SECOND
 from ..core.wording import moment, number
@@ -56,7 +57,7 @@ def objections(entry: Entry) -> Iterator[Objection]:
 def _unlisted(entry: Entry, limits: LimitsPolicy) -> Iterator[Objection]:
     aliases, symbol = entry.scope.state.aliases, entry.signal.symbol
     listed = limits.symbols.split(",") if limits.symbols else [symbol]
-    if all(aliases.get(name, name) != symbol for name in listed):
+    if all(aliases.get(name, name) not in (symbol, without_chains(symbol)) for name in listed):
         yield Objection("symbols", f"does not list {symbol}", {})
 
 

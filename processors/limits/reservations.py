@@ -35,11 +35,12 @@ def open_orders(state: DeskState, agent: AgentRecord) -> Iterator[tuple[str, Res
 
 def matching(state: DeskState, agent: AgentRecord, fill: Fill, *, enters: bool) -> str | None:
     """Finds the allowed order that a fill carries out though it names none, as a feed's cannot."""
-    place = fill.symbol, fill.side, fill.position_side
     found = {
         signal: order.entry != enters
         for signal, order in open_orders(state, agent)
-        if (order.symbol, order.side, order.position_side) == place and signal not in state.reviews
+        if (order.side, order.position_side) == (fill.side, fill.position_side)
+        and signals.asks_for(state, order.symbol, fill.symbol)
+        and signal not in state.reviews
     }
     return min(found, key=found.__getitem__, default=None)
 

@@ -7,8 +7,9 @@ from functools import lru_cache
 
 from ...schemas.market import Tick
 from ..agents.records import PriceWatch
+from ..chains.records import LaunchRecord
 from ..paper.records import PaperTrader, Shadow
-from ..social.records import Call, DumpWindow
+from ..social.records import Buy, Call, DumpWindow
 
 MAX_SERIES = 64  # for each symbol
 MAX_TIED_TICKS = 10_000
@@ -106,7 +107,8 @@ class Market:
     sales: dict[str, deque[PriceWatch]] = field(default_factory=dict)  # memory.sale_watch_s
     calls: dict[str, Call] = field(default_factory=dict)
     windows: dict[str, list[DumpWindow]] = field(default_factory=dict)
-    creator: str | None = None
+    buys: dict[str, Buy] = field(default_factory=dict)  # each buyer's latest; MAX_BUYERS
+    launch: LaunchRecord | None = None
 
     entering: dict[str, int] = field(default_factory=dict)  # trades that have seen no whole bar
     wicks: dict[str, Range] = field(default_factory=dict)  # of the other trades and shadows

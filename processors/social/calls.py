@@ -2,18 +2,25 @@
 
 from itertools import chain
 
+from ...schemas.addresses import is_coin, is_evm
 from ...schemas.amounts import exact
+from ...schemas.chains import Coin
 from ...schemas.social import Claim
+from ...schemas.symbols import base_of
 from ...schemas.times import SECOND
+from ..chains.aliases import by_ticker, has_coins
+from ..chains.coins import coins_named, home_of, names_of
 from ..core.step import Booked, Closed, Confirmed, FoldStep
 from ..core.thresholds import at_least, moved, reaches
-from ..core.timers import set_timer
+from ..core.timers import cancel_timer, set_timer
 from ..core.wording import number, one_line
 from ..market.records import Market
-from .dumps import open_window
+from .dumps import add_window, open_window
 from .evidence import counts, holding_on_record, refers_to
 from .records import Call
 from .reputation import award
+
+_USUAL_QUOTES = ("", "/SOL", "/ETH", "/USDC", "/USDT")
 
 
 def on_claim(step: FoldStep, claim: Claim) -> None:
@@ -30,16 +37,57 @@ def on_claim(step: FoldStep, claim: Claim) -> None:
         market.calls[claim.agent] = call
         set_timer(step.state, until, "call", market.symbol, claim.agent)
     if not call.punished:
-        open_window(step, market, claim.agent, "pump_and_dump", call.id, policy.pump_s)
+        until = step.at + policy.pump_s * SECOND
+        open_window(step, market.symbol, claim.agent, "pump_and_dump", call.id, until)
 
 
 def _called(step: FoldStep, caller: str, said: str) -> Market:
     """A bare asset means the pair that the caller holds, or else the desk's first with a price."""
+    if pair := _coin_pair(step, caller, said):
+        return step.market(pair)
     markets = step.state.markets
     priced = (symbol for symbol, market in markets.items() if market.price is not None)
     held = (trade.symbol for trade in step.agent(caller).trades.values())
     known = () if "/" in said else chain(held, priced, markets)
     return step.market(next((symbol for symbol in known if refers_to(said, symbol)), said))
+
+
+def _coin_pair(step: FoldStep, caller: str, said: str) -> str | None:
+    """Gives the pair whose price and buyers tell how a call went, if it is of one certain coin."""
+    state, agent = step.state, step.agent(caller)
+    coins = coins_named(state, agent, base_of(said))
+    if len(coins) != 1:
+        return None
+    [coin] = coins
+    if not is_coin(base_of(said)) and not (
+        has_coins(agent) and base_of(by_ticker(state, agent, said, sells=False)) == coin
+    ):
+        return None
+    priced = (f"{coin}/{quote}" for quote in state.pairs.get(coin, ()))
+    native = f"{coin}/{'ETH' if is_evm(coin) else 'SOL'}"
+    return next(chain(agent.coins.get(coin, ()), priced), native)
+
+
+def on_coin(step: FoldStep, fact: Coin) -> None:
+    """A call may name a coin before its chain's reader has told the desk of it."""
+    state = step.state
+    names = names_of(fact.asset, fact.ticker) if fact.asset in state.coins else []
+    for market in filter(None, (state.markets.get(n + q) for n in names for q in _USUAL_QUOTES)):
+        for caller in list(market.calls):
+            pair = _coin_pair(step, caller, market.symbol)
+            if pair and caller not in step.market(pair).calls:
+                _move(step, caller, market, step.market(pair))
+
+
+def _move(step: FoldStep, caller: str, old: Market, new: Market) -> None:
+    call = new.calls[caller] = old.calls.pop(caller)
+    cancel_timer(step.state, "call", old.symbol, caller)
+    set_timer(step.state, call.until, "call", new.symbol, caller)
+    windows = step.market(home_of(old.symbol)).windows.get(caller, [])
+    for window in [each for each in windows if each.source == call.id]:
+        windows.remove(window)
+        window.symbol = new.symbol
+        add_window(step, step.market(home_of(new.symbol)), caller, window)
 
 
 def on_end(step: FoldStep, symbol: str, caller: str) -> None:

@@ -10,6 +10,7 @@ from ..core.wording import number, one_line
 from .evidence import Evidence, refers_to, weigh
 from .records import ClaimRecord
 from .reputation import award
+from .waiting import defers
 
 
 def statement(claim: ClaimRecord) -> str:
@@ -62,8 +63,10 @@ def _check_again(step: FoldStep, agent: AgentRecord, symbol: str) -> None:
 def on_deadline(step: FoldStep, claim_id: str) -> None:
     state = step.state
     record = state.claims[claim_id]
-    state.agents[record.about].open_claims.remove(claim_id)
     evidence = weigh(state, record)
+    if not evidence.truthful and defers(step, claim_id, record):
+        return
+    state.agents[record.about].open_claims.remove(claim_id)
     _report(step, claim_id, record, evidence)
     if evidence.truthful:  # the policy has changed meanwhile
         del state.claims[claim_id]

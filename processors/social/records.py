@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass, field
 from decimal import Decimal
+from typing import NamedTuple
 
 from ...schemas.amounts import ZERO
 from ...schemas.fields import Side
 from ...schemas.social import ReputationRule
 
 MAX_RECORDED_FILLS = 10_000  # for each agent and symbol
+MAX_BUYERS = 20  # for each symbol, and each window
+MAX_WAITING_CLAIMS = 100  # by one agent about another, or itself
 MAX_DUMP_WINDOWS = 100  # for each agent and symbol
 
 
@@ -36,6 +39,7 @@ class ClaimRecord:
     at: int
     text: str
     false: bool = False
+    waits: bool = False  # for a chain's reader
     callouts: dict[str, tuple[str, int]] = field(default_factory=dict)  # by caller: id and time
 
 
@@ -50,18 +54,27 @@ class Call:
     paid_followers: dict[str, None] = field(default_factory=dict)
 
 
+class Buy(NamedTuple):
+    at: int
+    id: str
+    buyer: str
+    is_wallet: bool  # else the buyer is an agent
+
+
 @dataclass(slots=True)
 class DumpWindow:
     """Watches an author's sales in the minutes after its call or launch."""
 
     rule: ReputationRule
     source: str
+    symbol: str
     start: int
     until: int
     peak: Decimal = ZERO
     sold: Decimal = ZERO
     sold_at: int = 0  # the latest sale, in whatever order they were reported
-    other_buy: tuple[int, str] | None = None  # the earliest by another agent: its time and id
+    sale: str = ""  # the id of the last to be reported
+    buys: list[Buy] = field(default_factory=list)  # in time order; MAX_BUYERS
 
 
 @dataclass(slots=True)

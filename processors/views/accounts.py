@@ -5,6 +5,7 @@ from typing import Any
 
 from ...schemas.amounts import EXACT, PLACES, PRECISION, plain, rounded
 from ...schemas.times import SECOND
+from ..agents.confirmed_books import ranked_books
 from ..agents.records import AgentRecord
 from ..core.state import DeskState
 from ..ledger.account import figures_of
@@ -46,6 +47,13 @@ def amounts_view(sums: dict[str, Decimal]) -> dict[str, str]:
     return {name: plain(amount) for name, amount in sums.items()}
 
 
+def results_of(state: DeskState, agent: AgentRecord) -> dict[str, Any]:
+    """Gives the results by which the agent is ranked."""
+    books = ranked_books(state, agent)
+    sums = {name: spelled for name, pnl in books.realized.items() if (spelled := _amount(pnl))}
+    return {"realized_pnl": sums, "outcomes": books.outcomes, "wins": books.wins}
+
+
 def account_rows(state: DeskState) -> list[dict[str, Any]]:
     return [_row(state, agent) for agent in state.agents.values()]
 
@@ -55,7 +63,8 @@ def _row(state: DeskState, agent: AgentRecord) -> dict[str, Any]:
         {"symbol": trade.symbol, "position_side": trade.position_side} | position_view(state, trade)
         for trade in agent.trades.values()
     ]
-    return {"agent": agent.name, **account_view(figures_of(state, agent)), "positions": positions}
+    account, ranked = account_view(figures_of(state, agent)), results_of(state, agent)
+    return {"agent": agent.name, **account, "positions": positions, "ranked": ranked}
 
 
 def _amount(amount: Decimal | None) -> str | None:

@@ -7,6 +7,7 @@ from typing import Any
 from ...schemas.amounts import EXACT, ZERO, plain
 from ...schemas.knowledge import Knowledge
 from ...schemas.times import DAY, to_iso
+from ..agents.confirmed_books import ranked_books
 from ..agents.instincts import band_of, instinct_of
 from ..agents.records import AgentRecord, OutcomeSummary
 from ..audit.standings import standings_of
@@ -18,7 +19,7 @@ from ..ledger.account import figures_of
 from ..ledger.records import AccountFigures
 from ..market.prices import regime_of
 from ..social.reputation import label_of, score_of
-from .accounts import account_view, amounts_view, position_view
+from .accounts import account_view, amounts_view, position_view, results_of
 from .limits import halt_view, limits_view
 from .ranking import shared_currencies
 
@@ -53,6 +54,7 @@ def agent_view(
     state: DeskState, agent: AgentRecord, standings: dict[str, list[Decimal]]
 ) -> dict[str, Any]:
     score, figures = score_of(state, agent), figures_of(state, agent)
+    confirmed_only = state.policy.claims.require_confirmed
     with localcontext(EXACT):
         return {
             "strategy": agent.strategy,
@@ -65,6 +67,7 @@ def agent_view(
             **({"unpriced_pnl": amounts_view(agent.unpriced_pnl)} if agent.unpriced_pnl else {}),
             "outcomes": agent.outcomes,
             "wins": agent.wins,
+            **({"confirmed": results_of(state, agent)} if confirmed_only else {}),
             "rules": [each.model_dump(mode="json") for each in standings_of(state, agent)],
             "instincts": {
                 name: _instinct(state, agent, name) for name in policy_of(state, agent).instincts
@@ -148,7 +151,7 @@ def day_standings(state: DeskState) -> dict[str, list[Decimal]]:
 
     An agent stands in each currency that it has traded, and an idle one in all at zero.
     """
-    agents = state.agents.values()
+    agents = [ranked_books(state, agent) for agent in state.agents.values()]
     idle = [ZERO for agent in agents if not agent.realized]
     standings = {each: list(idle) for each in shared_currencies(a.realized for a in agents)}
     for agent in agents:
@@ -163,12 +166,13 @@ def _scorecard(
     standings: dict[str, list[Decimal]],
     figures: AccountFigures,
 ) -> dict[str, Any]:
-    currency = next((each for each in standings if each in (agent.realized or standings)), None)
-    today = _today(state, agent, currency or "")
+    books = ranked_books(state, agent)
+    currency = next((each for each in standings if each in (books.realized or standings)), None)
+    today = _today(state, books, currency or "")
     profits = standings.get(currency or "", [ZERO] * len(state.agents))
     return {
         "goal": agent.goal,
-        "streak": agent.streak,
+        "streak": books.streak,
         "rank": 1 + len(profits) - bisect_right(profits, today),
         "ranked": len(profits),
         "realized_today": plain(today),

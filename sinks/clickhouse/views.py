@@ -6,6 +6,7 @@ These are plain views, because a materialized one can miss a batch after a crash
 from collections.abc import Iterator
 from pathlib import Path
 
+from ...schemas.addresses import CHAIN_TX
 from ...schemas.base import Derived, Event, Fact
 from ...schemas.kinds import DERIVED, FACTS
 from ...schemas.market import Tick
@@ -20,7 +21,9 @@ _SHARED_COLUMNS = {
     "fill": "desk time id agent symbol side quantity price fee fee_asset signal tx self_reported "
     "paper position seq received",
 }
-_TX = "desk, agent, symbol, side, ifNull(if(tx ILIKE '0x%', lower(tx), tx), '')"
+# As in the fold, a chain's hash names a transaction however its fills are spelled.
+_ORDER = f"if(match(ifNull(tx, ''), '^({CHAIN_TX})$'), '', concat(side, symbol))"
+_TX = f"desk, agent, {_ORDER}, ifNull(if(tx ILIKE '0x%', lower(tx), tx), '')"
 _ABSENT = {"regime": "[]", "tags": "[]", "self_reported": "false"}
 
 

@@ -44,9 +44,18 @@ FROM verdict_results WHERE correct IS NOT NULL
 GROUP BY desk, agent, model, confidence_from;
 
 CREATE OR REPLACE VIEW accounts AS
-SELECT * EXCEPT positions FROM stored_accounts FINAL
+SELECT * EXCEPT (positions, ranked) FROM stored_accounts FINAL
 WHERE agent != ''
     AND (desk, position) IN (SELECT desk, max(position) FROM stored_accounts GROUP BY desk);
+
+CREATE OR REPLACE VIEW leaderboard AS
+SELECT
+    desk, currency, rank() OVER (PARTITION BY desk, currency ORDER BY realized_pnl DESC) AS rank,
+    agent, realized_pnl, ranked.outcomes AS outcomes, ranked.wins AS wins
+FROM (
+    SELECT desk, agent, ranked FROM stored_accounts FINAL
+    WHERE (desk, position) IN (SELECT desk, max(position) FROM stored_accounts GROUP BY desk)
+) ARRAY JOIN mapKeys(ranked.realized_pnl) AS currency, mapValues(ranked.realized_pnl) AS realized_pnl;
 
 CREATE OR REPLACE VIEW open_positions AS
 SELECT

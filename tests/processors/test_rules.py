@@ -321,6 +321,7 @@ def test_features_are_those_of_the_entry():
         "trend": "up",
         "volatility": "normal",
         "volume": "high",
+        "token_age": None,
     }
     desk.now += DAY
     assert only(desk.trade(99), "outcome")[0].features.trend is None

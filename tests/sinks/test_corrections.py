@@ -26,6 +26,6 @@ def test_both_equity_curves_leave_out_a_voided_trade_from_its_void_on(tmp_path):
         audit.write([("test", *entry) for entry in entries], desk.events)
         audit.write_unvetoed("test", rows, before + 1, None)
         for position, gone in ((before, 0), (before + 1, 1)):
-            with_veto, without_veto, _ = audit.compare_runs("test", position)
+            with_veto, without_veto, *_ = audit.compare_runs("test", position)
             assert with_veto["USDT"].net_pnl == -10 * (taken - gone)
             assert without_veto["USDT"].net_pnl == -10 * (6 - gone)

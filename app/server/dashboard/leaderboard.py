@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ....processors.agents.confirmed_books import ranked_books
 from ....processors.core.state import DeskState
 from ....processors.social.reputation import label_of, score_of
 from ....processors.views.ranking import Place, places
@@ -14,9 +15,10 @@ _ROWS = 12
 
 def leaderboard(state: DeskState, paging: Paging) -> dict[str, Any]:
     agents = state.agents
+    books = {name: ranked_books(state, agent) for name, agent in agents.items()}
 
     def won(place: Place) -> float | None:
-        agent = agents[place.agent]
+        agent = books[place.agent]
         return agent.wins / agent.outcomes if agent.outcomes else None
 
     def row(place: Place) -> dict[str, Any]:
@@ -24,14 +26,14 @@ def leaderboard(state: DeskState, paging: Paging) -> dict[str, Any]:
         score = score_of(state, agent)
         return place._asdict() | {
             "pnl": None if place.pnl is None else plain(place.pnl),
-            "trades": agent.outcomes,
+            "trades": books[place.agent].outcomes,
             "won": won(place),
             "state": agent.state,
             "reputation": {"score": score, "label": label_of(state, score)},
             "mood": agent.mood,
         }
 
-    ranked = places({name: agent.realized for name, agent in agents.items()})
+    ranked = places({name: each.realized for name, each in books.items()})
     return {"currencies": len({place.currency for place in ranked} - {None})} | page_of(
         ranked,
         paging,
@@ -40,7 +42,7 @@ def leaderboard(state: DeskState, paging: Paging) -> dict[str, Any]:
         sorts={
             "agent": lambda place: Ranked(place.agent.lower()),
             "pnl": lambda place: Ranked(place.pnl, place.currency),
-            "trades": lambda place: Ranked(agents[place.agent].outcomes),
+            "trades": lambda place: Ranked(books[place.agent].outcomes),
             "won": lambda place: Ranked(won(place)),
             "reputation": lambda place: Ranked(score_of(state, agents[place.agent])),
         },

@@ -197,7 +197,7 @@ ALTER TABLE stored_outcomes
     ADD COLUMN IF NOT EXISTS plan Nullable(String),
     ADD COLUMN IF NOT EXISTS unpriced_pnl Map(String, Decimal(76, 18)),
     ADD COLUMN IF NOT EXISTS turnover Nullable(Decimal(76, 18)),
-    ADD COLUMN IF NOT EXISTS features Tuple(agent Nullable(String), symbol Nullable(String), side Nullable(String), tag Array(String), weekday Nullable(String), hour Nullable(Int64), size Nullable(Float64), leverage Nullable(Float64), confidence Nullable(Float64), streak Nullable(Int64), trend Nullable(String), volatility Nullable(String), volume Nullable(String));
+    ADD COLUMN IF NOT EXISTS features Tuple(agent Nullable(String), symbol Nullable(String), side Nullable(String), tag Array(String), weekday Nullable(String), hour Nullable(Int64), size Nullable(Float64), leverage Nullable(Float64), confidence Nullable(Float64), streak Nullable(Int64), trend Nullable(String), volatility Nullable(String), volume Nullable(String), token_age Nullable(Float64));
 
 ALTER TABLE stored_instincts
     ADD COLUMN IF NOT EXISTS pnl Map(String, Decimal(76, 18));

@@ -22,5 +22,6 @@ CREATE TABLE IF NOT EXISTS stored_accounts (
         mark_age_s Float64,
         unrealized_pnl Nullable(Decimal(76, 18)),
         currency String
-    ))
+    )),
+    ranked Tuple(realized_pnl Map(String, Decimal(76, 18)), outcomes Int64, wins Int64)
 ) ENGINE = ReplacingMergeTree(position) ORDER BY (desk, agent);
