@@ -109,7 +109,8 @@ def test_the_real_transactions_are_read_from_a_node(arena, shared_data):
     for result in sorted((json.loads(f.read_text()) for f in files), key=lambda r: r["slot"]):
         arena.ledger.add(result)
     rows = (shared_data / "chain" / "solana" / "expected.tsv").read_text().splitlines()[1:]
-    expected = {name: (wallet, D(sol)) for name, _, wallet, sol, _ in map(tabbed, rows)}
+    cells = (row.split("\t") for row in rows)
+    expected = {name: (wallet, D(sol)) for name, _, wallet, sol, _ in cells}
     for name, (wallet, _) in expected.items():
         arena.agent(name, wallet)
     arena.read(since=DAY)
@@ -123,10 +124,6 @@ def test_the_real_transactions_are_read_from_a_node(arena, shared_data):
     assert {k: round(v, 9) for k, v in moved.items()} == {k: v[1] for k, v in expected.items()}
     assert len(arena.facts("fill")) == 12
     assert [launch.agent for launch in arena.facts("launch")] == ["pumpfun-launch.json"]
-
-
-def tabbed(row):
-    return row.split("\t")
 
 
 def busy_day(ledger):
@@ -215,6 +212,7 @@ def test_wallets_may_come_and_go_and_their_past_be_filled_in_later(arena):
     arena.read(since=arena.start)
     assert arena.trades()[3:] == [("ann", "buy", 100), ("bob", "buy", 7)]
     late = {name: arena.books(name) for name in ("ann", "bob")}
+    assert len(arena.facts("void")) == 2  # The purchases now account for the opening holdings.
     arena.name = "in-order"
     arena.agent("ann", ANN)
     arena.agent("bob", BOB)
@@ -223,7 +221,8 @@ def test_wallets_may_come_and_go_and_their_past_be_filled_in_later(arena):
         assert books["realized_pnl"] == arena.books(name)["realized_pnl"]
         assert books["account"]["equity"] == arena.books(name)["account"]["equity"]
     assert D(late["ann"]["realized_pnl"]["SOL"]) == D("2.7") - FEE * D("1.3")
-    assert len(arena.facts("void")) == 0
+    with arena.desks.get("a") as desk:
+        assert not any(agent.unbought for agent in desk.state.agents.values())
 
 
 def test_a_gift_to_an_account_that_was_closed_since_is_found(arena):
@@ -234,6 +233,7 @@ def test_a_gift_to_an_account_that_was_closed_since_is_found(arena):
     arena.ledger.swap(ANN, TOAD, -50, 1, closes=[(ANN, TOAD)])
     arena.read(arena.start)
     assert [(f.asset, f.amount) for f in arena.facts("transfer")] == [(TOAD, 50), ("SOL", RENT)]
+    assert not arena.books()["positions"]
 
 
 def test_a_history_too_long_to_list_at_once_is_read_in_parts(arena, monkeypatch):
@@ -268,6 +268,8 @@ def test_a_launch_that_is_sold_to_strangers_is_a_dump(arena, monkeypatch, buyer,
     ledger.swap(ANN, FROG, -1000, 2)
     arena.read(arena.start)
     assert [buy.wallet for buy in arena.facts("outside_buy")] == [EVE] * (buyer == EVE)
+    rules = [event.rule for event in only(arena.events, "reputation") if not event.expired]
+    assert rules == ["launch_dump"] * (buyer == EVE)
 
 
 def test_a_strangers_coin_gets_its_ticker_and_age(arena):

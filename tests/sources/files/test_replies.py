@@ -9,6 +9,7 @@ from hotstove.schemas.errors import Unavailable
 from hotstove.sources.files.options import Options
 from hotstove.sources.files.staging import stage_files
 from support.desk import only
+from support.files import booked
 from support.solana_node import Ledger, address
 
 ANN, EVE, FROG = map(address, ("ann", "eve", "frog"))
@@ -56,6 +57,7 @@ def test_wallets_come_from_agent_facts_or_the_desk_or_the_fee_payer(folder, resu
 
     facts, [warning] = read(saved, agents)
     assert "b.json: line 1: no agent's wallet takes part" in warning
+    assert [event.rule for event in booked(facts).all("reputation")] == ["launch_dump"]
     for agent in (None, "ann"):
         known = read(saved, agent=agent, desk=lambda: {ANN: "ann"})[0]
         assert [fact.id for fact in known] == [fact.id for fact in facts[1:]]
