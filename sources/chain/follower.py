@@ -3,7 +3,8 @@
 import asyncio
 import logging
 from collections.abc import Mapping, Sequence
-from itertools import groupby
+from itertools import count, groupby
+from math import inf
 
 from ...schemas.accounts import Transfer
 from ...schemas.addresses import SOLANA, is_coin, is_evm
@@ -22,6 +23,7 @@ from .journal import Journal
 from .movements import Movement, facts_of, is_bookable, outside_buy_of, swap_in
 
 _QUIET = MINUTE  # between two cursors that cover no fact
+_OPENINGS_AT_ONCE = 100
 
 _logger = logging.getLogger(__name__)
 
@@ -95,13 +97,13 @@ class Follower:
         ends = {wallet: span.end or position for wallet, span in spans.items()}
         after, *later = sorted({position, *ends.values()})
         through = later[0] if later else head
-        if after.height >= through.height:
-            self.head = head
-            return self._poll_s
         behind = {wallet: spans[wallet] for wallet, end in ends.items() if end == after}
         unopened = [wallet for wallet, span in behind.items() if span.end == span.start]
         if unopened:
             await write(await self._unheld(await self._openings(view, unopened, after)))
+        if after.height >= through.height:
+            self.head = head
+            return self._poll_s
         self._named.clear()
         self._launches.clear()
         async for page in self.chain.pages(list(behind), after, through):
@@ -127,7 +129,7 @@ class Follower:
             if wallet not in spans or start < spans[wallet].start:
                 changed[wallet] = Span(start, start)
         for wallet in changed.keys() & spans.keys() & set(wallets):
-            await write(await self._reopening(view, wallet, spans[wallet].start))
+            await write(await self._reopening(wallet, spans[wallet].start))
         spans |= changed
         if changed or view.cursor is None:
             read_to = min([position, *(spans[each].end or position for each in wallets)])
@@ -159,24 +161,33 @@ class Follower:
 
     async def _openings(self, view: DeskView, wallets: list[str], at: Block) -> list[Transfer]:
         """What a wallet held at its start came in then, unless the books have its purchase."""
-        return [
-            Transfer(
-                time=at.time,
-                id=chain_id(self.chain.name, spelled(at), wallet, f"opening {asset}"),
-                agent=view.agents[wallet],
-                asset=asset,
-                amount=amount,
+        transfers = []
+        for wallet, held in (await self.chain.holdings(wallets, at)).items():
+            agent = view.agents[wallet]
+            unexplained = (
+                (asset, amount)
+                for asset, amount in sorted(held.items())
+                if is_bookable(amount) and view.held_since.get((agent, asset), inf) > at.time
             )
-            for wallet, held in (await self.chain.holdings(wallets, at)).items()
-            for asset, amount in held.items()
-            if is_bookable(amount)
-            and view.held_since.get((view.agents[wallet], asset), at.time + 1) > at.time
-        ]
+            for number, (asset, amount) in enumerate(unexplained):
+                id = self._opening_id(wallet, at, number)
+                transfers.append(
+                    Transfer(time=at.time, id=id, agent=agent, asset=asset, amount=amount)
+                )
+        return transfers
 
-    async def _reopening(self, view: DeskView, wallet: str, start: Block) -> list[Void]:
+    def _opening_id(self, wallet: str, start: Block, number: int) -> str:
+        """They are numbered, so that they can be found once the node no longer lists the coins."""
+        return chain_id(self.chain.name, spelled(start), wallet, f"opening {number}")
+
+    async def _reopening(self, wallet: str, start: Block) -> list[Void]:
         """Takes back a wallet's opening holdings, since its earlier past will account for them."""
-        named = [fact.identity() for fact in await self._openings(view, [wallet], start)]
-        ids = sorted(await asyncio.to_thread(self._desk.holds, named))
+        ids: list[str] = []
+        for first in count(0, _OPENINGS_AT_ONCE):
+            named = [self._opening_id(wallet, start, first + n) for n in range(_OPENINGS_AT_ONCE)]
+            if not (held := await asyncio.to_thread(self._desk.holds, named)):
+                break
+            ids += sorted(held)
         return _voids(ids, f"the earlier past of {wallet} is being read", start.time)
 
     async def _facts(self, page: Page, view: DeskView) -> list[Fact]:

@@ -62,7 +62,7 @@ class Rpc:
         )
         self._turn = asyncio.Lock()
         self._not_before = 0.0
-        self._batch_calls = _BATCH_CALLS
+        self._batch_calls = self._most_calls = _BATCH_CALLS
 
     async def __aenter__(self) -> Self:
         return self
@@ -92,11 +92,13 @@ class Rpc:
             async with self._turn:
                 answers = await self._request(sent)
                 if answers is None:
-                    self._batch_calls = len(sent) // 2
+                    self._batch_calls = self._most_calls = len(sent) // 2
                     continue
                 limited = 0 if len(answers) == len(sent) else 1 if answers else limited + 1
                 if limited:
                     self._pause(_FIRST_PAUSE_S * 2 ** (limited - 1))
+                else:
+                    self._batch_calls = min(self._batch_calls + 1, self._most_calls)
                 if limited > 1:  # The batch alone may be over the limit.
                     self._batch_calls = min(self._batch_calls, max(len(sent) // 2, 1))
             if limited >= _TRIES:

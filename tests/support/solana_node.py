@@ -4,6 +4,7 @@ import json
 from collections import Counter, defaultdict
 from decimal import Decimal
 from hashlib import blake2b
+from itertools import repeat
 
 from base58 import b58encode
 
@@ -180,6 +181,7 @@ class SolanaNode(LoopbackServer):
         self.final = None
         self.first_slot = 0
         self.page = 1000
+        self.lags = repeat(False)  # whether each call in turn meets a node that is behind
 
     def answer(self, request):
         body = json.loads(request.body)
@@ -196,7 +198,7 @@ class SolanaNode(LoopbackServer):
     def getSlot(self, options):
         is_final = options.get("commitment", "finalized") == "finalized"
         slot = self.final if is_final and self.final else self.ledger.slot
-        if options.get("minContextSlot", 0) > slot:
+        if "minContextSlot" in options and (options["minContextSlot"] > slot or next(self.lags)):
             raise _Error(-32016, "Minimum context slot has not been reached")
         return slot
 

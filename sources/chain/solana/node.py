@@ -1,12 +1,13 @@
 """Asks a Solana node for what is final, in batches and page by page."""
 
+import asyncio
 from collections import Counter, deque
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from ....schemas.addresses import SOLANA, asset_of
 from ....schemas.errors import BadInput, Unavailable
-from ..rpc import Refused, Rpc
+from ..rpc import Call, Refused, Rpc
 from .instructions import TOKEN_PROGRAMS
 from .transactions import Held, Transaction, transaction_of
 
@@ -16,6 +17,8 @@ MOST_SIGNATURES = 100_000  # that are kept of one address at a time
 _FIRST_PAGE = 10  # Most addresses have done nothing since the last round.
 _FINAL = {"commitment": "finalized"}
 _NEWEST_VERSION = 1
+_LAGGING = -32016  # It has not reached `minContextSlot`.
+_LAG_TRIES, _LAG_PAUSE_S = 10, 0.4
 
 
 class Listed(NamedTuple):
@@ -58,14 +61,31 @@ class Node:
         given = {name: value for name, value in more.items() if value is not None}
         return {**_FINAL, "minContextSlot": self._slot, **given}
 
+    async def _ask(self, calls: Sequence[Call]) -> list[Any]:
+        """A node that is a few slots behind is asked again, or many wallets would never be read."""
+        results = await self._rpc.attempt(calls)
+        for _ in range(_LAG_TRIES):
+            late = [n for n, each in enumerate(results) if getattr(each, "code", None) == _LAGGING]
+            if not late:
+                break
+            await asyncio.sleep(_LAG_PAUSE_S)
+            for n, result in zip(
+                late, await self._rpc.attempt([calls[n] for n in late]), strict=True
+            ):
+                results[n] = result
+        for result in results:
+            if isinstance(result, Refused):
+                raise result
+        return results
+
     async def lamports(self, wallets: Sequence[str]) -> list[int]:
         calls = [("getBalance", (wallet, self._options())) for wallet in wallets]
-        return [int(reply["value"]) for reply in await self._rpc.batch(calls)]
+        return [int(reply["value"]) for reply in await self._ask(calls)]
 
     async def accounts(self, addresses: Sequence[str]) -> list[Any]:
         """Gives each account's data: parsed if the node can, and else in base64."""
         options = self._options(encoding="jsonParsed")
-        reply = await self._rpc.call("getMultipleAccounts", addresses, options)
+        [reply] = await self._ask([("getMultipleAccounts", (addresses, options))])
         return [account and account["data"] for account in reply["value"]]
 
     async def token_accounts(self, wallets: Iterable[str]) -> dict[str, Held]:
@@ -76,7 +96,7 @@ class Node:
             for program in TOKEN_PROGRAMS
         ]
         accounts = {}
-        for reply in await self._rpc.batch(calls):
+        for reply in await self._ask(calls):
             self._slot = max(self._slot, reply["context"]["slot"])
             for each in reply["value"]:
                 info = each["account"]["data"]["parsed"]["info"]
@@ -89,7 +109,8 @@ class Node:
     async def latest(self, address: str, limit: int, before: str | None = None) -> list[Listed]:
         """Lists an address's transactions, the newest first."""
         options = self._options(limit=limit, before=before)
-        return await self._listed(await self._rpc.call("getSignaturesForAddress", address, options))
+        [reply] = await self._ask([("getSignaturesForAddress", (address, options))])
+        return await self._listed(reply)
 
     async def since(self, addresses: Iterable[str], second: int) -> dict[str, list[Listed]]:
         """Lists each address's oldest `MOST_SIGNATURES` after a second, the oldest first."""
@@ -101,7 +122,7 @@ class Node:
                 ("getSignaturesForAddress", (address, self._options(limit=limit, before=before)))
                 for address, before in befores.items()
             ]
-            for address, reply in zip(list(befores), await self._rpc.batch(calls), strict=True):
+            for address, reply in zip(list(befores), await self._ask(calls), strict=True):
                 page = await self._listed(reply)
                 found[address].extend(each for each in page if each.second > second)
                 # A provider may cap its pages, so a short one is not always the last.
@@ -117,7 +138,7 @@ class Node:
     async def _listed(self, reply: list[dict[str, Any]]) -> list[Listed]:
         return [
             Listed(
-                each["blockTime"] or await self._rpc.call("getBlockTime", each["slot"]) or 0,
+                each["blockTime"] or await self._second_of(each["slot"]),
                 *(each["slot"], 0, each["signature"], each["err"] is not None),
             )
             for each in reply
@@ -127,7 +148,7 @@ class Node:
         options = {**_FINAL, "encoding": "json", "maxSupportedTransactionVersion": _NEWEST_VERSION}
         calls = [("getTransaction", (signature, options)) for signature in signatures]
         found = []
-        for signature, result in zip(signatures, await self._rpc.batch(calls), strict=True):
+        for signature, result in zip(signatures, await self._ask(calls), strict=True):
             if result is None:
                 raise Unavailable(f"the node lists transaction {signature[:90]!r}, but lacks it")
             try:

@@ -5,6 +5,7 @@ import json
 from base64 import b64encode
 from decimal import Decimal as D
 from functools import partial
+from itertools import cycle
 
 import httpx
 import pytest
@@ -197,14 +198,14 @@ def test_wallets_may_come_and_go_and_their_past_be_filled_in_later(arena):
     def joins():
         arena.agent("bob", BOB)
         ledger.swap(BOB, FROG, 8, -1)
-        ledger.swap(ANN, FROG, -30, 3)
+        ledger.swap(ANN, FROG, -100, 3, closes=[(ANN, FROG)])
 
     def leaves():
         arena.agent("bob")
         ledger.swap(BOB, FROG, 9, -1)
 
     arena.read(between=[joins, leaves, lambda: ledger.wait(100)])
-    assert arena.trades() == [("bob", "buy", 8), ("ann", "sell", 30)]
+    assert arena.trades() == [("bob", "buy", 8), ("ann", "sell", 100)]
     assert [f.amount for f in arena.facts("transfer") if f.asset == FROG] == [100, 7]
     arena.agent("bob", BOB, time=now())
     arena.read()
@@ -220,7 +221,7 @@ def test_wallets_may_come_and_go_and_their_past_be_filled_in_later(arena):
     for name, books in late.items():
         assert books["realized_pnl"] == arena.books(name)["realized_pnl"]
         assert books["account"]["equity"] == arena.books(name)["account"]["equity"]
-    assert D(late["ann"]["realized_pnl"]["SOL"]) == D("2.7") - FEE * D("1.3")
+    assert D(late["ann"]["realized_pnl"]["SOL"]) == 2 - 2 * FEE
     with arena.desks.get("a") as desk:
         assert not any(agent.unbought for agent in desk.state.agents.values())
 
@@ -237,6 +238,8 @@ def test_a_gift_to_an_account_that_was_closed_since_is_found(arena):
 
 
 def test_a_history_too_long_to_list_at_once_is_read_in_parts(arena, monkeypatch):
+    monkeypatch.setattr(node, "_LAG_PAUSE_S", 0)
+    arena.node.lags = cycle([False, False, True])
     for module in (node, history):
         monkeypatch.setattr(module, "MOST_SIGNATURES", 5)
     arena.agent("ann", ANN)
