@@ -134,20 +134,26 @@ contract Relay {
     }
 }
 
-/// Stands in for ERC-4337's EntryPoint: it makes a wallet act, takes its gas, and logs as that does.
+/// Stands in for ERC-4337's EntryPoint: it makes a wallet act, takes its gas and logs the operation.
 contract Bundling {
     event UserOperationEvent(
         bytes32 indexed hash, address indexed sender, address indexed paymaster,
         uint256 nonce, bool success, uint256 gasCost, uint256 gasUsed
     );
 
-    receive() external payable {}
+    mapping(address => uint256) public balanceOf;
 
+    receive() external payable {
+        balanceOf[msg.sender] += msg.value;
+    }
+
+    /// A wallet that is short deposits more than it needs, and the rest pays for later operations.
     function handle(Relay wallet, address target, bytes memory data, uint256 value, uint256 cost)
         external
     {
-        wallet.run(address(this), "", cost);
+        if (balanceOf[address(wallet)] < cost) wallet.run(address(this), "", 3 * cost);
         wallet.run(target, data, value);
+        balanceOf[address(wallet)] -= cost;
         emit UserOperationEvent(0, address(wallet), address(0), 0, true, cost, 1);
     }
 }

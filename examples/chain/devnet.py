@@ -42,16 +42,20 @@ def find_anvil() -> Path | None:
 
 
 @contextmanager
-def started(*options: str) -> Iterator["Devnet"]:
-    """Runs anvil with these options, on which a block is final once two more follow it."""
+def started() -> Iterator["Devnet"]:
+    """Runs anvil, on which a block is final once two more follow it.
+
+    Its clock begins a day ago, so that `wait` can pass hours without reaching the future.
+    """
     anvil = find_anvil()
     if anvil is None:
         raise SystemExit("anvil is missing: install Node.js, then run `make install-chain`")
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     command = [anvil, "--quiet", "--host=127.0.0.1", f"--port={port}", "--slots-in-an-epoch=1"]
+    command += ["--auto-impersonate", "--order=fifo", f"--timestamp={int(time.time()) - 86_400}"]
     with (
-        subprocess.Popen([*command, "--auto-impersonate", "--order=fifo", *options]) as node,
+        subprocess.Popen(command) as node,
         httpx.Client(timeout=60, trust_env=False) as client,
     ):
         try:
@@ -164,6 +168,13 @@ class Devnet:
 
     def mine(self, blocks: int = 1) -> None:
         self.rpc("anvil_mine", hex(blocks))
+
+    def wait(self, seconds: int) -> None:
+        self.rpc("evm_increaseTime", seconds)
+        self.mine()
+
+    def now_s(self) -> int:
+        return int(self.rpc("eth_getBlockByNumber", "latest", False)["timestamp"], 16)
 
     def finalize(self) -> None:
         self.mine(2)

@@ -1,12 +1,13 @@
 """These settings say where the feeds read from. No feed runs unless it is asked for."""
 
 import json
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, Field, SecretStr, StringConstraints
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, SecretStr
 
-from ...schemas.chains import ChainName
+from ...schemas.addresses import CHAIN_NAME
 
 
 def _listed(value: Any) -> Any:
@@ -21,8 +22,20 @@ def _parsed(value: Any) -> Any:
     return json.loads(value) if isinstance(value, str) else value
 
 
-_Ticker = Annotated[str, StringConstraints(pattern=r"^[A-Z][A-Z0-9]{0,11}$")]
-_Contract = Annotated[str, StringConstraints(pattern=r"^0x[0-9a-fA-F]{40}$", to_lower=True)]
+def _matching(pattern: str, what: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(f"{text[:50]!r} is not {what}")
+        return text
+
+    return AfterValidator(check)
+
+
+_Chain = Annotated[str, _matching(CHAIN_NAME, "a chain's name in lower case")]
+_Ticker = Annotated[str, _matching(r"[A-Z][A-Z0-9]{0,11}", "a ticker in capitals")]
+_Contract = Annotated[
+    str, AfterValidator(str.lower), _matching(r"0x[0-9a-f]{40}", "0x and 40 hexadecimal digits")
+]
 
 
 class EvmSettings(BaseModel, extra="forbid", frozen=True):
@@ -47,7 +60,7 @@ class FeedSettings(BaseModel):
     feed_chains: Annotated[SecretStr | None, BeforeValidator(_joined)] = None
     feed_chain_poll_s: float = Field(default=5, gt=0, le=3600)
     feed_chain_rps: float | None = Field(default=None, gt=0, le=1e6)
-    feed_evm: Annotated[dict[ChainName, EvmSettings], BeforeValidator(_parsed)] = {}
+    feed_evm: Annotated[dict[_Chain, EvmSettings], BeforeValidator(_parsed)] = {}
     feed_wallet_file: Path | None = None
     feed_timeout_s: float = Field(default=15, gt=0, le=600)
     feed_user_agent: str = Field(default="hotstove", pattern=r"^[ -~]+$")

@@ -7,13 +7,22 @@ from contextlib import contextmanager
 
 import httpx
 
+from hotstove.app.runtime.chain_desk import ChainDesk
+from hotstove.schemas import codec
+from hotstove.schemas.agents import Agent
 from hotstove.sources.chain.chains import open_chain
 from hotstove.sources.chain.evm.node import block_in
+from hotstove.sources.chain.follower import Follower
 from hotstove.sources.chain.rpc import Rpc
+from hotstove.sources.chain.survey import Purses, Survey
 from hotstove.sources.feeds.settings import FeedSettings
+from hotstove.streams.repository import DeskRepository
+from hotstove.streams.submit import submit
+from support.logs import raw
 from support.loopback import LoopbackServer, Response
 
 CHAIN = "local"
+DESK = "arena"
 _STATE_METHODS = ("eth_call", "eth_getBalance", "eth_getCode")
 
 
@@ -89,12 +98,49 @@ def on_chain(url, use, **stated):
     return asyncio.run(run())
 
 
+@contextmanager
+def following(url, log, since=None, *, before_write=None, **stated):
+    """Gives a function that reads on to the head, as one running reader would, into a desk."""
+    settings, desks = FeedSettings(feed_evm={CHAIN: stated}), DeskRepository(log)
+    runner, rpc = asyncio.Runner(), Rpc(url, settings)
+    follower = Follower(open_chain(CHAIN, rpc, settings), ChainDesk(desks, DESK), 1, since)
+    survey = Survey(follower, Purses(), settings, [])
+
+    async def write(facts):
+        if facts:
+            before_write and before_write(facts)
+            assert not submit(desks, DESK, facts).rejections
+
+    async def catch_up():
+        for _ in range(100):
+            if await follower.poll(write):
+                return await survey.poll(write)
+        raise AssertionError("the reader never caught up")
+
+    with runner:
+        try:
+            yield lambda: runner.run(catch_up())
+        finally:
+            runner.run(rpc.__aexit__())
+
+
+def enrol(log, time, **wallets):
+    agents = [Agent(time=time, agent=name, wallets=[each]) for name, each in wallets.items()]
+    submit(DeskRepository(log), DESK, agents)
+
+
+def facts_in(log, kind):
+    decoded = (codec.decode_fact(payload) for _, payload in raw(log, "facts", DESK))
+    return [fact for fact in decoded if fact.kind == kind]
+
+
 def latest(net):
     return block_in(net.rpc("eth_getBlockByNumber", "latest", False))
 
 
-def movements(url, wallets, after, **stated):
+def movements(url, wallets, after, through=None, **stated):
     async def read(chain, head):
-        return [m async for page in chain.pages(wallets, after, head) for m in page.movements]
+        pages = chain.pages(wallets, after, through or head)
+        return [movement async for page in pages for movement in page.movements]
 
     return on_chain(url, read, **stated)

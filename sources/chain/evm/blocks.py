@@ -1,4 +1,4 @@
-"""Works out what each wallet gained and lost in each transaction of one block."""
+"""A block's receipts and balances tell what each wallet gained and lost in each transaction."""
 
 import logging
 from collections import Counter, defaultdict
@@ -27,6 +27,8 @@ class BlockReader:
         self._builder = block["miner"].lower()
         self._node = node
         self._tokens = tokens
+        # Of balances over the block, by contract and wallet. None stands for the native coin.
+        self._changes: dict[tuple[str | None, str], int] = {}
 
     async def movements(
         self, wallets: Set[str], logged: Set[str], changed: Collection[str]
@@ -47,33 +49,42 @@ class BlockReader:
             if (wallet := withdrawal["address"].lower()) in wallets:
                 withdrawn[wallet] += int(withdrawal["amount"], 16) * _GWEI
                 entries.setdefault(wallet, [])
+        await self._read_balances(entries)
         placed: list[tuple[int, Movement]] = []
+        last = len(self._block["transactions"])
         for wallet, own in sorted(entries.items()):
-            left = await self._check_tokens(wallet, own)
-            left[None] = withdrawn[wallet] + await self._find_payments(
-                wallet, own, withdrawn[wallet]
-            )
+            left = self._check_tokens(wallet, own)
+            left[None] = await self._find_payments(wallet, own, withdrawn[wallet])
             placed += [(entry.tx.index, await self._movement_of(entry)) for entry in own]
             # What belongs to no known transaction goes by the block's hash.
             apart = await self._tokens.by_asset(left.items())
-            placed.append(
-                (len(self._block["transactions"]), self._new(self._at.hash, wallet, apart=apart))
-            )
+            placed.append((last, self._new(self._at.hash, wallet, apart=apart)))
         placed.sort(key=lambda each: each[0])
-        return [
-            m
-            for _, m in placed
-            if m.fee or any([*m.changes.values(), *m.apart.values()]) or m.created
-        ]
+        return [m for _, m in placed if m.fee or m.changes or m.apart or m.created]
 
-    async def _change_of(self, token: str | None, wallet: str) -> int | None:
+    async def _read_balances(self, entries: dict[str, list[Entry]]) -> None:
+        held: dict[tuple[str | None, str], None] = {}
+        for wallet, own in entries.items():
+            # A builder's balance holds every transaction's priority fee, so it tells nothing.
+            if wallet != self._builder:
+                held[None, wallet] = None
+            for entry in own:
+                for contract in (entry.tokens.keys() - self._tokens.money.keys()) | entry.deposits:
+                    held[contract, wallet] = None
         heights = (self._at.height - 1, self._at.height)
-        before, after = await self._node.optional([balance_call(token, wallet, h) for h in heights])
-        if before is None or after in (None, "0x"):
-            return None
-        return amount_in(after) - amount_in(before)
+        said = await self._node.optional([balance_call(*key, h) for key in held for h in heights])
+        for key, before, after in zip(held, said[::2], said[1::2], strict=True):
+            if before is not None and after not in (None, "0x"):
+                self._changes[key] = amount_in(after) - amount_in(before)
+            elif key[0] is None and not self._node.has_lacked_state:
+                self._node.has_lacked_state = True
+                _logger.warning(
+                    "The node of %s lacks the state of block %d, so amounts come from logs alone, "
+                    "and what contracts pay in %s may be missed. An archive node has it",
+                    *(self._tokens.chain, self._at.height, self._tokens.network.native),
+                )
 
-    async def _check_tokens(self, wallet: str, entries: list[Entry]) -> dict[str | None, int]:
+    def _check_tokens(self, wallet: str, entries: list[Entry]) -> dict[str | None, int]:
         """A token may log more than it pays, or what never happened, so its balance decides.
 
         Gives the changes that belong to no one transaction.
@@ -83,7 +94,7 @@ class BlockReader:
             for token in entry.tokens.keys() - self._tokens.money.keys():
                 moving[token].append(entry)
         for token, own in moving.items():
-            change = await self._change_of(token, wallet)
+            change = self._changes.get((token, wallet))
             if change == sum(entry.tokens[token] for entry in own):
                 continue
             if change is not None and len(own) == 1:
@@ -92,6 +103,12 @@ class BlockReader:
             for entry in own:
                 if not entry.is_own and entry.tokens[token] < 0 and not _is_pooled(entry, token):
                     entry.is_swap = False
+                    if entry.gains:
+                        _logger.warning(
+                            "Nothing proves that %s gave token %s in transaction %s, which another "
+                            "sent, so it counts as transfers",
+                            *(wallet, token, entry.tx.hash),
+                        )
             if change is not None:
                 left[token] = change - sum(entry.tokens[token] for entry in own)
                 if any(entry.is_own for entry in own):
@@ -104,11 +121,12 @@ class BlockReader:
 
     async def _find_payments(self, wallet: str, entries: list[Entry], withdrawn: int) -> int:
         """Notes the native coin that contracts moved, and gives what no transaction explains."""
-        # A builder's balance holds every transaction's priority fee.
-        change = None if wallet == self._builder else await self._change_of(None, wallet)
+        # A smart wallet pays for gas from a deposit, which is its own coin still.
+        places = {None, *(contract for entry in entries for contract in entry.deposits)}
+        changes = [self._changes.get((place, wallet)) for place in places]
         opaque = [entry for entry in entries if entry.is_opaque]
         known = withdrawn + sum(entry.seen - entry.fee for entry in entries)
-        total = None if change is None else change - known
+        total = None if None in changes else sum(filter(None, changes)) - known
         is_plain = total == sum(entry.suggested for entry in opaque)
         if is_plain or not await self._trace(opaque):
             if total is None:
@@ -123,7 +141,7 @@ class BlockReader:
                     *(self._tokens.network.native, wallet, entry.tx.hash, entry.doubt),
                     "that block's state" if total is None else "debug_traceTransaction",
                 )
-        return 0 if total is None else total - sum(entry.unseen for entry in opaque)
+        return withdrawn + (0 if total is None else total - sum(e.unseen for e in opaque))
 
     async def _trace(self, entries: list[Entry]) -> bool:
         calls = [("debug_traceTransaction", [e.tx.hash, {"tracer": "callTracer"}]) for e in entries]
@@ -137,7 +155,7 @@ class BlockReader:
 
     async def _movement_of(self, entry: Entry) -> Movement:
         amounts = [(None, entry.seen + entry.unseen), *entry.tokens.items()]
-        moved = await self._tokens.by_asset(amount for amount in amounts if amount[1])
+        moved = await self._tokens.by_asset(amounts)
         launched = await launched_in(entry, self._block, self._node, self._tokens)
         return self._new(
             entry.tx.hash,

@@ -16,12 +16,12 @@ _MOST_LAUNCHES = 20  # in one transaction
 async def launched_in(entry: Entry, block: dict[str, Any], node: Node, tokens: Tokens) -> list[str]:
     tx, logs = entry.tx, entry.tx.logs
     if tx.sender != entry.wallet:
-        logs = [log for _, own in tx.operations_of(entry.wallet) for log in own]
+        logs = [log for own in tx.operations_of(entry.wallet) for log in own.logs]
     minted = Counter[str]()
     for move in filter(None, map(transfer_in, logs)):
         if move.giver == NOBODY:
             minted[move.token] += move.amount
-    excluded = tx.emitters_of(abi.V2_LIQUIDITY) | tokens.money.keys()
+    excluded = tx.pool_shares() | tokens.money.keys()
     launched = []
     deployed = tx.deployed if tx.sender == entry.wallet and tx.deployed not in excluded else None
     if deployed and (minted.pop(deployed, 0) or await _is_token(deployed, tokens)):

@@ -26,6 +26,7 @@ class Entry:
     tokens: dict[str, int]
     seen: int  # the native coin that the transaction itself carries to the wallet
     fee: int
+    deposits: set[str]  # the contracts that hold its coin for gas
     unseen: int = 0  # the native coin that contracts moved to it
     is_swap: bool = True  # False once it is known that no price can be trusted
     doubt: str | None = None
@@ -33,11 +34,13 @@ class Entry:
     @classmethod
     def of(cls, tx: Transaction, wallet: str, builder: str | None = None) -> "Entry":
         is_sender = tx.sender == wallet
-        costs = [cost for cost, _ in tx.operations_of(wallet)]
+        operations = list(tx.operations_of(wallet))
         seen = tx.value * ((tx.to == wallet) - is_sender) + tx.bridged * is_sender
         tip = tx.value if is_sender and tx.to and tx.to == builder != wallet else 0
-        fee = tx.gas_fee * is_sender + sum(costs) + tip
-        return cls(tx, wallet, is_sender or bool(costs), tx.tokens_of(wallet), seen + tip, fee)
+        fee = tx.gas_fee * is_sender + sum(each.cost for each in operations) + tip
+        deposits = {each.entry_point for each in operations}
+        is_own = is_sender or bool(operations)
+        return cls(tx, wallet, is_own, tx.tokens_of(wallet), seen + tip, fee, deposits)
 
     @property
     def gains(self) -> bool:
@@ -54,7 +57,7 @@ class Entry:
         if self.seen < 0:
             left = tx.value - tx.wrapped_amount + tx.unwrapped_amount
             return max(left, 0) if tx.wrapped_amount else 0
-        if self.gains and not self.loses and tx.sender != self.wallet:
+        if self.gains and not self.loses and (tx.sender != self.wallet or tx.to == self.wallet):
             return min(tx.unwrapped_amount - tx.wrapped_amount, 0)
         return 0 if self.gains and self.loses else tx.unwrapped_amount
 
@@ -82,10 +85,10 @@ def take_trace(entry: Entry, trace: dict[str, Any], builder: str) -> None:
         if frame.get("error"):
             continue
         frames += frame.get("calls") or ()
-        if frame["type"] in _PAYING_FRAMES:
-            value, taker = int(frame.get("value") or "0x0", 16), frame.get("to", "").lower()
-            gave = frame["from"].lower() == entry.wallet
-            entry.unseen += value * ((taker == entry.wallet) - gave)
+        giver, taker = frame["from"].lower(), (frame.get("to") or "").lower()
+        if frame["type"] in _PAYING_FRAMES and entry.deposits.isdisjoint((giver, taker)):
+            value = int(frame.get("value") or "0x0", 16)
+            entry.unseen += value * ((taker == entry.wallet) - (giver == entry.wallet))
             tipped += value * (taker == builder)
     if entry.tx.sender == entry.wallet and tipped <= entry.suggested - entry.unseen:
         entry.fee += tipped
@@ -98,9 +101,11 @@ def take_suggestions(entries: Sequence[Entry], wrapped: str | None) -> None:
         if entry.is_own or entry.loses:
             entry.unseen = entry.suggested
         if entry.unseen and entry.tx.to != wrapped:
-            entry.doubt = "is taken from what its router wrapped and unwrapped, less no fee"
+            entry.doubt = "is taken from what its router wrapped and unwrapped, which hides any fee"
         elif not entry.unseen and entry.loses and not entry.gains and not entry.seen:
             entry.doubt = "is unknown, so what it gave counts as a transfer"
+        elif not entry.unseen and entry.deposits and entry.gains and not entry.loses:
+            entry.doubt = "is unknown, so what it got counts as a transfer"
 
 
 def share_out(entries: Sequence[Entry], total: int) -> None:

@@ -15,7 +15,7 @@ from .transactions import Transaction
 Filter = dict[str, Any]  # of `eth_getLogs`, without its blocks
 
 _WIDEST_RANGE = 10_000
-_SUCCESSES_TO_WIDEN = 20
+_SUCCESSES_TO_WIDEN = 8
 _CUT_SHORT = 1000  # Some providers cut a list of logs at a multiple of this, and do not say so.
 _CERTAIN = (3, -32601)  # The contract reverted, or the node has no such method.
 _SECOND_TRY_S = 0.5
@@ -39,6 +39,7 @@ def block_in(reply: dict[str, Any]) -> Block:
 class Node:
     def __init__(self, rpc: Rpc) -> None:
         self.rpc = rpc
+        self.has_lacked_state = False
         self._range = _WIDEST_RANGE
         self._successes = 0
         self._paused_at: float | None = None

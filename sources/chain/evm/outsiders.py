@@ -17,14 +17,11 @@ async def outside_buy(
     token: str, since: int, sale: str, agents: Collection[str], node: Node, tokens: Tokens
 ) -> Movement | None:
     """Finds the last buy before the sale. Its price is the logs' word, which is enough here."""
-    wrapped, asset = tokens.network.wrapped, tokens.asset(token)
+    (native, wrapped, _), asset = tokens.network, tokens.asset(token)
     [sold] = await node.transactions([sale], wrapped)
     start = await node.block_before(since, await node.block(sold.height))
-    transfers, last, room = (
-        [{"address": token, "topics": [[abi.TRANSFER]]}],
-        sold.height,
-        _MOST_READ,
-    )
+    transfers = [{"address": token, "topics": [[abi.TRANSFER]]}]
+    last, room = sold.height, _MOST_READ
     while last > start.height and room:
         logs, first = await node.logs(transfers, start.height + 1, last, backwards=True)
         candidates = {
@@ -44,10 +41,8 @@ async def outside_buy(
                     # A smart wallet's payment is unseen, and a refund leaves a buy a buy.
                     paid = entry.seen or min(entry.suggested, 0) * entry.is_own
                     changes = await tokens.by_asset([(None, paid), *entry.tokens.items()])
-                    swap = swap_in(changes, tokens.network.native)
-                    if swap and changes.get(asset, 0) > 0:
+                    if swap_in(changes, native) and changes.get(asset, 0) > 0:
                         time = (await node.block(tx.height)).time
-                        native = tokens.network.native
                         return Movement(tokens.chain, native, tx.hash, time, wallet, changes)
     return None
 

@@ -1,4 +1,4 @@
-"""Finds the blocks in which any of the wallets did something, at a cost that their number spares.
+"""The blocks in which any wallet did something are found without asking about each wallet.
 
 Logs show where tokens moved. Whatever else a wallet does changes its balance, so a stretch of
 blocks over which no balance changed is passed over, and any other is halved.

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import AsyncIterator, Collection
 
+from ....schemas.amounts import ZERO
 from ....schemas.chains import Coin
 from ....schemas.errors import BadInput, Unavailable
 from ...feeds.settings import EvmSettings
@@ -93,8 +94,10 @@ class EvmChain:
                 calls = [balance_call(token, wallet, None) for wallet in listed]
                 amounts = list(map(amount_in, await self._node.required(calls)))
             columns[token] = amounts
+        nothing = dict.fromkeys([self.native, *self._tokens.network.stablecoins.values()], ZERO)
         return {
-            wallet: await self._tokens.by_asset((token, held[n]) for token, held in columns.items())
+            wallet: nothing
+            | await self._tokens.by_asset((t, held[n]) for t, held in columns.items())
             for n, wallet in enumerate(listed)
         }
 

@@ -55,10 +55,12 @@ class Tokens:
         """Sums amounts of tokens, where None is the native coin, in whole units."""
         sums: dict[str, Decimal] = {}
         for token, amount in amounts:
+            if not amount:
+                continue
             asset = self.asset(token) if token else self.network.native
             decimals = await self.decimals(token) if token else NATIVE_DECIMALS
             sums[asset] = EXACT.add(sums.get(asset, ZERO), units(amount, decimals))
-        return sums
+        return {asset: amount for asset, amount in sums.items() if amount}
 
     async def coin(self, token: str, created: int | None) -> Coin:
         [symbol] = await self._node.optional([view(token, abi.SYMBOL)])

@@ -18,6 +18,14 @@ ENTRY_POINTS = (
 )
 
 
+class Operation(NamedTuple):
+    """A smart wallet acted through an entry point, and paid `cost` unless a sponsor did."""
+
+    entry_point: str
+    cost: int
+    logs: list[Log]
+
+
 class Move(NamedTuple):
     token: str
     giver: str
@@ -105,22 +113,27 @@ class Transaction:
     def emitters_of(self, topics: tuple[str, ...]) -> set[str]:
         return {log.emitter for log in self.logs if log.topic in topics}
 
+    def pool_shares(self) -> set[str]:
+        """Lists the v2 pools that took or returned liquidity. Each is the token of its shares."""
+        pools = self.emitters_of(abi.V2_LIQUIDITY)
+        ends = {end for move in self.moves if move.token not in pools for end in move[1:3]}
+        return pools & ends
+
     def tokens_of(self, wallet: str) -> dict[str, int]:
         """Gives what the logs say that it gained and lost. A pool's shares are no coin."""
-        changes, shares = Counter[str](), self.emitters_of(abi.V2_LIQUIDITY)
+        changes, shares = Counter[str](), self.pool_shares()
         for token, giver, taker, amount in self.moves:
             changes[token] += amount * ((taker == wallet) - (giver == wallet))
         return {token: n for token, n in changes.items() if n and token not in shares}
 
-    def operations_of(self, wallet: str) -> Iterator[tuple[int, list[Log]]]:
-        """Gives what a smart wallet paid for each of its operations in a bundle, and its logs."""
+    def operations_of(self, wallet: str) -> Iterator[Operation]:
         first = 0
         for last, log in enumerate(self.logs):
             if log.topic == abi.USER_OPERATION and log.emitter in ENTRY_POINTS:
                 _, sender, paymaster = log.indexed
                 if sender == wallet:
                     cost = abi.words_in(log.data)[2] if paymaster == NOBODY else 0
-                    yield cost, self.logs[first:last]
+                    yield Operation(log.emitter, cost, self.logs[first:last])
                 first = last + 1
 
     def parties(self) -> set[str]:

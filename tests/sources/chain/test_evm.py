@@ -4,25 +4,44 @@ The tests are in one file so that one node serves them all. Expected amounts com
 routers' own quotes and from the node's balances.
 """
 
+import json
 import logging
+import os
+import signal
+import subprocess
+import sys
 from decimal import Decimal
+from functools import partial
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 from devnet import ETHER, NEVER, V3_FEE, Contract
 
+from hotstove.app.settings import load_settings
+from hotstove.schemas.errors import BadInput, Unavailable
 from hotstove.schemas.times import SECOND
 from hotstove.sources.chain.evm import abi, node
 from hotstove.sources.chain.evm.transactions import ENTRY_POINTS
 from hotstove.sources.chain.movements import facts_of
+from hotstove.streams.kafka import KafkaLog
+from hotstove.streams.kafka_config import KafkaConfig
+from hotstove.streams.sqlite import SqliteLog
 from support.evm import (
     CHAIN,
+    DESK,
+    Refusal,
+    enrol,
+    facts_in,
+    following,
     latest,
     movements,
     no_old_state,
     no_traces,
+    on_chain,
     provider,
 )
+from support.logs import desk_now
 
 BUILDER = "0x" + "b1" * 20
 TIP = ETHER // 50
@@ -281,9 +300,14 @@ class Story:
         got, data = self.quote(ETHER, net.weth, m.frog), self.purchase_for(wallet, m.frog)
         tx = entry.send(net.deployer, "handle", wallet, net.v2, data, ETHER, TIP)
         self.note("user operation", tx, {"ETH": -1, m.frog: whole(got)}, tip=TIP)
-        data = m.pad.data("launch", "OP")
-        tx = entry.send(net.deployer, "handle", wallet, m.pad, data, 0, TIP)
-        self.note("operation's launch", tx, {}, tip=TIP, coin=self.launched(tx))
+        data = m.frog.data("transfer", owner, ETHER)
+        tx = entry.send(net.deployer, "handle", wallet, m.frog, data, 0, TIP)
+        self.note("operation's transfer", tx, {m.frog: -1})
+        tx = entry.send(
+            net.deployer, "handle", wallet, m.pad, m.pad.data("launch", "OP"), ETHER, TIP
+        )
+        coin = self.launched(tx)
+        self.note("operation's launch", tx, {"ETH": -1, coin: 1000}, tip=TIP, coin=coin)
 
 
 class Reading(logging.Handler):
@@ -382,7 +406,7 @@ def test_what_is_no_swap_is_no_fill(net, story, read, kind):
         paid = gas(net, case.tx) + whole(getattr(case, "tip", 0))
         assert (cost.kind, cost.asset, cost.amount) == ("income", "ETH", -paid)
         assert not reading.doubts(name)
-    for name in "airdrop", "NFT":
+    for name in "airdrop", "NFT", "operation's transfer":
         assert reading.changes(name) == story.cases[name].changes
     assert reading.kinds("airdrop") == ["transfer"]
     assert reading.kinds("NFT") == ["income", "transfer"]
@@ -398,7 +422,8 @@ def test_balances_show_what_no_log_does(story, read, kind):
     reading = read[kind]
     [paid] = reading.facts("paid by a contract")
     assert (paid.kind, paid.asset, paid.amount) == ("transfer", "ETH", 1)
-    assert reading.changes("sale for another") == story.cases["sale for another"].changes
+    for name in "sale for another", "operation's launch":
+        assert reading.changes(name) == story.cases[name].changes
     assert asset(story.spam) not in {a for m in reading.all for a in (*m.changes, *m.apart)}
 
 
@@ -418,6 +443,7 @@ def test_a_node_without_old_state_is_never_wrong_about_ether_in_silence(story, r
     assert {"router's fee", "no pool", "sale for another"} <= set(wrong)
     assert [name for name in wrong if not pruned.doubts(name)] == []
     assert "fill" not in pruned.kinds("no pool")
+    assert sum("An archive node has it" in warning for warning in pruned.warnings) == 1
 
 
 @pytest.mark.parametrize("kind", NODES)
@@ -436,3 +462,323 @@ def test_launches_are_the_tokens_that_the_wallet_created(net, story, read, kind)
 def test_the_hashes_are_those_of_their_signatures(net):
     for signature, digits in abi.SIGNATURES.items():
         assert f"0x{net.keccak(signature).hex()}".startswith(digits), signature
+
+
+def narrow_ranges(method, params, _):
+    if (
+        method == "eth_getLogs"
+        and int(params[0]["toBlock"], 16) > int(params[0]["fromBlock"], 16) + 2
+    ):
+        raise Refusal(-32602)
+
+
+def few_logs(method, _, ask):
+    if method == "eth_getLogs" and len(ask()) > 1:
+        raise Refusal(-32005)
+
+
+def logs_cut_short(method, _, ask):
+    return ask()[:1] * 1000 if method == "eth_getLogs" and len(ask()) > 1 else None
+
+
+def no_logs_or_programs(method, params, _):
+    if method in ("eth_getLogs", "eth_getBlockReceipts") or (
+        method == "eth_call" and "to" not in params[0]
+    ):
+        raise Refusal(-32601)
+
+
+@pytest.fixture(scope="module")
+def trades(net, market):
+    """One wallet trades four times, among quiet blocks."""
+    it = SimpleNamespace(wallet=net.wallet())
+    net.wait(5)
+    it.start = latest(net)
+    net.wait(5)
+    it.txs = [net.buy(it.wallet, market.frog, ETHER)]
+    net.mine(4)
+    with net.one_block():
+        it.txs += [net.buy(it.wallet, coin, ETHER) for coin in (market.frog, market.taxed)]
+    net.mine(4)
+    it.txs.append(net.sell(it.wallet, market.frog, 10**21))
+    it.through = latest(net)
+    net.finalize()
+    it.read = partial(movements, wallets=[it.wallet], after=it.start, through=it.through)
+    it.movements = it.read(net.url)
+    assert len(it.movements) == 5
+    return it
+
+
+@pytest.mark.parametrize("cap", [narrow_ranges, few_logs, logs_cut_short, no_logs_or_programs])
+def test_a_providers_caps_change_nothing(net, trades, cap):
+    with provider(net, cap, batch=1) as server:
+        assert trades.read(server.url) == trades.movements
+
+
+def test_a_passing_fault_is_not_taken_for_a_revert_or_for_pruning(net, trades):
+    failed = set()
+
+    def each_fails_once(method, params, _):
+        asked = json.dumps([method, params])
+        is_control = method == "eth_call" and params[0]["data"] == "0x"
+        if method in ("eth_call", "eth_getBalance") and not is_control and asked not in failed:
+            failed.add(asked)
+            raise Refusal(-32603)
+
+    def calls_fail(method, *_):
+        if method == "eth_call":
+            raise Refusal(-32603)
+
+    with provider(net, each_fails_once) as server:
+        assert trades.read(server.url) == trades.movements
+    with provider(net, calls_fail) as server, pytest.raises(Unavailable, match="eth_call"):
+        trades.read(server.url)
+
+
+def test_a_thousand_wallets_cost_no_more_calls_than_one(net, market, trades):
+    idle = [f"0x{number:040x}" for number in range(10**6, 10**6 + 999)]
+
+    async def read(wallets, chain, _):
+        async for _ in chain.pages(wallets, trades.start, trades.through):
+            pass
+        return await chain.money(wallets)
+
+    for holder in trades.wallet, idle[500]:
+        market.usdc.send(net.deployer, "transfer", holder, 1_500_000)
+    net.send(net.deployer, idle[-1], value=0xEF << 64)
+    calls = []
+    for wallets in [trades.wallet], [trades.wallet, *idle]:
+        with provider(net) as server:
+            money = on_chain(server.url, partial(read, wallets), **market.stated)
+        calls.append(server.calls)
+    assert calls[0] == calls[1]
+    assert {wallet: held for wallet, held in money.items() if any(held.values())} == {
+        trades.wallet: {"ETH": whole(ether_of(net, trades.wallet)), "USDC": 1.5},
+        idle[500]: {"ETH": 0, "USDC": 1.5},
+        idle[-1]: {"ETH": whole(0xEF << 64), "USDC": 0},
+    }
+    wallets = idle[499:501]
+    with provider(net, no_logs_or_programs) as server:
+        plainly = on_chain(server.url, lambda chain, _: chain.money(wallets), **market.stated)
+    assert plainly == {wallet: money[wallet] for wallet in wallets}
+
+
+def test_quiet_blocks_are_passed_over(net, trades):
+    after = latest(net)
+    net.mine(50)
+    with provider(net) as server:
+        assert movements(server.url, [trades.wallet], after) == []
+    assert server.calls.total() < 12
+
+
+def test_an_op_stack_chain_adds_its_l1_fee(net, trades):
+    def l1_fee(method, _, ask):
+        return ask() | {"l1Fee": hex(TIP)} if method == "eth_getTransactionReceipt" else None
+
+    with provider(net, l1_fee, no_traces, no_old_state) as server:
+        read = trades.read(server.url)
+    assert [m.fee for m in read] == [m.fee + whole(TIP) for m in trades.movements]
+
+
+def test_a_chain_that_is_not_known_must_be_stated(net):
+    def other_chain(method, params, _):
+        if params[:1] == ["finalized"]:
+            raise Refusal(-32602)
+        return "0x92" if method == "eth_chainId" else None
+
+    async def native_and_head(chain, head):
+        return chain.native, head.height
+
+    with provider(net, other_chain) as server:
+        with pytest.raises(BadInput, match=r"chain id 146 .* feed_evm"):
+            on_chain(server.url, native_and_head)
+        with pytest.raises(Unavailable, match="state a depth"):
+            on_chain(server.url, native_and_head, native="S")
+        stated = on_chain(server.url, native_and_head, native="S", depth=5)
+    assert stated == ("S", latest(net).height - 5)
+
+
+@pytest.mark.parametrize(
+    ("stated", "cause"),
+    [
+        ('{"base": {"wrapped": "0x42"}}', "'0x42' is not 0x and 40"),
+        ('{"base": {"native": "eth"}}', "'eth' is not a ticker"),
+        ('{"Base": {}}', "'Base' is not a chain's name"),
+    ],
+)
+def test_a_bad_statement_of_a_chain_is_refused(stated, cause):
+    with pytest.raises(BadInput, match=f"feed_evm: {cause}"):
+        load_settings({"feed_evm": stated})
+
+
+def test_a_coin_has_its_ticker_and_the_time_of_its_creation(net, story):
+    cases = [story.cases[name] for name in ("dev buy", "bytes32 symbol", "no symbol")]
+
+    async def coins(chain, _):
+        return [await chain.coin(asset(case.coin)) for case in cases]
+
+    found = on_chain(net.url, coins)
+    assert [coin.ticker for coin in found] == ["PAD", "MKR", None]
+    assert found[0].created == time_of(net, cases[0].tx)
+    with provider(net, no_old_state) as server:
+        assert [coin.created for coin in on_chain(server.url, coins)] == [None] * 3
+
+
+def test_the_deepest_pool_gives_the_quote_and_the_flows(net, market):
+    owner, whale = net.deployer, net.wallet()
+    first, second = net.coin(owner, "A", 9), net.coin(owner, "B", 9)
+    # Each coin has a pool at 0.0001 ETH, and a shallow one of the other kind at a price of its own.
+    net.add_v2_liquidity(owner, first, 10**15, 100 * ETHER)
+    net.add_v3_liquidity(owner, first, 10**9, ETHER)
+    net.add_v3_liquidity(owner, second, 10**15, 100 * ETHER)
+    net.add_v2_liquidity(owner, second, 10**9, ETHER)
+    net.buy(whale, first, 25 * ETHER)
+    order = (net.weth, second, V3_FEE, whale, NEVER, 25 * ETHER, 0, 0)
+    net.v3.send(whale, "exactInputSingle", order, value=25 * ETHER)
+    bought = [whole(coin.call("balanceOf", whale), 9) for coin in (first, second)]
+    net.sell(whale, first, 10**9)
+    net.finalize()
+    net.buy(whale, first, 25 * ETHER)  # It is not final.
+
+    async def pools(chain, head):
+        return [await chain.pool(asset(coin), head) for coin in (first, second, market.pad)]
+
+    v2, v3, none = on_chain(net.url, pools)
+    # The product of a pool's reserves is constant but for fees, so the price goes by the square.
+    for price, ratio in (v2.price, 1.25), (v3.price, 1.25), (v2.price_now, 1.5):
+        assert float(price) == pytest.approx(0.0001 * ratio**2, rel=0.002)
+    assert (v2.quote, v3.quote, none) == ("ETH", "ETH", None)
+    assert [flow.amount for flow in v2.flows] == [bought[0], -1]
+    assert [flow.amount for flow in v3.flows] == [bought[1]]
+    assert v3.reserve == pytest.approx(10**6 - bought[1])
+
+
+def test_only_a_strangers_purchase_is_an_outside_buy(net, market):
+    dev, friend, stranger = (net.wallet() for _ in range(3))
+    coin = net.coin(dev, "RUG")
+    since = latest(net).time
+    net.add_v2_liquidity(dev, coin, 10**24, 10 * ETHER)
+    net.buy(friend, coin, ETHER)
+    coin.send(dev, "transfer", stranger, 10**22)
+    coin.send(stranger, "transfer", net.deployer, 10**21)
+    net.sell(stranger, coin, 10**21)
+    with net.one_block():
+        early = net.sell(dev, coin, 10**21)
+        bought = net.buy(stranger, coin, ETHER)
+        late = net.sell(dev, coin, 10**21)
+    net.wait(5)
+    later, later_since = net.sell(dev, coin, 10**21), latest(net).time
+
+    async def buys(chain, _):
+        asked = (since, early), (since, late), (since, later), (later_since, later)
+        return [
+            await chain.outside_buy(asset(coin), start, SimpleNamespace(tx=tx), {dev, friend})
+            for start, tx in asked
+        ]
+
+    found = [buy and (buy.tx, buy.wallet) for buy in on_chain(net.url, buys)]
+    assert found == [None, (bought, stranger), (bought, stranger), None]
+
+
+@pytest.fixture(params=["sqlite", "kafka"])
+def log(request, tmp_path, topic_prefix):
+    if request.param == "kafka":
+        bootstrap = request.getfixturevalue("kafka")
+        config = KafkaConfig(bootstrap=bootstrap, prefix=topic_prefix, partitions=1, timeout_s=60)
+    with KafkaLog(config) if request.param == "kafka" else SqliteLog(tmp_path / "log") as opened:
+        yield opened
+
+
+def held(log):
+    trades = desk_now(log, DESK).state.agents["ann"].trades.values()
+    return {trade.symbol: trade.quantity for trade in trades}
+
+
+def reorg(net, depth):
+    """Replaces the last blocks with empty ones, and makes those final."""
+    net.rpc("anvil_reorg", depth, [])
+    net.finalize()
+
+
+def test_a_reorg_leaves_nothing_false(net, market, log):
+    wallet = net.wallet()
+    enrol(log, latest(net).time, ann=wallet)
+    net.finalize()
+    with following(net.url, log) as catch_up:
+        catch_up()
+        net.buy(wallet, market.frog, ETHER)
+        net.finalize()
+        true = {f"{asset(market.frog)}/ETH": whole(market.frog.call("balanceOf", wallet))}
+        net.buy(wallet, market.taxed, ETHER)
+        catch_up()
+        assert held(log) == true
+        reorg(net, 1)
+        catch_up()
+        assert (held(log), facts_in(log, "void")) == (true, [])
+
+        for coin in market.taxed, market.frog:
+            net.buy(wallet, coin, ETHER)
+            net.finalize()
+            catch_up()
+        assert len(held(log)) == 2
+        reorg(net, 6)  # This goes deeper than finality.
+        catch_up()
+        assert held(log) == true
+        assert "no longer on the chain" in facts_in(log, "void")[0].reason
+        net.buy(wallet, market.frog, ETHER)
+        net.finalize()
+        catch_up()
+        assert list(held(log).values()) == [whole(market.frog.call("balanceOf", wallet))]
+    reorg(net, 3)
+    with following(net.url, log) as catch_up, pytest.raises(BadInput, match="never happened"):
+        catch_up()
+
+
+def test_a_reorg_during_a_read_gives_no_page(net, market):
+    wallet = net.wallet()
+    after = latest(net)
+    net.buy(wallet, market.frog, ETHER)
+    net.finalize()
+
+    def reorg_at_the_last_call(method, params, ask):
+        if method == "eth_call" and params[0]["data"] == abi.DECIMALS:
+            reorg(net, 3)
+
+    with (
+        provider(net, reorg_at_the_last_call) as server,
+        pytest.raises(Unavailable, match="changed"),
+    ):
+        movements(server.url, [wallet], after)
+
+
+def test_a_killed_reader_resumes_with_no_gap_or_repeat(net, market, trades, log):
+    since = trades.start.time + SECOND
+    enrol(log, since, ann=trades.wallet)
+    place = (
+        log.path if isinstance(log, SqliteLog) else log.config.model_dump_json(exclude_unset=True)
+    )
+    with provider(net, narrow_ranges) as server:
+        killed = subprocess.run(
+            [
+                sys.executable,
+                Path(__file__).with_name("killed_reader.py"),
+                server.url,
+                str(since),
+                place,
+            ],
+            env=os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])},
+        )
+    assert killed.returncode == -signal.SIGKILL
+    assert [fill.tx for fill in facts_in(log, "fill")] == trades.txs[:3]
+    with following(net.url, log) as catch_up:
+        catch_up()
+    assert [fill.tx for fill in facts_in(log, "fill")] == trades.txs
+    assert held(log) == {
+        f"{asset(coin)}/ETH": whole(coin.call("balanceOf", trades.wallet))
+        for coin in (market.frog, market.taxed)
+    }
+    said = {(fact.source, fact.key): fact.values for fact in facts_in(log, "observation")}
+    assert said["wallet", "ann"]["gas"] == ether_of(net, trades.wallet) / ETHER
+    quoted = net.v2.call("getAmountsOut", ETHER, [market.frog, net.weth])[-1] / ETHER / 0.997
+    reference = said["intel_feed", f"reference:{asset(market.frog)}/ETH"]
+    assert reference["price"] == pytest.approx(quoted, rel=1e-5)
