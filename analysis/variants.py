@@ -7,6 +7,7 @@ from ..processors.core.state import DeskState
 from ..processors.corrections.past import Past, Reread
 from ..processors.fold import Fold
 from ..processors.following import CannotFollow, Follower
+from ..processors.ledger.instruments import resolved
 from ..schemas.base import Derived, Fact
 from ..schemas.market import Tick
 from .obeying import ObeyingFold
@@ -80,9 +81,7 @@ class _Followers:
         for entry in entries:
             position, fact = entry
             if type(fact) is Tick:
-                symbol = fact.symbol
-                if state.aliases:
-                    symbol = state.aliases.get(symbol, symbol)
+                symbol = (resolved(state, fact) if state.aliases or state.coins else fact).symbol
                 ticked.add(symbol)
                 if symbol in wanted:
                     for variant in self._variants.values():

@@ -85,6 +85,14 @@ def test_followers_decide_and_earn_as_whole_folds_do(monkeypatch):
     assert gates >= {(g, shadow) for g in ("memory_veto", "limit", "halted") for shadow in (0, 1)}
 
 
+def test_a_tick_that_names_a_coin_without_its_chain_reaches_the_followers(monkeypatch):
+    address = "0x" + "12" * 20
+    history, pair = History().add("coin", chain="ethereum", address=address), f"{address}/USDT"
+    history.add("tick", symbol=pair, price=100).ask("weak", symbol=pair, goal=0)
+    runs, following = followed(history.add("tick", symbol=pair, price=80), monkeypatch)
+    assert following == len(POLICIES) and "@ethereum" in runs[0].outcomes[0].symbol
+
+
 def late_fill(history):
     first = next(fact for fact in history.facts if fact.kind == "fill")
     history.facts.append(first.model_copy(update={"id": "late", "time": first.time - 1}))
