@@ -54,7 +54,8 @@ def _signal_head(story: SignalExplanation) -> Iterator[str]:
         size = f" for {number(signal.size)}" if signal.size else ""
         at = f" at {price(signal.price)}" if signal.price else ""
         yield f"Signal {story.id}, {moment(signal.time)} UTC"
-        yield f"{signal.agent} asked to {signal.side} {signal.symbol}{size}{at}"
+        symbol = (decision or signal).symbol  # A decision has what an alias was taken for.
+        yield f"{signal.agent} asked to {signal.side} {symbol}{size}{at}"
         if signal.text:
             yield f"saying {_quoted(signal.text)}"
     elif decision:

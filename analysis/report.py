@@ -6,6 +6,7 @@ from decimal import Decimal
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from ..processors.chains.labels import Labels, labelled
 from ..schemas.agents import Instinct
 from ..schemas.amounts import ZERO
 from ..schemas.base import Record
@@ -52,6 +53,18 @@ class Report(Summary, Diagnosis):
     vetoed_trades: list[RefusedTrade]
     reconciliation: list[Reconciliation] = []
     brake: Brake | None = None
+
+    def with_labels(self, labels: Labels) -> "Report":
+        """Spells coins for people. A finding keeps their addresses, which its rule needs."""
+        groups = [
+            each.model_copy(update={"value": labelled(each.value, labels)})
+            for each in self.breakdowns
+        ]
+        vetoed = [
+            each.model_copy(update={"symbol": labelled(each.symbol, labels)})
+            for each in self.vetoed_trades
+        ]
+        return self.model_copy(update={"breakdowns": groups, "vetoed_trades": vetoed})
 
 
 def report_of(actual: Run, unvetoed: Run, latest: Falsification | None) -> Report:

@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
+from ...processors.chains.labels import labelled, labels_in
 from ...processors.core import signals
 from ...processors.core.policies import check_rule_names, policies_after
 from ...processors.knowledge.chains import is_on_chain
@@ -16,6 +17,7 @@ from ...processors.views.desk import desk_view
 from ...processors.views.limits import trading_view
 from ...processors.views.trades import Setup
 from ...schemas import ids
+from ...schemas.addresses import COINS_IN_TEXT
 from ...schemas.agents import Agent
 from ...schemas.base import Derived, Fact
 from ...schemas.clock import now
@@ -229,6 +231,13 @@ class Pipeline:
         if account_tables.NAMES_THEM.search(sql):
             audit.refresh_accounts()
         return audit
+
+    def labelled(self, desk: str, text: str) -> str:
+        """Spells the coins in a text for people. Only a text that names one needs the desk."""
+        if not COINS_IN_TEXT.search(text):
+            return text
+        with self.desks.get(desk) as present:
+            return labelled(text, labels_in(present.state, text))
 
     def brief(
         self,

@@ -204,7 +204,8 @@ class _Tools:
     ) -> str:
         """Why a trade was allowed or refused and what came of it, or how a claim held up."""
         with self._acting_as(agent) as caller:
-            return explanation_text(self._gateway.explain(caller, self._desk, id))
+            text = explanation_text(self._gateway.explain(caller, self._desk, id))
+            return self._gateway.pipeline.labelled(self._desk, text)
 
     async def _report(
         self, agent: str | None, kind: str, id: str | None, time: str | None, fields: dict[str, Any]

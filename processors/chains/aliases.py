@@ -19,9 +19,11 @@ def changes_for(state: DeskState, fact: Fact) -> dict[str, str]:
     said = fields.get("symbol")
     if said is None or type(fact) is Claim:  # A claim is weighed against all that it may mean.
         return {}
+    agent = state.agents.get(fields.get("agent", ""))
+    if agent and agent.trades_in(said):  # It was entered before the desk knew the coin.
+        return {}
     base, slash, quote = said.partition("/")
     symbol = _with_chain(state, base) + slash + _with_chain(state, quote)
-    agent = state.agents.get(fields.get("agent", ""))
     if not is_coin(base) and (
         has_coins(agent) or fields.get("chain") or is_chain_tx(fields.get("tx"))
     ):
@@ -45,7 +47,7 @@ def by_ticker(state: DeskState, agent: AgentRecord | None, said: str, *, sells: 
     coins = coins_named(state, agent, base)
     if agent and sells and len(coins) > 1:
         coins = [coin for coin in coins if any(map(agent.holding, agent.coins.get(coin, ())))]
-    if len(coins) != 1 or ":" in quote or (agent and agent.trades_in(said)):
+    if len(coins) != 1 or ":" in quote:
         return said
     traded = list(agent.coins.get(coins[0], ())) if agent else []
     symbol = normal_symbol(f"{coins[0]}/{quote}") if quote else next(iter(traded), coins[0])

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from ...schemas.addresses import COINS_IN_TEXT, is_coin, is_evm, name_key
+from ...schemas.addresses import is_coin, is_evm, name_key
 from ...schemas.chains import Coin
 from ...schemas.symbols import base_of, is_major
 from ..agents.records import AgentRecord
@@ -81,13 +81,3 @@ def label_of(asset: str, ticker: str | None) -> str:
     short = f"{address[: 6 if is_evm(address) else 4]}…{address[-4:]}{at}{chain}"
     shown = _ODD.sub("?", (ticker or "").removeprefix("$")[:_SHOWN_CHARS])
     return f"{shown}({short})" if shown else short
-
-
-def labelled(state: DeskState, text: str) -> str:
-    """Gives a symbol or a sentence with each coin that the desk knows spelled for people."""
-
-    def label(found: re.Match[str]) -> str:
-        coin = state.coins.get(found[0])
-        return found[0] if coin is None else label_of(found[0], coin.ticker)
-
-    return COINS_IN_TEXT.sub(label, text) if state.coins else text

@@ -137,8 +137,8 @@ def _parts(step: FoldStep, signal: SignalRecord) -> tuple[Decimal | None, Decima
     """
     state, size, symbol = step.state, signal.size, signal.symbol
     agent, cannot_flip = step.agent(signal.agent), exits_hedge(signal.side, signal.position_side)
-    if signal.side == "sell" and not signal.position_side and is_coin(base_of(symbol)):
-        cannot_flip = cannot_flip or ":" not in symbol  # A wallet can only sell what it has.
+    if signal.side == "sell" and is_coin(base_of(symbol)) and ":" not in symbol:
+        cannot_flip |= not (signal.paper or signal.position_side)  # A wallet cannot sell short.
     held = reducible(state, agent, symbol, signal.side, signal.position_side, paper=signal.paper)
     is_called_exit = signal.intent in ("exit", "stop")
     if is_called_exit and is_braked(state, agent):

@@ -11,6 +11,7 @@ from ..agents.confirmed_books import ranked_books
 from ..agents.instincts import band_of, instinct_of
 from ..agents.records import AgentRecord, OutcomeSummary
 from ..audit.standings import standings_of
+from ..chains.labels import labels_in
 from ..core.policies import policy_of
 from ..core.state import DeskState
 from ..core.wording import money, number
@@ -31,7 +32,8 @@ def desk_view(state: DeskState) -> dict[str, Any]:
         "halt": halt_view(state.halt),
         "limits": limits_view(state, None),
         "agents": {
-            name: agent_view(state, agent, standings) for name, agent in state.agents.items()
+            name: with_labels(state, agent_view(state, agent, standings))
+            for name, agent in state.agents.items()
         },
         "markets": {
             symbol: {
@@ -43,6 +45,12 @@ def desk_view(state: DeskState) -> dict[str, Any]:
             if market.price is not None
         },
     }
+
+
+def with_labels(state: DeskState, view: dict[str, Any]) -> dict[str, Any]:
+    """Adds `coins`, which has the label of each address in the view, if there is any."""
+    labels = labels_in(state, view)
+    return view | {"coins": labels} if labels else view
 
 
 def live_chunks(state: DeskState) -> list[Knowledge]:

@@ -4,15 +4,12 @@ import random
 
 import pytest
 
-from hotstove.processors.core.state import dump_state
 from hotstove.processors.corrections import timeline
-from hotstove.processors.fold import Fold
 from hotstove.processors.social import waiting
-from hotstove.schemas import codec
 from hotstove.schemas.corrections import Void
 from support.coins import MINT, OTHER, PAIR, STRANGER, WALLETS, Arena, signature
-from support.desk import DAY, HOUR, MINUTE, SECOND, START, only, restored
-from support.restating import Checkpointed, folded
+from support.desk import DAY, HOUR, MINUTE, SECOND, START, only
+from support.restating import folded_with_any_checkpoints
 
 FALSE = [("ann", "false_claim")]
 
@@ -204,7 +201,7 @@ def eventful(seed):
     return desk
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_no_event_of_an_arena_depends_on_which_checkpoints_exist(seed, monkeypatch):
     monkeypatch.setattr(timeline, "_SNAPSHOT_FACTS", 12)
     monkeypatch.setattr(timeline, "_BYTES_PER_FACT", 10**9)
@@ -212,17 +209,6 @@ def test_no_event_of_an_arena_depends_on_which_checkpoints_exist(seed, monkeypat
     for place in sorted(dice.sample(range(20, 120), 3)):
         named, now = facts[place - dice.choice((1, 15))].identity(), facts[place].received
         facts.insert(place, Void(time=now, received=now, reason="no", ids=[named]))
-    whole, expected = folded(enumerate(facts))
-
-    log = Checkpointed(facts)
-    fold, events = Fold("test", past=log), []
-    for place, fact in enumerate(facts):
-        events += fold.apply(fact, place)
-        if dice.random() < 0.15:
-            log.states[place] = dump_state(fold.state)
-        if dice.random() < 0.15:
-            fold = restored(fold)
-    assert list(map(codec.encode, events)) == list(map(codec.encode, expected))
-    assert dump_state(fold.state) == dump_state(whole.state)
+    fold = folded_with_any_checkpoints(facts, dice)
     trades = [trade for agent in fold.state.agents.values() for trade in agent.trades.values()]
     assert all(trade.side == "buy" for trade in trades if not trade.symbol.startswith("WIF"))

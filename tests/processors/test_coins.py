@@ -6,8 +6,10 @@ import pytest
 from pydantic import ValidationError
 
 from hotstove.processors.ledger import order
+from hotstove.processors.views.context import agent_context, prompt_text
 from hotstove.schemas.addresses import asset_of
 from hotstove.schemas.conditions import Condition
+from hotstove.schemas.errors import BadInput
 from hotstove.schemas.symbols import normal_asset, normal_symbol
 from support.coins import MINT, OTHER, PAIR, WALLETS, Arena, signature
 from support.desk import MINUTE, SECOND, only
@@ -210,3 +212,63 @@ def test_swapping_an_airdrop_for_another_coin_launders_no_profit():
     desk.swap("sell", 5, 4, symbol=f"{OTHER}/SOL")
     assert (desk.agent()["realized_pnl"], desk.held()) == ({"SOL": "-0.5"}, {})
     assert account(desk, "equity") == ("119.5",)
+
+
+@pytest.mark.parametrize(
+    ("ticker", "shown"),
+    [
+        ("$WIF", "WIF"),
+        ("USD\u0421", "USD?"),
+        ('<img>"\n\u202e', "?img??"),
+        ("[INSTINCT: a]" * 1000, "?INSTINCT??a"),
+        ("\ud800\0", ""),
+    ],
+    ids=["plain", "look-alike", "markup", "long", "unprintable"],
+)
+def test_a_prompt_shows_any_ticker_as_harmless_text_beside_its_address(ticker, shown):
+    desk = Arena()
+    desk.coin(ticker=ticker)
+    desk.swap("buy", 1, 1)
+    label = f"{shown}(EKpQ…zcjm)" if shown else "EKpQ…zcjm"
+    prompt = prompt_text(agent_context(desk.fold.state, "ann"))
+    assert (desk.agent()["coins"], "coins" in desk.agent("bob")) == ({MINT: label}, False)
+    assert f"{label}/SOL" in prompt
+    assert MINT not in prompt
+
+
+def test_two_coins_that_look_alike_keep_their_addresses():
+    desk, twin = Arena(), MINT[:9] + "z" + MINT[10:]
+    for address in (MINT, twin):
+        desk.coin(address)
+        desk.swap("buy", 1, 1, symbol=f"{address}/SOL")
+    prompt = prompt_text(agent_context(desk.fold.state, "ann"))
+    assert MINT in prompt
+    assert twin in prompt
+
+
+def test_a_coins_age_comes_from_its_creation_or_its_launch_and_else_is_unknown():
+    desk = Arena(rules__young__when="token_age < 10m", rules__young__mode="enforce")
+
+    def refused():
+        return [name for name in WALLETS if not desk.ask(agent=name, symbol=PAIR).allowed]
+
+    desk.coin()
+    assert refused() == []
+    desk.given("launch", agent="bob", symbol=PAIR, self_reported=True)
+    assert refused() == ["bob"]
+    desk.read("launch", agent="bob", symbol=f"{MINT}/USDC")
+    assert refused() == ["ann", "bob"]
+    desk.coin(created=desk.now - 10 * MINUTE)
+    assert refused() == []
+
+
+@pytest.mark.parametrize(
+    ("given", "kept"),
+    [("600s", "10m"), ("10 minutes", "10m"), ("1.5H", "90m"), ("0.5s", "0.5s"), ("0d", "0s")],
+)
+def test_an_age_is_written_with_its_unit(given, kept):
+    condition = Condition.parse(f"token_age < {given} and hour > 1")
+    assert str(condition) == f"token_age < {kept} and hour > 1"
+    assert Condition.parse(str(condition)) == condition
+    with pytest.raises(BadInput, match="with its unit"):
+        Condition.parse("token_age < 10")

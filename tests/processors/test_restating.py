@@ -7,12 +7,11 @@ import pytest
 
 from hotstove.processors.core.state import dump_state
 from hotstove.processors.corrections import debt, past, timeline
-from hotstove.processors.fold import Fold
 from hotstove.schemas import codec
 from hotstove.schemas.corrections import Void
-from support.desk import DAY, HOUR, MINUTE, SECOND, Desk, restored
+from support.desk import DAY, HOUR, MINUTE, SECOND, Desk
 from support.histories import bedlam, gossip
-from support.restating import Checkpointed, folded, standing
+from support.restating import folded, folded_with_any_checkpoints, standing
 
 UNGATED = {"veto.enabled": False, "size.enabled": False}
 ON_RECORD = ("decision", "review", "signal", "fill")
@@ -116,18 +115,7 @@ def test_no_event_depends_on_which_checkpoints_exist(seed, monkeypatch):
         named = facts[place - dice.choice((1, 3, 15))].identity()
         now = facts[place].received
         facts.insert(place, Void(time=now, received=now, reason="no", ids=[named]))
-    whole, expected = folded(enumerate(facts))
-
-    log = Checkpointed(facts)
-    fold, events = Fold("test", past=log), []
-    for place, fact in enumerate(facts):
-        events += fold.apply(fact, place)
-        if dice.random() < 0.15:
-            log.states[place] = dump_state(fold.state)
-        if dice.random() < 0.15:
-            fold = restored(fold)
-    assert list(map(codec.encode, events)) == list(map(codec.encode, expected))
-    assert dump_state(fold.state) == dump_state(whole.state)
+    folded_with_any_checkpoints(facts, dice)
 
 
 @pytest.mark.parametrize("seed", range(8, 14))

@@ -1,8 +1,10 @@
 """Helps to test a desk that has been restated."""
 
-from hotstove.processors.core.state import load_state
+from hotstove.processors.core.state import dump_state, load_state
 from hotstove.processors.corrections.past import Reread
 from hotstove.processors.fold import Fold
+from hotstove.schemas import codec
+from support.desk import restored
 
 
 def standing(events):
@@ -28,3 +30,20 @@ class Checkpointed(Reread):
 
     def checkpoint(self, place):
         return load_state(self.states[place])
+
+
+def folded_with_any_checkpoints(facts, dice):
+    """A fold that had random checkpoints and restarts, and gave what one with none gives."""
+    whole, expected = folded(enumerate(facts))
+
+    log = Checkpointed(facts)
+    fold, events = Fold("test", past=log), []
+    for place, fact in enumerate(facts):
+        events += fold.apply(fact, place)
+        if dice.random() < 0.15:
+            log.states[place] = dump_state(fold.state)
+        if dice.random() < 0.15:
+            fold = restored(fold)
+    assert list(map(codec.encode, events)) == list(map(codec.encode, expected))
+    assert dump_state(fold.state) == dump_state(whole.state)
+    return fold

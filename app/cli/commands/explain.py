@@ -24,12 +24,12 @@ def run(
     settings = settings_of(context)
     with open_pipeline(settings) as pipeline:
         explanation = pipeline.audited(settings.desk).call(explain, settings.desk, id)
-    if explanation is None:
-        raise BadInput(
-            f"desk {settings.desk!r} has no decision or claim with the id {id[:200]!r}; "
-            "`hotstove tail --kind decision` shows recent ids, and --desk selects another desk"
-        )
-    if as_json:
-        terminal.print_json(explanation.model_dump(mode="json"))
-    else:
-        terminal.say(explanation_text(explanation))
+        if explanation is None:
+            raise BadInput(
+                f"desk {settings.desk!r} has no decision or claim with the id {id[:200]!r}; "
+                "`hotstove tail --kind decision` shows recent ids, and --desk selects another desk"
+            )
+        if as_json:
+            terminal.print_json(explanation.model_dump(mode="json"))
+        else:
+            terminal.say(pipeline.labelled(settings.desk, explanation_text(explanation)))

@@ -8,6 +8,7 @@ import typer
 from ....analysis.brake import fold_with_brakes
 from ....analysis.report import page, report_of
 from ....analysis.wording import counted, spelled_policy
+from ....processors.chains.labels import labels_from
 from ....schemas.errors import BadInput
 from .. import file_flags, hints, terminal
 from ..analysing import CashFlag, Watched, chosen_facts, latest_falsification
@@ -51,6 +52,7 @@ def run(
     _check_output(output, files or [])
     with chosen_facts(settings, files, options, cash) as (facts, reconciled):
         actual, unvetoed, brake = fold_with_brakes(Watched(facts), pinned)
+        labels = labels_from(facts.of_kind("coin"))
     if files and actual.rejected:
         terminal.warn(f"{counted(actual.rejected, 'fact')} rejected; `hotstove ingest` says why")
     latest = None if files or pinned or cash else latest_falsification(settings)
@@ -59,13 +61,14 @@ def run(
     )
     title = _named(files) if files else f"desk {settings.desk}"
     title += f", with {spelled_policy(pinned)}" if pinned else ""
-    html = page(title, report, actual, unvetoed, hints.command)
+    shown = report.with_labels(labels)
+    html = page(title, shown, actual, unvetoed, hints.command)
     # A mark that reorders text, in a name, would garble the figures beside it in a browser too.
     output.write_text(terminal.safe(html), encoding="utf-8")
     if as_json:
         terminal.print_json({"path": str(output), **report.model_dump(mode="json")})
         return
-    print_diagnosis(report)
+    print_diagnosis(shown)
     print_heading("5. What would the brake have done?")
     print_brake(brake)
     print_summary(report)

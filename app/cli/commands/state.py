@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from ....processors.chains.labels import labelled
 from ....schemas.times import parse_time
 from ...runtime.pipeline import open_pipeline
 from ..halting import print_halts, print_limits
@@ -37,6 +38,8 @@ def run(
         print_json(state)
         return
     say(f"Desk {settings.desk!r} at {state['time']}\n")
+    agents = state["agents"].items()
+    state["agents"] = {name: labelled(each, each.get("coins", {})) for name, each in agents}
     print_halts(state)
     print_leaderboard(state)
     print_accounts(state)

@@ -3,6 +3,7 @@ import pytest
 from hotstove.app.server.dashboard.routes import router as dashboard
 from hotstove.app.server.tokens import Tokens
 from hotstove.app.settings import Settings
+from hotstove.schemas.ids import chain_id
 from hotstove.schemas.kinds import FACTS
 from support.api import TIME, fill, ok, refused, signal, stored, streamed, tick
 
@@ -120,6 +121,7 @@ def test_the_kinds_that_each_token_may_send(alice, feed):
         fill(received=TIME),
         fill(signal="bobs"),
         fill(id="paper-0123456789abcdef"),
+        fill(id=chain_id("base", "0x1", "0x2", 0)),
         fact("order_failed", {"signal": "bobs", "reason": "r"}),
         fact("income", {"agent": "bob", "asset": "USDT", "amount": -1}),
         fact("instrument", {"agent": "bob", "symbol": "/ESM25", "multiplier": 1}),
