@@ -45,7 +45,8 @@ class Decision(Derived):
     `codes` names the gates' findings for programs: a blind veto's is `no_regime` or `stale_regime`.
     Where there are rules, `advice` lists those that were against the entry, `standings` all of
     them, and `rule` names the one that refused. A `probe` is an entry that one of them would have
-    refused, let through to test it.
+    refused, let through to test it. `borrowed` names the outcomes among the `neighbours` that are
+    other agents'.
     """
 
     kind = "decision"
@@ -70,6 +71,7 @@ class Decision(Derived):
     probe: bool | None = None
     standings: list[Standing] | None = None
     rule: str | None = None
+    borrowed: list[str] | None = None
 
     @property
     def is_override(self) -> bool:

@@ -101,7 +101,7 @@ class Transcript:
         known = self.rulings.get(key) if self.repeating else None
         if known is not None and known.decision is not None:
             return known.decision.model_copy(), known.seq
-        kept = made.model_copy(update={"neighbours": []})
+        kept = made.model_copy(update={"neighbours": [], "borrowed": None})
         ruling = self.rulings[key] = Ruling(self.place, 0 if self.repeating else seq, kept)
         return made, ruling.seq
 

@@ -236,6 +236,7 @@ class Restater:
         for signal, pending in restated.reviews.items():
             if asked := state.reviews.get(signal):  # The advisor may be at work on it.
                 pending.gates, pending.neighbours = asked.gates, asked.neighbours
+                pending.signal.borrowed = asked.signal.borrowed
                 pending.review = asked.review.model_copy(
                     update={"deadline": pending.review.deadline}
                 )

@@ -72,8 +72,10 @@ def emit_decision(
             probe=(signal.probe and refusal is None) or None,
             standings=standings or None,
             rule=signal.rule,
+            borrowed=signal.borrowed if neighbours and signal.borrowed else None,
         ),
     )
+    signal.borrowed = []
 
 
 def _conclude(step: FoldStep, signal: SignalRecord, decision: Decision) -> None:

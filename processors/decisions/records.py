@@ -36,6 +36,7 @@ class SignalRecord:
     codes: list[str] = field(default_factory=list)  # of the gates' findings
     remarks: list[str] = field(default_factory=list)  # for its summary, if it is allowed
     advice: list[Advice] = field(default_factory=list)  # until its decision carries it
+    borrowed: list[str] = field(default_factory=list)  # likewise: others' among its neighbours
     probe: bool = False
     rule: str | None = None  # the one that refuses it
     decision_seq: int | None = None  # of its latest decision

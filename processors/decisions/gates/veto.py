@@ -1,6 +1,6 @@
 """Gate 2: the memory veto refuses a setup that has burned the agent before."""
 
-from math import sqrt
+from math import inf, sqrt
 
 from ....schemas.audit import EVIDENCE, STOP_BOT
 from ....schemas.decisions import Neighbour
@@ -45,11 +45,8 @@ def _by_neighbours(step: FoldStep, policy: VetoPolicy, question: GateQuestion) -
     if not index:
         return abstain("no past trades to compare with")
     if policy.rule == "count":
-        finding = _count(index, policy, question)
-    else:
-        finding = _evidence(index, policy, question, lists_neighbours=step.narrates)
-    del question.neighbours[_LISTED_NEIGHBOURS:]
-    return finding
+        return _count(index, policy, question)
+    return _evidence(index, policy, question, lists_neighbours=step.narrates)
 
 
 def _blind(step: FoldStep, policy: VetoPolicy, signal: SignalRecord) -> Finding:
@@ -85,11 +82,8 @@ def _audited(step: FoldStep, policy: VetoPolicy, question: GateQuestion) -> Find
 
 def _count(index: LessonIndex, policy: VetoPolicy, question: GateQuestion) -> Finding:
     nearest = index.nearest(question.signal.origin.regime, policy.neighbours)
-    question.neighbours = [
-        _neighbour(lesson, similarity, lesson.pnl < 0 and similarity > policy.similarity)
-        for lesson, similarity in nearest
-    ]
-    losses = sum(neighbour.counted for neighbour in question.neighbours)
+    _list(question, nearest, policy.similarity)
+    losses = sum(lesson.pnl < 0 and alike > policy.similarity for lesson, alike in nearest)
     detail = f"{losses} of {len(nearest)} similar trades lost"
     if (lost := sum(lesson.pnl < 0 for lesson, _ in nearest)) > losses:
         detail = (
@@ -115,9 +109,7 @@ def _evidence(
     count = max(policy.evidence_min, min(share, policy.evidence_max))
     nearest = index.nearest(question.signal.origin.regime, count)
     if lists_neighbours:
-        question.neighbours = [
-            _neighbour(lesson, similarity, lesson.pnl < 0) for lesson, similarity in nearest
-        ]
+        _list(question, nearest, -inf)
     total = squares = 0.0
     for lesson, _ in nearest:
         total += lesson.return_pct
@@ -132,6 +124,15 @@ def _evidence(
         standard_error_pct=error,
         neighbours=count,
     )
+
+
+def _list(question: GateQuestion, nearest: list[tuple[Lesson, float]], counts_above: float) -> None:
+    listed, signal = nearest[:_LISTED_NEIGHBOURS], question.signal
+    question.neighbours = [
+        _neighbour(lesson, similarity, lesson.pnl < 0 and similarity > counts_above)
+        for lesson, similarity in listed
+    ]
+    signal.borrowed = [lesson.outcome for lesson, _ in listed if lesson.agent != signal.agent]
 
 
 def _neighbour(lesson: Lesson, similarity: float, counted: bool) -> Neighbour:

@@ -182,7 +182,8 @@ ALTER TABLE stored_decisions
     ADD COLUMN IF NOT EXISTS advice Array(Tuple(rule String, detail String, refusing Bool, when Nullable(String))),
     ADD COLUMN IF NOT EXISTS probe Nullable(Bool),
     ADD COLUMN IF NOT EXISTS standings Array(Tuple(rule String, status String, wealth Float64, needed Float64, bets Int64, trades Int64, advice_saved Map(String, Decimal(76, 18)), refused Int64, saved Map(String, Decimal(76, 18)), probes Int64, estimated_saved Map(String, Decimal(76, 18)), stand_in_saved Map(String, Decimal(76, 18)), mode String, when Nullable(String))),
-    ADD COLUMN IF NOT EXISTS rule Nullable(String);
+    ADD COLUMN IF NOT EXISTS rule Nullable(String),
+    ADD COLUMN IF NOT EXISTS borrowed Array(String);
 
 ALTER TABLE stored_outcomes
     ADD COLUMN IF NOT EXISTS tags Array(String),
