@@ -117,6 +117,15 @@ def net() -> Iterator[object]:
         yield started
 
 
+@pytest.fixture(scope="session")
+def server(tmp_path_factory: pytest.TempPathFactory) -> Iterator[object]:
+    """One embedded server for all tests that need none of their own. Each keeps to its desk."""
+    from support.server import serving
+
+    with serving(tmp_path_factory.mktemp("the server")) as running:
+        yield running
+
+
 @pytest.fixture(scope="module")
 def browser() -> Iterator[object]:
     """Chromium under Playwright. For one module only: while it runs, `asyncio.run` cannot."""

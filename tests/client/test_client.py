@@ -9,13 +9,6 @@ import pytest
 
 from hotstove_client import AsyncClient, Client, Refused
 from support.cli import DEADLINE_S
-from support.server import serving
-
-
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("client")) as server:
-        yield server
 
 
 @pytest.fixture

@@ -16,16 +16,14 @@ from hotstove.schemas import codec
 from hotstove.streams.kafka import KafkaLog
 from hotstove.streams.kafka_config import KafkaConfig
 from support.cli import DEADLINE_S, Cli, eventually
-from support.server import serving
 from support.traffic import clean_fold, payloads
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 @pytest.fixture(scope="module")
-def registry(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("registry")) as server:
-        yield server.url
+def registry(server):
+    return server.url
 
 
 @pytest.fixture(scope="module")

@@ -12,7 +12,6 @@ import pytest
 
 from support.cli import Cli
 from support.golden import answers, surface
-from support.server import serving
 
 HERE = Path(__file__).parent
 
@@ -115,7 +114,6 @@ def test_format_1_goes_on(upgraded):
     assert cli.json("replay", "--verify")["derived"] > found["replay"]["derived"]
 
 
-def test_nothing_public_is_gone(tmp_path):
+def test_nothing_public_is_gone(server):
     promised = (HERE / "surface.txt").read_text().splitlines()
-    with serving(tmp_path) as server:
-        assert sorted(set(promised) - set(surface(server))) == []
+    assert sorted(set(promised) - set(surface(server))) == []

@@ -2,15 +2,6 @@ import uuid
 
 import pytest
 
-from support.server import serving
-
-
-@pytest.fixture(scope="session")
-def server(tmp_path_factory):
-    """One embedded server for all these tests. Each keeps to a desk of its own."""
-    with serving(tmp_path_factory.mktemp("serve")) as running:
-        yield running
-
 
 @pytest.fixture
 def desk():
