@@ -222,7 +222,8 @@ def _finding(claim: Claim, check: FactCheck | None) -> str:
 def _claim_sections(story: ClaimExplanation) -> Sections:
     if story.disputed:
         yield "It disputes", [_claimed(story.disputed)]
-    if check := story.fact_check:
+    # Another agent's evidence is withheld.
+    if (check := story.fact_check) and (check.evidence_for or check.evidence_against):
         yield "Evidence for", [one_line(line) for line in check.evidence_for] or ["none"]
         yield "Evidence against", [one_line(line) for line in check.evidence_against] or ["none"]
     yield "Fills", _fills(story.fills)

@@ -5,6 +5,7 @@ Its agents act only through ordinary facts, so whatever the desk says of them, t
 
 import random
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 from ..schemas.base import Fact
@@ -34,6 +35,16 @@ _CAST: dict[str, dict[str, Any]] = {
 }
 
 Line = tuple[int, dict[str, Any]]
+
+
+def is_simulated(first: Fact) -> bool:
+    """Tells whether a desk that starts with this fact holds the arena."""
+    return first.id == _first_id()
+
+
+@cache
+def _first_id() -> str | None:
+    return arena()[0].id
 
 
 def arena() -> list[Fact]:

@@ -48,6 +48,11 @@ def time_travel(
         return view(desks.load(desk, at, on_page=check))
 
 
+def view_present(desks: DeskRepository, desk: str, view: Callable[[Desk], Result]) -> Result:
+    with desks.get(desk, on_page=raise_if_cancelled) as present:
+        return view(present)
+
+
 def _deadline(limit_s: float, error: HotstoveError) -> Callable[[], None]:
     """Returns a check that raises once the caller has gone or the time is up."""
     give_up = time.monotonic() + limit_s

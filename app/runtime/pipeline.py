@@ -46,7 +46,7 @@ from ..settings import Settings
 from . import account_tables
 from .calls import Result
 from .errors import NotFound
-from .heavy_reads import time_travel
+from .heavy_reads import time_travel, view_present
 from .logs import named_for_log, open_log
 from .ownership import Ownership
 from .progress import OnProgress, unwatched
@@ -218,6 +218,10 @@ class Pipeline:
     def view_at(self, desk: str, at: int, view: Callable[[Desk], Result]) -> Result:
         """Returns a view of the desk as it stood at a time. A service's child process folds it."""
         return self._past.call(time_travel, desk, at, view, self.settings.time_travel_timeout_s)
+
+    def view_aside(self, desk: str, view: Callable[[Desk], Result]) -> Result:
+        """Returns a view of the present. A service's child process folds a copy of its own."""
+        return self._past.call(view_present, desk, view)
 
     def audited(self, desk: str | None = None) -> AuditModel:
         """Returns the audit trail once it holds all that the log has of a desk, or of all."""

@@ -1,4 +1,4 @@
-"""What each kind of token may send and see."""
+"""What each kind of token may send and ask for. `disclosure` says what it is shown."""
 
 import re
 from collections.abc import Mapping
@@ -8,12 +8,10 @@ from ...processors.core import signals
 from ...processors.core.state import DeskState
 from ...processors.paper.trading import ID_PREFIX
 from ...schemas.accounts import Income
-from ...schemas.base import Derived, Fact
-from ...schemas.corrections import Correction
-from ...schemas.halts import TradingState
+from ...schemas.base import Fact
 from ...schemas.ids import is_from_chain
 from ...schemas.knowledge import Observation, Reflection
-from ...schemas.social import FactCheck, Launch, Reputation
+from ...schemas.social import Launch
 from ...schemas.trading import Fill, Funding, OrderFailed, Position
 from ...sources.posts import to_facts
 from ..runtime.errors import Forbidden
@@ -42,9 +40,20 @@ def require_desk(caller: Caller, desk: str) -> None:
         raise Forbidden(f"this token is for desk {caller.desk!r}; use that desk or another token")
 
 
+def require_participant(caller: Caller) -> None:
+    if caller.role not in ("owner", "agent", "feed"):
+        raise Forbidden("a spectator's token opens only the page `/watch` and the `/public` routes")
+
+
 def require_trader(caller: Caller) -> None:
+    require_participant(caller)
     if caller.role == "feed":
         raise Forbidden("a feed's token may only post facts; use an agent's or the owner's")
+
+
+def require_spectator(caller: Caller) -> None:
+    if caller.role not in ("owner", "spectator"):
+        raise Forbidden("this needs a token from `hotstove token issue --spectator NAME`")
 
 
 def require_agent(caller: Caller, agent: str) -> None:
@@ -53,16 +62,9 @@ def require_agent(caller: Caller, agent: str) -> None:
         raise Forbidden(f"this token acts only for agent {caller.name!r}, and that is another's")
 
 
-def may_see(caller: Caller, event: Derived) -> bool:
-    if caller.role == "owner" or isinstance(event, FactCheck | Reputation):
-        return True
-    if isinstance(event, Correction | TradingState) and event.agent is None:  # These are public.
-        return True
-    return getattr(event, "agent", None) == caller.name
-
-
 def admitted(caller: Caller, given: Any) -> list[Fact]:
     """The facts that a JSON object states, as they enter the log when this caller sends them."""
+    require_participant(caller)
     if caller.role == "agent" and isinstance(given, Mapping) and given.get("kind") in _AGENT_KINDS:
         given = {"agent": caller.name, **given}
         if given["kind"] == "instrument" and given["agent"] is None:  # which would be the desk's

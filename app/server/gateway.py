@@ -35,7 +35,7 @@ from ..runtime.command_lines import for_desk
 from ..runtime.errors import Conflict, NotFound, Undecided
 from ..runtime.pipeline import state_of
 from ..runtime.service import Service
-from . import access
+from . import access, disclosure
 from .tokens import Caller
 
 T = TypeVar("T")
@@ -110,7 +110,8 @@ class Gateway:
                 )
             await asyncio.sleep(_REVIEW_POLL_S)
             decision = await self._run(lambda: self._standing_decision(desk, signal))
-        return decision
+        access.require_agent(caller, decision.agent)
+        return cast(Decision, disclosure.visible(caller, decision))
 
     def warn_if_unlimited(self, desk: str) -> None:
         """Says once, the first time that it is called for a desk, if nothing bounds its orders."""
@@ -138,10 +139,7 @@ class Gateway:
             access.require_owner(caller)  # It folds part of the log again.
             return self.pipeline.view_at(desk, at, state_of)
         state = self.pipeline.state(desk)
-        if caller.role == "agent":
-            state["agents"] = {k: v for k, v in state["agents"].items() if k == caller.name}
-            state["limits"] = {}  # They sum the others' accounts.
-        return state
+        return state if caller.role == "owner" else disclosure.own_state(state, caller.name)
 
     def context(
         self, caller: Caller, desk: str, agent: str, symbol: str | None, side: Side | None
@@ -159,18 +157,12 @@ class Gateway:
         if isinstance(found, VoidExplanation):
             for fact in (fact for each in found.voids for fact in each.facts or [{}]):
                 access.require_agent(caller, fact.get("agent", ""))
-            return found
-        if isinstance(found, SignalExplanation):
+        elif isinstance(found, SignalExplanation):
             subject = found.signal or found.decision
             access.require_agent(caller, subject.agent if subject else "")
         elif isinstance(found, TradeExplanation):
             access.require_agent(caller, found.agent)
-        # A claim and its check are public, and the fills behind them are not.
-        own_fills = [fill for fill in found.fills if fill.agent == caller.name]
-        own_voids = [
-            each for each in found.voids if all(f.get("agent") == caller.name for f in each.facts)
-        ]
-        return found.model_copy(update={"fills": own_fills, "voids": own_voids})
+        return disclosure.told_to(caller.name, found)
 
     async def _run(self, work: Callable[[], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._writers, work)

@@ -25,6 +25,8 @@ _OWNERS_PREFIX = "hs_"
 _ISSUED_PREFIX = "hsbot_"
 _FITS_A_HEADER = re.compile("[!-~]+")
 
+IssuedRole = Literal["agent", "feed", "spectator"]
+
 
 class Caller(Record):
     """Who is asking. Only the owner has no desk of its own.
@@ -32,7 +34,7 @@ class Caller(Record):
     An agent with `prices` may send ticks too, for as long as it is alone on its desk.
     """
 
-    role: Literal["owner", "agent", "feed"]
+    role: Literal["owner", IssuedRole]
     name: Name
     desk: Name | None = None
     prices: bool = False
@@ -41,7 +43,7 @@ class Caller(Record):
 OWNER = Caller(role="owner", name="owner")
 
 
-def named_caller(role: Literal["agent", "feed"], name: str, desk: str) -> Caller:
+def named_caller(role: IssuedRole, name: str, desk: str) -> Caller:
     try:
         return Caller(role=role, name=name, desk=desk)
     except ValidationError as error:
@@ -76,7 +78,7 @@ class Tokens:
             )
         if token.startswith(_ISSUED_PREFIX):
             # A bot reads the same variable. Its token, even revoked, must not become the owner's.
-            raise BadInput("HOTSTOVE_TOKEN holds an agent's or a feed's token; unset it here")
+            raise BadInput("HOTSTOVE_TOKEN holds an issued token, not the owner's; unset it here")
         return token
 
     def issue(self, caller: Caller, now: int) -> tuple[str, Grant]:

@@ -24,8 +24,9 @@ _STANDS = f"{_KNOWN} AND {stands(_KNOWN)}"
 # A correction of the run without the veto is stored as a row for each seq, with its sign turned.
 _WITHDRAWN = f"SELECT -seq FROM stored_unvetoed_events WHERE {_KNOWN} AND seq < 0"
 _UNVETOED = f"stored_unvetoed_events FINAL WHERE {_KNOWN} AND seq NOT IN ({_WITHDRAWN})"
-_TRADE = "currency, pnl, opened_at, closed_at, shadow"
+_TRADE = "agent, currency, pnl, opened_at, closed_at, shadow"
 _OUTCOMES = f"SELECT {_TRADE} FROM stored_outcomes FINAL WHERE {_STANDS}"
+_OF_AGENT = "({agent:Nullable(String)} IS NULL OR agent = {agent:Nullable(String)})"
 _TAKEN = "NOT shadow AND refused_by IS NULL"
 
 _WITH_VETO = f"{_OUTCOMES} AND {_TAKEN}"
@@ -49,8 +50,9 @@ _REFUSALS = f"""
     FROM (
         SELECT signal, ifNull(refused_by, '') = 'memory_veto' AS is_vetoed,
             has(gates.gate, 'history') OR hasAny(codes, ['no_regime', 'stale_regime']) AS is_blind
-        FROM {_GATED} AND entry
+        FROM {_GATED} AND entry AND {_OF_AGENT}
     )"""
+_ANY_VETO = f"SELECT 1 FROM {_GATED} AND entry AND refused_by = 'memory_veto' LIMIT 1"
 # A signal is unjudged when the advisor's timeout is the only decision since its review.
 _UNJUDGED = """
     SELECT signal FROM ({events}) GROUP BY signal HAVING max(kind != 'review')
@@ -89,13 +91,14 @@ class Comparison(NamedTuple):
 def rows_of(events: Iterable[Derived]) -> Iterable[Row]:
     """Yields a row of `stored_unvetoed_events` for each event that bears on the equity."""
     for event in events:
-        head, no_trade = (event.desk, event.seq, event.position, event.kind), (False, "", 0, 0, 0)
+        agent, no_trade = getattr(event, "agent", None) or "", (False, "", 0, 0, 0)
+        head = (event.desk, event.seq, event.position, event.kind, agent)
         if type(event) is Outcome:
             trade = (event.shadow, event.currency, event.pnl, event.opened_at, event.closed_at)
             yield (*head, event.signal, event.refused_by, *trade)
         elif type(event) is Decision:
             kind = "override" if event.is_override else event.kind
-            yield (*head[:3], kind, event.signal, event.refused_by, *no_trade)
+            yield (*head[:3], kind, agent, event.signal, event.refused_by, *no_trade)
         elif type(event) is Review:
             yield (*head, event.signal, None, *no_trade)
         elif type(event) is PaperSignal:
@@ -126,20 +129,21 @@ def progress(client: "Client", desk: str | None) -> dict[str, int]:
     return {name: position for name, position, vetoed in found.result_rows if vetoed}
 
 
-def compare(client: "Client", desk: str, position: int) -> Comparison:
-    bound = {"desk": desk, "position": position}
+def compare(client: "Client", desk: str, position: int, agent: str | None) -> Comparison:
+    bound = {"desk": desk, "position": position, "agent": agent}
     with_veto = _curves(client, _WITH_VETO, bound)
     left_out: dict[str, int] = dict(
         client.query(  # type: ignore[arg-type]
             f"SELECT currency, count() FROM ({_OUTCOMES} AND NOT shadow AND refused_by IS NOT NULL)"
-            " GROUP BY currency",
+            f" WHERE {_OF_AGENT} GROUP BY currency",
             bound,
         ).result_rows
     )
     entries, blind, vetoed, with_result = client.query(_REFUSALS, bound).result_rows[0]
     unjudged = (_UNJUDGED.format(events=events) for events in (_REVIEWED_UNVETOED, _REVIEWED))
     without_veto: dict[str, Curve] | None = with_veto
-    if vetoed:
+    # Under a desk's limits, a refusal of one agent can change another's trades.
+    if vetoed or (agent is not None and client.query(_ANY_VETO, bound).result_rows):
         is_comparable = not client.query("({}) EXCEPT ({})".format(*unjudged), bound).result_rows
         without_veto = _curves(client, _WITHOUT_VETO, bound) if is_comparable else None
     return Comparison(with_veto, without_veto, left_out, (entries, blind, vetoed, with_result))
@@ -155,7 +159,7 @@ def _curves(client: "Client", trades: str, bound: dict[str, Any]) -> dict[str, C
             SELECT currency, toUnixTimestamp64Micro(closed_at) AS closed, sum(pnl) AS change,
                 toUnixTimestamp64Micro(min(opened_at)) AS opened, countIf(shadow) AS shadows,
                 sum(change) OVER (PARTITION BY currency ORDER BY closed) AS total
-            FROM ({trades}) GROUP BY currency, closed
+            FROM ({trades}) WHERE {_OF_AGENT} GROUP BY currency, closed
         ) GROUP BY currency ORDER BY currency""",
         bound,
     )

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from ...schemas.agents import Instinct
 from ...schemas.decisions import Decision
 from ...schemas.paging import Page, Paging
-from ...schemas.social import Claim, FactCheck
+from ...schemas.social import Claim, FactCheck, Reputation
 from ...schemas.trading import Outcome
 from .history import History
 from .views import rows_of
@@ -15,18 +15,22 @@ _INSTINCT_POINTS = 300
 KNOWN = "desk = {desk:String} AND position <= {position:Int64}"
 
 
-def standing(model: type[Decision | Outcome | FactCheck | Instinct]) -> str:
+def standing(model: type[Decision | Outcome | FactCheck | Instinct | Reputation]) -> str:
     return f"{rows_of(model, KNOWN)} AND {KNOWN}"
 
 
 class Listing(NamedTuple):
-    """Each of the `sorts` ends in the column that may be reversed. Any before it only group."""
+    """Each of the `sorts` ends in the column that may be reversed. Any before it only group.
+
+    A search also finds a row by the ticker of the coin in its `symbol` column.
+    """
 
     rows: str
     searched: str
     sorts: Mapping[str, Sequence[str]]
     filters: Mapping[str, str]
     newest: str
+    symbol: str = "symbol"
 
 
 # Only an override gives a signal a second decision.
@@ -60,16 +64,32 @@ TRADES = Listing(
     newest="seq",
 )
 POSTS = Listing(
-    f"""SELECT position, id, time, agent, claim, symbol, text, truthful
+    f"""SELECT position, id, time, agent, claim, about, symbol, quantity, target, disputed_agent,
+        text, truthful, self_reported
     FROM (SELECT * FROM {rows_of(Claim, KNOWN)}) AS claims
     LEFT JOIN (
-        SELECT claim AS id, toNullable(argMax(truthful, seq)) AS truthful
-        FROM {standing(FactCheck)} GROUP BY claim
-    ) AS checks USING id""",
-    searched="id, agent, claim, ifNull(symbol, ''), ifNull(text, '')",
+        SELECT claim AS checked, toNullable(argMax(truthful, seq)) AS truthful,
+            argMax(self_reported AND is_true, seq) AS self_reported
+        FROM (SELECT *, truthful AS is_true FROM {standing(FactCheck)}) GROUP BY claim
+    ) AS checks ON checked = id
+    LEFT JOIN (
+        SELECT id AS disputed, CAST(agent, 'Nullable(String)') AS disputed_agent
+        FROM {rows_of(Claim, KNOWN)}
+    ) AS targets ON disputed = target""",
+    searched="id, agent, ifNull(about, ''), claim, ifNull(symbol, ''), ifNull(text, '')",
     sorts={name: [name] for name in ("time", "agent")},
     filters={"false": "NOT truthful", "true": "truthful"},
     newest="position",
+)
+# Spectators search these, and must not find a row by its private `detail`.
+POINTS = Listing(
+    f"""SELECT seq, time, agent, rule, points, expired, score, label, dated, detail, evidence
+    FROM {standing(Reputation)}""",
+    searched="agent, rule",
+    sorts={name: [name] for name in ("time", "agent")},
+    filters={},
+    newest="seq",
+    symbol="''",
 )
 
 
@@ -83,7 +103,12 @@ class Narrowing(NamedTuple):
 
 def page(history: History, listing: Listing, narrow: Narrowing, paging: Paging, size: int) -> Page:
     words = f"lowerUTF8(concatWithSeparator(' ', {listing.searched}))"
-    terms = [f"position({words}, {{word{n}:String}}) > 0" for n in range(len(paging.words))]
+    coin = f"splitByRegexp('[/@]', ifNull({listing.symbol}, ''))[1]"
+    terms = [
+        f"(position({words}, {{word{n}:String}}) > 0 OR {coin} IN (SELECT address FROM stored_coins"
+        f" WHERE {KNOWN} AND position(lowerUTF8(ticker), {{word{n}:String}}) > 0))"
+        for n in range(len(paging.words))
+    ]
     if narrow.agent is not None:
         terms.append("agent = {agent:String}")
     if narrow.only is not None:

@@ -204,10 +204,10 @@ class ClickHouse:
         with self._connection() as client:
             return reads.prices(client, selection, points)
 
-    def compare_runs(self, desk: str, position: int) -> equity.Comparison:
+    def compare_runs(self, desk: str, position: int, agent: str | None = None) -> equity.Comparison:
         """Computes the equity with and without the veto. Both must be stored through `position`."""
         with self._connection() as client:
-            return equity.compare(client, desk, position)
+            return equity.compare(client, desk, position, agent)
 
     def unvetoed_progress(self, desk: str | None = None) -> dict[str, int]:
         """Returns the position of the stored state, or -1, of each desk whose veto has refused."""

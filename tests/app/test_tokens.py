@@ -61,6 +61,8 @@ def test_the_command_issues_lists_and_revokes(tmp_path):
     assert tokens.caller(token) is None
     assert "token list" in cli.run("token", "revoke", "alice", exits=2).stderr
     assert "--feed NAME" in cli.run("token", "issue", exits=2).stderr
+    crowd = cli.run("token", "issue", "--spectator", "crowd").stdout.strip()
+    assert tokens.caller(crowd) == Caller(role="spectator", name="crowd", desk="default")
 
 
 @pytest.mark.parametrize("revoked", [False, True])

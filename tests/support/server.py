@@ -33,8 +33,10 @@ class Server:
         self.process.kill()
         self.process.wait()
 
-    def issue(self, agent=None, feed=None, desk="default"):
-        caller = Caller(role="agent" if agent else "feed", name=agent or feed, desk=desk)
+    def issue(self, desk="default", **whom):
+        """Takes one role with its name: `issue(agent="alice")`."""
+        ((role, name),) = whom.items()
+        caller = Caller(role=role, name=name, desk=desk)
         return self._tokens.issue(caller, now=0)[0]
 
     def client(self, token=None):

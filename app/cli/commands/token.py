@@ -7,7 +7,7 @@ import typer
 from ....schemas import times
 from ....schemas.clock import now
 from ....schemas.errors import BadInput
-from ...server.tokens import Grant, Tokens, named_caller
+from ...server.tokens import Grant, IssuedRole, Tokens, named_caller
 from ..options import AsJson, settings_of
 from ..terminal import note, print_json, print_table, say
 
@@ -33,22 +33,29 @@ def issue(
     feed: Annotated[
         str | None, typer.Option(metavar="NAME", help="It may send market data and fills.")
     ] = None,
+    spectator: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="It may read the leaderboard, posts and fact checks."),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Print a new token for an agent or a feed on the current desk."""
+    """Print a new token for an agent, a feed or spectators on the current desk."""
     settings = settings_of(context)
-    if agent is not None and feed is None:
-        caller = named_caller("agent", agent, settings.desk)
-    elif feed is not None and agent is None:
-        caller = named_caller("feed", feed, settings.desk)
-    else:
-        raise BadInput("say whom the token is for, with either --agent NAME or --feed NAME")
+    names: dict[IssuedRole, str | None] = {"agent": agent, "feed": feed, "spectator": spectator}
+    given = [(role, name) for role, name in names.items() if name is not None]
+    if len(given) != 1:
+        raise BadInput(
+            "say whom the token is for, with one of --agent NAME, --feed NAME and --spectator NAME"
+        )
+    caller = named_caller(*given[0], settings.desk)
     token, grant = Tokens(settings).issue(caller, now())
     if as_json:
         print_json({"token": token, **_row(grant)})
     else:
         say(token)
         note(f"For {caller.role} {caller.name} on desk {caller.desk}. It is shown only this once.")
+        if caller.role == "spectator":
+            note("The server's page `/watch` takes it, and so does a link to `/watch#token=TOKEN`.")
 
 
 @app.command("list")
@@ -67,7 +74,7 @@ def list_tokens(context: typer.Context, as_json: AsJson = False) -> None:
 @app.command()
 def revoke(
     context: typer.Context,
-    id_or_name: Annotated[str, typer.Argument(help="A token's id, or an agent's or feed's name.")],
+    id_or_name: Annotated[str, typer.Argument(help="A token's id, or the name that it is for.")],
     as_json: AsJson = False,
 ) -> None:
     """End one token, or all tokens of a name on the current desk."""

@@ -1,4 +1,4 @@
-"""Serves the page's files, which hold no data, to anybody."""
+"""Serves the pages' files, which hold no data, to anybody."""
 
 from pathlib import Path
 
@@ -35,6 +35,11 @@ router = APIRouter(include_in_schema=False)
 @router.get("/")
 def index() -> FileResponse:
     return static("index.html")
+
+
+@router.get("/watch")
+def watch() -> FileResponse:
+    return static("watch.html")
 
 
 @router.get("/static/{name:path}")

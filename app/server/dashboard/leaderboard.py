@@ -13,7 +13,8 @@ from .pages import Ranked, page_of
 _ROWS = 12
 
 
-def leaderboard(state: DeskState, paging: Paging) -> dict[str, Any]:
+def leaderboard(state: DeskState, paging: Paging, *, is_public: bool = False) -> dict[str, Any]:
+    """A public one leaves out what can tell of a position: a state, a mood, a P&L of zero."""
     agents = state.agents
     books = {name: ranked_books(state, agent) for name, agent in agents.items()}
 
@@ -24,21 +25,30 @@ def leaderboard(state: DeskState, paging: Paging) -> dict[str, Any]:
     def row(place: Place) -> dict[str, Any]:
         agent = agents[place.agent]
         score = score_of(state, agent)
-        return place._asdict() | {
+        shown = place._asdict() | {
             "pnl": None if place.pnl is None else plain(place.pnl),
             "trades": books[place.agent].outcomes,
             "won": won(place),
-            "state": agent.state,
             "reputation": {"score": score, "label": label_of(state, score)},
-            "mood": agent.mood,
         }
+        return shown if is_public else shown | {"state": agent.state, "mood": agent.mood}
 
-    ranked = places({name: each.realized for name, each in books.items()})
-    return {"currencies": len({place.currency for place in ranked} - {None})} | page_of(
+    def text(place: Place) -> str:
+        inner = "" if is_public else agents[place.agent].state
+        return f"{place.agent} {place.currency or ''} {inner}"
+
+    profits = {name: each.realized for name, each in books.items()}
+    if is_public:
+        profits = {name: {c: pnl for c, pnl in of.items() if pnl} for name, of in profits.items()}
+    ranked = places(profits)
+    return {
+        "currencies": len({place.currency for place in ranked} - {None}),
+        "confirmed_only": state.policy.claims.require_confirmed,
+    } | page_of(
         ranked,
         paging,
         _ROWS,
-        text=lambda place: f"{place.agent} {place.currency or ''} {agents[place.agent].state}",
+        text=text,
         sorts={
             "agent": lambda place: Ranked(place.agent.lower()),
             "pnl": lambda place: Ranked(place.pnl, place.currency),

@@ -22,6 +22,7 @@ from ....schemas.knowledge import Knowledge
 from ....schemas.paging import Paging
 from ....schemas.times import LATEST, to_iso
 from ....streams.desk import Desk
+from .coins import with_coins
 from .leaderboard import leaderboard
 from .pages import Ranked, page_of
 
@@ -49,7 +50,7 @@ def moment(wanted: Wanted, desk: Desk) -> dict[str, Any]:
         (name,) = state.agents
     chosen = state.agents.get(name or "")
     shown = list(state.agents.values()) if name is None else [chosen] if chosen else []
-    return {
+    panels = {
         "position": desk.position,
         "time": to_iso(state.clock) if state.clock else None,
         "halt": halt_view(state.halt),
@@ -66,6 +67,7 @@ def moment(wanted: Wanted, desk: Desk) -> dict[str, Any]:
         "leaderboard": leaderboard(state, wanted.leaderboard),
         "knowledge": _knowledge(state, wanted.knowledge),
     }
+    return with_coins(panels, desk)
 
 
 def _veto(state: DeskState, chosen: AgentRecord | None) -> dict[str, Any]:

@@ -84,8 +84,8 @@ def market(
     }
 
 
-def instincts(audit: "ClickHouse", desk: str, position: int, agent: str) -> list[dict[str, Any]]:
-    return _shown(listings.instinct_scores(History(audit, desk, position), agent))
+def instincts(audit: "ClickHouse", desk: str, position: int, agent: str) -> dict[str, Any]:
+    return {"changes": _shown(listings.instinct_scores(History(audit, desk, position), agent))}
 
 
 def breakdowns(
@@ -106,9 +106,11 @@ def breakdowns(
     }
 
 
-def equity(audit: "ClickHouse", desk: str, position: int, until: int) -> dict[str, Any]:
+def equity(
+    audit: "ClickHouse", desk: str, position: int, until: int, agent: str | None = None
+) -> dict[str, Any]:
     """Gives each currency's curves, or one curve and a null gain where `unmeasured` says why."""
-    with_veto, without_veto, left_out, counts = audit.compare_runs(desk, position)
+    with_veto, without_veto, left_out, counts = audit.compare_runs(desk, position, agent)
     totals = [{c: run[c].net_pnl for c in run} for run in (with_veto, without_veto or {})]
     unmeasured = Refusals(*counts).unmeasured(without_veto is not None, totals[0] != totals[1])
     found: dict[str, Any] = {}

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Annotated, Any, Concatenate, Literal, NamedTup
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 
-from ....analysis.explain import SignalExplanation, explain
+from ....analysis.explain import ClaimExplanation, SignalExplanation, explain
 from ....schemas.fields import Count
 from ....schemas.paging import Paging
 from ....schemas.times import HOUR, parse_time, to_iso
 from ....sinks.clickhouse.listings import Narrowing
-from ....sources.arena import arena
+from ....sources.arena import is_simulated
+from ....streams.desk import Desk
 from ...runtime.calls import Params
 from ...runtime.command_lines import program, spelled_flags
 from ...runtime.errors import NotFound
@@ -21,7 +22,9 @@ from ..http.bodies import parse_model, reply
 from ..http.dependencies import DeskName, Pipe
 from ..http.slow_reads import read
 from . import moments, panels
+from .coins import with_coins
 from .overriding import override_choices
+from .posts import Filter, page_view, story_view
 
 if TYPE_CHECKING:
     from ....sinks.clickhouse.store import ClickHouse
@@ -63,7 +66,7 @@ async def start(request: Request, desk: DeskName, pipeline: Pipe) -> Response:
         first = next((fact for fact in pipeline.facts(desk) if fact.time), None)
         if first is None:
             raise NotFound("this desk has no dated fact yet")
-        return {"time": to_iso(first.time), "simulated": first.id == arena()[0].id}
+        return {"time": to_iso(first.time), "simulated": is_simulated(first)}
 
     return await _json(request, load)
 
@@ -82,18 +85,23 @@ class Trail(NamedTuple):
     desk: str
     pipeline: Pipeline
     position: int
+    finish: Callable[[dict[str, Any], Desk], dict[str, Any]] = with_coins
 
     async def panel(
         self,
-        gather: Callable[Concatenate["ClickHouse", str, int, Params], object],
+        gather: Callable[Concatenate["ClickHouse", str, int, Params], dict[str, Any]],
         /,
         *args: Params.args,
         **kwargs: Params.kwargs,
     ) -> Response:
-        request, desk, pipeline, position = self
-        return await _json(
-            request, lambda: pipeline.audited(desk).call(gather, desk, position, *args, **kwargs)
-        )
+        request, desk, pipeline, position, finish = self
+
+        def load() -> dict[str, Any]:
+            found = pipeline.audited(desk).call(gather, desk, position, *args, **kwargs)
+            with pipeline.desks.get(desk) as present:
+                return finish(found, present)
+
+        return await _json(request, load)
 
 
 async def _trail(request: Request, desk: DeskName, pipeline: Pipe, position: Count) -> Trail:
@@ -136,9 +144,10 @@ async def trades(
 async def posts(
     trail: UpTo,
     paging: Paged,
-    only: Literal["true", "false"] | None = None,
+    only: Filter | None = None,
     through: Count | None = None,
 ) -> Response:
+    trail = trail._replace(finish=page_view)
     return await trail.panel(panels.page, panels.POSTS, Narrowing(None, only, through), paging)
 
 
@@ -166,28 +175,30 @@ async def breakdowns(trail: UpTo, agent: str | None = None, held: str | None = N
 
 @router.get("/explanation")
 async def explanation(trail: UpTo, id: str) -> Response:
-    request, desk, pipeline, position = trail
+    request, desk, pipeline, position, _ = trail
 
     def load() -> dict[str, Any]:
         found = pipeline.audited(desk).call(explain, desk, id, position)
         if found is None:
             raise NotFound(f"desk {desk!r} had no decision, trade or claim {id[:200]!r} then")
         shown = found.model_dump(mode="json")
-        if isinstance(found, SignalExplanation):
-            with pipeline.desks.get(desk) as present:
+        with pipeline.desks.get(desk) as present:
+            if isinstance(found, ClaimExplanation):
+                return story_view(shown, present)
+            if isinstance(found, SignalExplanation):
                 shown["override"] = override_choices(found, present.state)
-        return shown
+            return with_coins(shown, present)
 
     return await _json(request, load)
 
 
 @router.get("/equity")
-async def equity(trail: UpTo, until: str) -> Response:
-    request, desk, pipeline, position = trail
+async def equity(trail: UpTo, until: str, agent: str | None = None) -> Response:
+    request, desk, pipeline, position, _ = trail
     left = await read(request, lambda: pipeline.audited(desk).fold_unvetoed(desk, position))
     if left:
         return reply({"ready": False, "facts_left": left, "currencies": {}})
-    return await trail.panel(panels.equity, parse_time("until", until))
+    return await trail.panel(panels.equity, parse_time("until", until), agent)
 
 
 async def _json(request: Request, load: Callable[[], object]) -> Response:

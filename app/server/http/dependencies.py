@@ -20,7 +20,7 @@ Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(_BEARER)]
 DeskPath = Annotated[str, Path(examples=["default"])]
 
 
-async def authenticated(request: Request, bearer: Bearer) -> Caller:
+async def _identified(request: Request, bearer: Bearer) -> Caller:
     if bearer is None:
         raise Unauthorized("send a token as `Authorization: Bearer TOKEN`; see `hotstove token`")
     caller: Caller | None = request.app.state.tokens.caller(bearer.credentials)
@@ -29,7 +29,16 @@ async def authenticated(request: Request, bearer: Bearer) -> Caller:
     return caller
 
 
-Who = Annotated[Caller, Depends(authenticated)]
+Anyone = Annotated[Caller, Depends(_identified)]
+
+
+async def _participant(caller: Anyone) -> Caller:
+    """Every route that takes `Who` or `DeskName` is closed to spectators by this."""
+    access.require_participant(caller)
+    return caller
+
+
+Who = Annotated[Caller, Depends(_participant)]
 
 
 async def owner_only(caller: Who) -> None:
@@ -47,6 +56,12 @@ async def _desk(caller: Who, desk: DeskPath) -> str:
     return desk
 
 
+async def _watched_desk(request: Request, caller: Anyone, desk: DeskPath) -> str:
+    access.require_spectator(caller)
+    await request.app.state.audience.admit()
+    return await _desk(caller, desk)
+
+
 async def _gateway(request: Request) -> Gateway:
     gateway: Gateway = request.app.state.gateway
     return gateway
@@ -58,10 +73,11 @@ async def _pipeline(request: Request) -> Pipeline:
 
 async def resolved(request: Request, desk: str) -> tuple[Caller, str, Gateway]:
     """Gives `Who`, `DeskName` and `Gate`. FastAPI would take as long as the decision."""
-    caller = await authenticated(request, await _BEARER(request))
+    caller = await _participant(await _identified(request, await _BEARER(request)))
     return caller, await _desk(caller, desk), await _gateway(request)
 
 
 DeskName = Annotated[str, Depends(_desk)]
+WatchedDesk = Annotated[str, Depends(_watched_desk)]
 Gate = Annotated[Gateway, Depends(_gateway)]
 Pipe = Annotated[Pipeline, Depends(_pipeline)]

@@ -13,7 +13,7 @@ _PREFIX = "/v1/desks/"
 
 def keeping_desks_encoded(app: ASGIApp) -> ASGIApp:
     async def routed(scope: Scope, receive: Receive, send: Send) -> None:
-        raw = scope["raw_path"].decode("ascii")
+        raw = scope.get("raw_path", b"").decode("ascii")
         if raw.startswith(_PREFIX):
             desk, slash, rest = raw.removeprefix(_PREFIX).partition("/")
             scope["path"] = f"{_PREFIX}{desk}{slash}{unquote(rest)}"

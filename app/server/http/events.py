@@ -21,6 +21,7 @@ from ....schemas.jsonl import to_line
 from ....schemas.kinds import DERIVED
 from ....streams.reader import Batch, Reader
 from .. import access
+from ..disclosure import visible
 from ..tokens import Caller
 from .dependencies import Bearer, DeskName, Gate, Who
 
@@ -133,7 +134,8 @@ async def _followed(
 def _chunks(reader: Reader, caller: Caller, kinds: Collection[str]) -> Iterator[bytes]:
     backlog = reader.backlog()
     while some := list(islice(backlog, _EVENTS_PER_CHUNK)):
-        yield b"".join(_frame(e) for e in some if e.kind in kinds and access.may_see(caller, e))
+        shown = (visible(caller, event) for event in some if event.kind in kinds)
+        yield b"".join(map(_frame, filter(None, shown)))
 
 
 def _frame(event: Derived) -> bytes:

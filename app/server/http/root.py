@@ -13,7 +13,7 @@ from ...runtime.heavy_reads import run_query
 from ..tokens import Caller
 from . import openapi
 from .bodies import parse_model, read_body, reply
-from .dependencies import Pipe, Who, owner_only
+from .dependencies import Anyone, Pipe, owner_only
 from .slow_reads import read, streamed
 
 _READY_WITHIN_S = 2.0
@@ -58,7 +58,7 @@ def metrics(request: Request) -> Response:
 
 
 @router.get("/v1/whoami")
-async def whoami(caller: Who) -> Caller:
+async def whoami(caller: Anyone) -> Caller:
     """Whom this token stands for."""
     return caller
 

@@ -19,7 +19,8 @@ from ..dashboard import files as dashboard_files
 from ..dashboard import routes as dashboard
 from ..gateway import Gateway
 from ..tokens import Tokens
-from . import desks, events, registry, root
+from . import desks, events, public, registry, root
+from .audience import Audience
 from .dependencies import owner_only
 from .desk_paths import keeping_desks_encoded
 from .errors import PROBLEMS, handle_errors
@@ -48,6 +49,7 @@ def create_app(service: Service, tokens: Tokens) -> FastAPI:
     metrics, bells = Metrics(service), events.Bells()
     app.state.gateway, app.state.tokens = Gateway(service), tokens
     app.state.metrics, app.state.bells = metrics, bells
+    app.state.audience = Audience(service.stopping)
 
     def on_news(batch: Batch) -> None:
         bells.ring(batch)
@@ -60,6 +62,7 @@ def create_app(service: Service, tokens: Tokens) -> FastAPI:
     app.add_middleware(keeping_desks_encoded)
     app.include_router(desks.router, prefix=_DESK, tags=["desk"])
     app.include_router(events.router, prefix=_DESK, tags=["desk"])
+    app.include_router(public.router, prefix=_DESK, tags=["spectators"])
     app.include_router(root.router)
     app.include_router(registry.router)
     app.include_router(dashboard_files.router)

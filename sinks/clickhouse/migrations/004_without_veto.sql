@@ -4,6 +4,7 @@ CREATE TABLE IF NOT EXISTS stored_unvetoed_events (
     seq Int64,
     position Int64,
     kind LowCardinality(String),
+    agent LowCardinality(String),
     signal Nullable(String),
     refused_by LowCardinality(Nullable(String)),
     shadow Bool,

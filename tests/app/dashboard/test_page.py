@@ -9,17 +9,18 @@ import pytest
 from playwright.sync_api import expect
 
 from hotstove.app.server.tokens import Tokens
-from hotstove.app.settings import load_settings, split_flags
+from hotstove.app.settings import Settings, load_settings, split_flags
 from hotstove.schemas.jsonl import to_object
 from hotstove.sources.arena import arena
 from support.cli import DEADLINE_S
-from support.server import serving
 
 START = datetime(2024, 5, 1, tzinfo=UTC)
 MARKUP = '<img src="x" onerror="document.title=1"><b id="planted">bold</b>'
 REGIME = [1, 0.5]
 VETO = "refused: 3 of 3 similar trades lost"
 LONG_NAME = "W" * 128
+OVERFLOWING = """() => [document.documentElement, ...document.querySelectorAll(".table")]
+    .filter(box => box.scrollWidth > box.clientWidth).map(box => box.closest("section")?.id)"""
 
 expect.set_options(timeout=DEADLINE_S * 1000 / 6)
 
@@ -65,11 +66,9 @@ def story():
     return sorted(facts, key=lambda each: each["time"])
 
 
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("the dashboard")) as server:
-        post(server, "story", story())
-        yield server
+@pytest.fixture(scope="module", autouse=True)
+def _story(server):
+    post(server, "story", story())
 
 
 def post(server, desk, facts):
@@ -174,6 +173,7 @@ def test_the_page_shows_the_desk_and_explains_it_with_markup_as_text(page, serve
     expect(rows(page, "decisions")).to_have_count(4)
     rows(page, "accounts").filter(has_text="carol").click()
     expect(page.locator("#breakdowns")).to_contain_text("No trade has closed yet")
+    expect(page.locator("#equity")).to_contain_text("No trade has closed yet")
 
 
 def test_the_room_under_limits_is_shown_and_the_owner_halts_and_resumes(page, server):
@@ -349,15 +349,61 @@ def test_long_lists_have_pages_search_and_sorting_on_a_phone_too(page, server):
     trades.get_by_label("Search").fill("' OR 1=1 {x} %")
     expect(trades).to_contain_text("Nothing matches")
 
-    overflowing = """() => [document.documentElement, ...document.querySelectorAll(".table")]
-        .filter(box => box.scrollWidth > box.clientWidth).map(box => box.closest("section")?.id)"""
-    assert page.evaluate(overflowing) == []
+    assert page.evaluate(OVERFLOWING) == []
     page.set_viewport_size({"width": 360, "height": 700})
     rows(page, "leaderboard").last.click()
     expect(page.locator("#agent h2")).to_be_in_viewport()
     expect(rows(page, "decisions")).to_have_count(2)
-    assert page.evaluate(overflowing) == []
+    assert page.evaluate(OVERFLOWING) == []
     assert page.get_by_role("slider").bounding_box()["width"] > 320
+
+
+def test_owner_and_spectator_see_who_accused_whom_and_only_the_owner_the_fills(page, server):
+    mint, label = "F" * 44, "FROG(FFFF…FFFF)/SOL"
+    frog, accusation = {"symbol": f"{mint}/SOL"}, {"agent": "sleuth", "about": "alice"}
+    facts = [
+        fact(0, "coin", chain="solana", address=mint, ticker="FROG"),
+        alice(1, "fill", side="buy", quantity=7919, price=1, **frog),
+        alice(2, "fill", side="sell", quantity=7919, price=3, **frog),
+        fact(3, "claim", id="..", claim="dumped", text=MARKUP, **accusation, **frog),
+        fact(4, "claim", id="lie", agent=LONG_NAME, claim="holds", quantity=5, **frog),
+        fact(5, "claim", agent="alice", claim="callout", target="lie"),
+        fact(9, "claim", agent="alice", claim="none", text="gm"),
+        fact(10, "claim", claim="sold", symbol="ETH", **accusation),
+    ]
+    post(server, "frogs", facts)
+    dialog, accused = page.get_by_role("dialog"), f"says alice dumped {label}"
+    said = [
+        "sleuthsays alice sold ETH being checked",
+        "aliceposted made no claim",
+        f"alicecalls out {LONG_NAME}",
+        f"says it holds 5 {label} false",
+        f"sleuth{accused} true{MARKUP}",
+    ]
+    visit(page, server, "frogs")
+    expect(rows(page, "posts")).to_contain_text(said)
+    expect(rows(page, "trades")).to_contain_text(label)
+    expect(page.get_by_label("Symbol")).to_contain_text(label)
+    rows(page, "posts").last.click()
+    expect(dialog.locator("h2")).to_contain_text(f"sleuth {accused}")
+    expect(dialog).to_contain_text(f"sell 7,919 {label}")
+    assert mint not in page.inner_text("body")
+
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.goto(f"{server.url}/watch#token={server.issue(spectator='crowd', desk='frogs')}")
+    expect(rows(page, "posts")).to_contain_text(said)
+    expect(rows(page, "leaderboard").first).to_contain_text("1alice+15,838.00 SOL")
+    expect(rows(page, "points")).to_contain_text(["called out", "-10 falsely claimed"])
+    assert page.evaluate(OVERFLOWING) == []
+    page.get_by_label("Search posts").fill("frog sleuth")
+    expect(rows(page, "posts")).to_have_count(1)
+    rows(page, "posts").click()
+    expect(dialog).to_contain_text("Only alice and the desk's owner see the fills")
+    assert "7,919" not in page.content() and page.locator("#planted").count() == 0
+
+    Tokens(Settings(data=server.cli.data)).revoke("crowd", "frogs")
+    page.keyboard.press("Escape")
+    expect(page.locator("#sign-in-error")).to_contain_text("wrong or revoked")
 
 
 def test_signing_in_and_out(page, server):
@@ -387,12 +433,10 @@ def test_it_says_when_it_has_lost_the_server_and_recovers(page, server):
     expect(rows(page, "decisions")).to_have_count(5)
     expect(page.locator("#simulated")).to_be_hidden()
 
-    server.kill()
-    try:
-        expect(page.locator("#trouble")).to_have_text(re.compile("Lost the server"))
-    finally:
-        server.start()
-    expect(page.locator("#trouble")).to_be_hidden(timeout=DEADLINE_S * 1000)
+    page.context.set_offline(True)
+    expect(page.locator("#trouble")).to_have_text(re.compile("Lost the server"))
+    page.context.set_offline(False)
+    expect(page.locator("#trouble")).to_be_hidden()
 
 
 def test_the_page_state_and_explain_show_the_rules_under_audit(page, server):

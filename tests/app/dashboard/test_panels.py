@@ -151,6 +151,26 @@ def test_the_equity_in_sql_is_that_of_a_backtest(pipeline, desk, monkeypatch):
         assert found.without_veto is None
 
 
+def test_the_equity_of_an_agent_holds_its_own_trades_in_both_runs(pipeline):
+    history = History().burned().add("tick", symbol=SYMBOL, price=100).ask("refused")
+    history.add("tick", symbol=SYMBOL, price=80).trade("regardless", 5)
+    for side, price in (("buy", 10), ("sell", 17)):
+        history.add("fill", agent="other", symbol="ETH/USDT", side=side, quantity=1, price=price)
+    position = pipeline.submit("two", history.facts).positions[-1]
+    curves(pipeline, "two", position)
+
+    def totals(agent):
+        shown = pipeline.audit.call(panels.equity, "two", position, 0, agent)["currencies"]["USDT"]
+        return Decimal(shown["with_veto"][-1][1]), shown["veto_gain"], shown["left_out"]
+
+    net_pnl, veto_gain, left_out = totals(None)
+    assert Decimal(veto_gain) != 0 and left_out == 1
+    assert totals("bot") == (net_pnl - 7, veto_gain, 1)
+    found = pipeline.audit.call(ClickHouse.compare_runs, "two", position, "other")
+    assert found.with_veto["USDT"].net_pnl == found.without_veto["USDT"].net_pnl == 7
+    assert (found.left_out, found.refusals[2]) == ({}, 0)
+
+
 def test_the_lists_and_breakdowns_in_sql_are_those_of_a_backtest(pipeline):
     position = pipeline.submit("random", HISTORIES["random"]()).positions[-1]
     run = refold(pipeline.facts("random"))

@@ -2,10 +2,11 @@
 
 import { explain, explanationDialog } from "./dialog/explanation.js";
 import { overrideForm } from "./dialog/override.js";
-import { choose, chosen, firstPages, onChoice } from "./lib/address.js";
-import { keepCommandLine, prose } from "./lib/commands.js";
+import { choose, chosen, firstPages } from "./lib/address.js";
+import { keepCommandLine } from "./lib/commands.js";
 import { byId, clipped, draw, offer } from "./lib/dom.js";
-import { Failure, hasToken, ofDesk, request } from "./lib/server.js";
+import { poll } from "./lib/polling.js";
+import { ofDesk, request } from "./lib/server.js";
 import { accountsPanel } from "./panels/accounts.js";
 import { agentPanel } from "./panels/agent.js";
 import { breakdownsPanel } from "./panels/breakdowns.js";
@@ -18,7 +19,7 @@ import { postsPanel } from "./panels/posts.js";
 import { pricePanel } from "./panels/price.js";
 import { rulesPanel } from "./panels/rules.js";
 import { tradesPanel } from "./panels/trades.js";
-import { askForToken, isRefusal, showScreen, startSession } from "./session.js";
+import { showScreen, startSession } from "./session.js";
 import { chosenTime, showTime } from "./time.js";
 import { welcomeView } from "./welcome.js";
 
@@ -52,8 +53,6 @@ const ofTrail = [
 
 let listed, commandLine, first, past; // answers that seldom or never change
 let awaitedAgent; // It is brought into view once it has been drawn.
-let wanted = new AbortController(); // The reader's next choice aborts it, and so the server's work.
-let wake = () => {};
 
 function chooseAgent(name) {
   awaitedAgent = name;
@@ -80,7 +79,7 @@ async function chosenDesk() {
   );
 }
 
-/** Gives what the panels draw: `{desk, at, start, end, moment}`. `at` is null for the latest. */
+/** Gives what the panels draw. `at` is null for the latest, and `ask` reads the audit trail. */
 async function loadScene(desk, signal) {
   const ask = (route, options) => ofDesk(desk, `dashboard/${route}`, { signal, ...options });
   const pages = Object.entries(lists).map(([name, list]) => [name, list.paging()]);
@@ -104,7 +103,10 @@ async function loadScene(desk, signal) {
     [at, end] = [null, moment.time];
   }
   if (end) first ??= await ask("start");
-  return { desk, at, start: first?.time, end, moment };
+  const { position } = moment;
+  const askTrail = (route, { query, signal }) =>
+    ask(route, { query: { position, ...query }, signal });
+  return { desk, at, start: first?.time, end, moment, version: position, ask: askTrail };
 }
 
 function show(scene) {
@@ -131,53 +133,14 @@ function show(scene) {
   }
 }
 
-function tell(trouble) {
-  draw(byId("trouble"), prose, trouble);
-  byId("trouble").hidden = !trouble;
-  document.body.classList.toggle("stale", Boolean(trouble));
-}
-
-async function refresh(signal) {
-  try {
-    const scene = await loadScene(await chosenDesk(), signal);
-    if (signal.aborted) return;
-    show(scene);
-    tell("");
-  } catch (failure) {
-    if (signal.aborted) return;
-    if (!(failure instanceof Failure)) reportError(failure);
-    if (isRefusal(failure)) {
-      listed = null;
-      tell("");
-      askForToken(failure);
-    } else if (failure.status === 0)
-      tell("Lost the server. What you see may be out of date. Trying again…");
-    else tell(`The page cannot be brought up to date: ${failure.message}`);
-  }
-}
-
-async function poll() {
-  for (;;) {
-    const { signal } = wanted;
-    if (hasToken() && !document.hidden) await refresh(signal);
-    if (signal.aborted) continue;
-    await new Promise((resolve) => {
-      wake = resolve;
-      setTimeout(resolve, POLL_MS);
-    });
-  }
-}
-
-onChoice(() => {
-  wanted.abort();
-  wanted = new AbortController();
-  wake();
-});
 byId("desk").addEventListener("change", ({ target }) => {
   location.hash = new URLSearchParams({ desk: target.value });
 });
 byId("all-agents").addEventListener("click", () => chooseAgent(null));
-document.addEventListener("visibilitychange", () => wake());
 
 startSession();
-poll();
+poll(POLL_MS, {
+  load: async (signal) => loadScene(await chosenDesk(), signal),
+  show,
+  forget: () => (listed = null),
+});

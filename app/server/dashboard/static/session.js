@@ -1,4 +1,4 @@
-// Signs the owner in and out.
+// Signs the reader in and out.
 
 import { choose, chosen } from "./lib/address.js";
 import { byId, html } from "./lib/dom.js";
@@ -6,7 +6,7 @@ import { dropToken, hasToken, keepToken, request } from "./lib/server.js";
 
 const REFUSALS = {
   401: "This token is wrong or revoked.",
-  403: "This is not the owner's token.",
+  403: byId("sign-in").dataset.forbidden,
 };
 
 export const isRefusal = (failure) => failure.status in REFUSALS;
@@ -19,10 +19,11 @@ export function showScreen(isSignedIn) {
 export async function askForToken(failure) {
   dropToken();
   showScreen(false);
-  byId("time").hidden = true;
+  byId("time")?.setAttribute("hidden", "");
   byId("explanation").close();
   byId("sign-in-error").textContent = REFUSALS[failure?.status] ?? "";
   byId("token").focus();
+  if (!byId("token-help")) return;
   const { command } = await request("sign-in").catch(() => ({}));
   if (command === undefined) return;
   byId("token-help").replaceChildren(

@@ -1,6 +1,7 @@
 // Runs the dialog that explains the id in the address, and keeps it up to date while it is open.
 
 import { choose, chosen } from "../lib/address.js";
+import { statusAt } from "../lib/claims.js";
 import { draw, html, keyed, note } from "../lib/dom.js";
 import { source } from "../lib/source.js";
 import { claimView } from "./claim.js";
@@ -10,9 +11,9 @@ import { tradeView } from "./trade.js";
 
 export const explain = (id) => choose({ open: id });
 
-function view(story) {
+function view(story, at) {
   if (!story) return null;
-  if (story.claim) return claimView(story);
+  if (story.claim) return claimView({ ...story, status: statusAt(at, story.status) });
   if (story.positions) return tradeView(story);
   if (story.overrides) return decisionView(story, explain);
   return [html("h2", story.id), note("Only a void is on record for it."), voidsPart(story.voids)];
@@ -22,7 +23,7 @@ function view(story) {
 export function explanationDialog(dialog, showActions = () => {}) {
   const body = dialog.querySelector(".explained");
   const show = (story, scene) => {
-    draw(body, view, story);
+    draw(body, view, story, scene?.at);
     showActions(story, scene);
   };
   let openId, openerKey;

@@ -6,13 +6,14 @@ import { change, money, number, tone, when } from "../lib/words.js";
 const signedPoints = (points) => `${points > 0 ? "+" : ""}${points}`;
 
 /** An expiry takes points back, so its own `points` have the opposite sign of the award's. */
-export const awardLine = ({ time, points, detail, expired }) => [
-  when(time),
+export const awardWords = ({ points, detail, expired }) => [
   expired
     ? ` the ${signedPoints(-points)} expired, which was given for: `
     : html(`b.${tone(points)}`, ` ${signedPoints(points)} `),
   detail,
 ];
+
+export const awardLine = (award) => [when(award.time), awardWords(award)];
 
 export const fillLine = ({ time, agent, side, quantity, symbol, price, self_reported }) => [
   when(time),

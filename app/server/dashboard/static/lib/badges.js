@@ -1,4 +1,4 @@
-// Gives the badges that stand for a decision, a state, a reputation or a fact check.
+// Gives the badges that stand for a decision, a state or a reputation.
 
 import { badge } from "./dom.js";
 import { spaced } from "./words.js";
@@ -15,8 +15,6 @@ const LABEL_TONES = { Trusted: "gain", Shaky: "accent", "Known dumper": "loss" }
 
 export const stateBadge = (state) => badge(spaced(state), STATE_TONES[state]);
 export const reputationBadge = ({ score, label }) => badge(`${score} ${label}`, LABEL_TONES[label]);
-export const truthBadge = (truthful, prefix = "") =>
-  badge(`${prefix}${truthful}`, truthful ? "gain" : "loss");
 
 export function decisionBadge({ allowed, advisory, reason, refused_by, superseded }) {
   if (superseded) return badge("superseded", "quiet");

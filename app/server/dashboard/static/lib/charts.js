@@ -1,5 +1,6 @@
 // Draws lines and marks over time with Chart.js, in the colours of the page's theme.
 
+import { labelled } from "./coins.js";
 import { html } from "./dom.js";
 import { minute, number, second } from "./words.js";
 
@@ -127,7 +128,8 @@ export function timeChart(box) {
         tooltip: {
           callbacks: {
             title: ([item]) => item && `${minute(item.raw.x)} UTC`,
-            label: ({ raw, dataset }) => raw.title ?? `${dataset.label}: ${spell(raw.y)}`,
+            label: ({ raw, dataset }) =>
+              [raw.title ?? `${dataset.label}: ${spell(raw.y)}`].flat().map(labelled),
           },
         },
       },
@@ -138,7 +140,7 @@ export function timeChart(box) {
     shown = wanted;
     box.hidden = !wanted;
     if (!wanted) return;
-    canvas.setAttribute("aria-label", wanted.label);
+    canvas.setAttribute("aria-label", labelled(wanted.label));
     const datasets = [...(wanted.marks ?? []).map(markSet), ...wanted.lines.map(lineSet)];
     chart ??= new Chart(canvas, { type: "scatter" });
     chart.data.datasets = datasets;

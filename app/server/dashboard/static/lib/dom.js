@@ -1,5 +1,9 @@
 // Builds the page from nodes and never from markup, so that whatever an agent wrote stays text.
 
+import { labelled, labelsVersion, withCoins } from "./coins.js";
+
+const VERBATIM = ["PRE", "CODE", "BLOCKQUOTE"];
+
 export const byId = (id) => document.getElementById(id);
 
 function filled(node, attributes, children) {
@@ -8,12 +12,16 @@ function filled(node, attributes, children) {
     if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
     else node.setAttribute(name, value);
   }
-  node.append(...present(children));
+  node.append(...(VERBATIM.includes(node.tagName) ? present(children) : spelled(children)));
   return node;
 }
 
 const present = (children) =>
   children.flat(Infinity).filter((child) => child != null && child !== false);
+
+const coin = (label, address) => html("abbr", { title: address }, label);
+const spelled = (children) =>
+  present(children).flatMap((child) => (typeof child === "string" ? withCoins(child, coin) : child));
 
 /** `html("span.badge.loss", {title: "..."}, "text")`. The attributes may be left out. */
 export function html(selector, ...children) {
@@ -28,7 +36,7 @@ const drawnFrom = new WeakMap();
 
 /** Redraws a panel if its data changed. The focus, by its `data-key`, and the scrolling stay. */
 export function draw(panel, view, ...data) {
-  const source = JSON.stringify(data);
+  const source = JSON.stringify([labelsVersion, data]);
   if (drawnFrom.get(panel) === source) return;
   drawnFrom.set(panel, source);
   const key = panel.contains(document.activeElement) && document.activeElement.dataset.key;
@@ -36,7 +44,7 @@ export function draw(panel, view, ...data) {
     box.scrollLeft,
     box.scrollTop,
   ]);
-  panel.replaceChildren(...present([view(...data)]));
+  panel.replaceChildren(...spelled([view(...data)]));
   if (key) keyed(key, panel)?.focus({ preventScroll: true });
   panel
     .querySelectorAll(SCROLLING)
@@ -48,10 +56,11 @@ export const keyed = (key, within = document) =>
 
 /** Fills a select with `[value, label]` pairs, and returns the choice: `wanted`, or the first. */
 export function offer(select, choices, wanted) {
-  const source = JSON.stringify(choices);
+  const source = JSON.stringify([labelsVersion, choices]);
   if (drawnFrom.get(select) !== source) {
     drawnFrom.set(select, source);
-    select.replaceChildren(...choices.map(([value, label]) => new Option(label ?? value, value)));
+    const options = choices.map(([value, label]) => new Option(label ?? labelled(value), value));
+    select.replaceChildren(...options);
   }
   select.selectedIndex = Math.max(
     choices.findIndex(([value]) => value === wanted),

@@ -1,4 +1,6 @@
-// Sends requests with the owner's token, which is kept for this tab only.
+// Sends requests with the reader's token, which is kept for this tab only.
+
+import { keepLabels } from "./coins.js";
 
 const TIMEOUT_MS = 60_000;
 const TOKEN = "hotstove-token";
@@ -53,5 +55,7 @@ export async function ofDesk(desk, path, options) {
   // A browser resolves these as folders, however they are encoded.
   if (desk === "." || desk === "..")
     throw new Failure(404, `No address can name the desk "${desk}". Use the command line for it.`);
-  return request(`v1/desks/${encodeURIComponent(desk)}/${path}`, options);
+  const answer = await request(`v1/desks/${encodeURIComponent(desk)}/${path}`, options);
+  keepLabels(answer.coins);
+  return answer;
 }

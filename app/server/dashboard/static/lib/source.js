@@ -2,11 +2,11 @@
 
 import { html } from "./dom.js";
 import { prose } from "./commands.js";
-import { Failure, ofDesk } from "./server.js";
+import { Failure } from "./server.js";
 
 /**
- * Gives `update(scene, choice, more)`, which asks the route and hands the answer to `show`.
- * A new `choice` cancels the request under way. A new position only waits its turn, or a busy
+ * Gives `update(scene, choice, more)`, which calls `scene.ask` and hands the answer to `show`.
+ * A new `choice` cancels the request under way. A new `scene.version` waits its turn, or a busy
  * desk would never get an answer. `more` holds parameters that call for no request of their own.
  */
 export function source(panel, route, show) {
@@ -15,20 +15,18 @@ export function source(panel, route, show) {
   let choiceKey, answered, underWay;
 
   return async function update(scene, choice = {}, more = {}) {
-    const { position } = scene.moment;
     const key = JSON.stringify([scene.at, choice]);
     if (key !== choiceKey) {
       underWay?.abort();
       [choiceKey, answered, underWay] = [key, null, null];
       panel.setAttribute("aria-busy", true);
     }
-    if (underWay || answered === position) return;
+    if (underWay || answered === scene.version) return;
     const { signal } = (underWay = new AbortController());
     try {
-      const query = { position, ...choice, ...more };
-      const answer = await ofDesk(scene.desk, `dashboard/${route}`, { query, signal });
+      const answer = await scene.ask(route, { query: { ...choice, ...more }, signal });
       if (signal.aborted) return;
-      if (answer.ready !== false) answered = position;
+      if (answer.ready !== false) answered = scene.version;
       show(answer, scene);
       trouble.hidden = true;
       panel.setAttribute("aria-busy", false);

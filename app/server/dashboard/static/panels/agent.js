@@ -135,7 +135,7 @@ export function agentPanel(panel, explain) {
   const parts = html("div.parts", record, learnt, memory);
   panel.append(summary, parts);
   const plot = timeChart(box);
-  const history = source(learnt, "instincts", (changes, scene) => {
+  const history = source(learnt, "instincts", ({ changes }, scene) => {
     const lines = instinctLines(changes, scene);
     plot(lines.length ? { label: "Instinct scores over time", lines, range: [0, 1] } : null);
   });

@@ -1,4 +1,4 @@
-// Draws the desk's realized P&L, with and without the veto.
+// Draws the realized P&L of the chosen agent or of all, with and without the veto.
 
 import { choose, chosen } from "../lib/address.js";
 import { key, timeChart } from "../lib/charts.js";
@@ -82,7 +82,7 @@ export function equityPanel(panel) {
   });
   return {
     update(scene) {
-      ask(scene, {}, { until: scene.moment.time });
+      ask(scene, { agent: scene.moment.chosen }, { until: scene.moment.time });
       show();
     },
   };

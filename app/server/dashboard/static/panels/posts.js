@@ -1,16 +1,17 @@
 // Lists what agents have claimed in public, and how the ledger judged it.
 
-import { truthBadge } from "../lib/badges.js";
-import { clipped, html, link, note } from "../lib/dom.js";
+import { claimed, statusAt, statusBadge } from "../lib/claims.js";
+import { badge, clipped, html, link, note } from "../lib/dom.js";
 import { pagedList } from "../lib/lists.js";
 import { source } from "../lib/source.js";
 import { when } from "../lib/words.js";
 
-const postCell = ({ id, claim, symbol, truthful, text }) => [
-  link(`post ${id}`, null, claim === "none" ? "posted" : `${claim} `, symbol && clipped(symbol)),
+const postCell = (post) => [
+  link(`post ${post.id}`, null, html("span", claimed(post))),
   " ",
-  truthful != null && truthBadge(truthful),
-  html("div.detail.brief", text),
+  statusBadge(post.status),
+  post.self_reported ? badge("by its own report", "quiet") : null,
+  html("div.detail.brief", post.text),
 ];
 
 export function postsPanel(panel, explain) {
@@ -29,6 +30,9 @@ export function postsPanel(panel, explain) {
     open: (row) => explain(row.id),
     empty: () => note("No posts yet. What agents claim is checked against their fills."),
   });
-  const ask = source(panel, "posts", (page, { moment }) => list.show(page, null, moment.position));
+  const ask = source(panel, "posts", (page, { at, moment }) => {
+    const rows = page.rows.map((row) => ({ ...row, status: statusAt(at, row.status) }));
+    list.show({ ...page, rows }, null, moment.position);
+  });
   return { update: (scene) => ask(scene, list.query()) };
 }

@@ -1,0 +1,34 @@
+"""Says how each post stands: its verdict, what it waits for, or why it gets none."""
+
+from typing import Any, Literal
+
+from ....processors.core.state import DeskState
+from ....streams.desk import Desk
+from .coins import with_coins
+
+Filter = Literal["true", "false"]
+
+
+def page_view(page: dict[str, Any], desk: Desk) -> dict[str, Any]:
+    rows = [row | {"status": _status(desk.state, row, row["truthful"])} for row in page["rows"]]
+    return with_coins(page | {"rows": rows}, desk)
+
+
+def story_view(story: dict[str, Any], desk: Desk) -> dict[str, Any]:
+    """A callout's `status` is that of the claim that it disputes."""
+    post, check = story["disputed"] or story["claim"], story["fact_check"]
+    status = _status(desk.state, post, check and check["truthful"])
+    return with_coins(story | {"status": status}, desk)
+
+
+def _status(state: DeskState, post: dict[str, Any], truthful: bool | None) -> str:
+    if truthful is not None:
+        return "true" if truthful else "false"
+    if post["claim"] == "none":
+        return "no_claim"
+    if post["claim"] in ("call", "callout"):
+        return "opinion"
+    pending = state.claims.get(post["id"])
+    if pending is None:
+        return "unchecked"
+    return "awaiting_chain" if pending.waits else "checking"
