@@ -8,6 +8,7 @@ from ..processors.views.desk import live_chunks
 from ..schemas.decisions import Review, Verdict
 from ..schemas.knowledge import Observation
 from ..schemas.policy import Policy
+from ..schemas.social import Claim, Reading
 from ..schemas.times import SECOND
 from ..sinks.qdrant.brief import Brief
 from .budget import DailyBudget
@@ -15,6 +16,7 @@ from .consultation import Consultation
 from .digest import Notes, distil, notes_to_digest
 from .endpoint import Endpoint
 from .failures import Failure
+from .readings import read_post
 from .verdicts import advise
 
 _logger = logging.getLogger(__name__)
@@ -58,6 +60,16 @@ class DeskAdvisor:
             cause = self._endpoint.redacted(str(failure))
             _logger.warning("No digest for desk %r: %r", self._desk, cause)
             return []
+
+    def reading(self, post: Claim) -> Reading:
+        """Posts stop at a share of the day's budget, so that chatter cannot starve verdicts."""
+        policy = self._policy
+        daily_usd = policy.advisor.daily_cost_usd * policy.claims.read_budget_pct / 100
+        caps = policy.advisor.model_copy(update={"daily_cost_usd": daily_usd})
+        reading = read_post(post, Consultation(self._endpoint, self._budget, caps))
+        if reading.failure:
+            _logger.warning("Post %r of desk %r: %r", reading.post, self._desk, reading.failure)
+        return reading
 
     def _consultation(self, agent: str = "") -> Consultation:
         policy = self._own_policies.get(agent, self._policy)

@@ -216,7 +216,7 @@ def _finding(claim: Claim, check: FactCheck | None) -> str:
         "none": "not checked: it claims nothing",
         "call": "not checked: a call is judged by what follows it",
         "callout": "not settled: the claim that it disputes has no check",
-    }.get(claim.claim, "not settled: a fill that bears it out may still arrive")
+    }.get(claim.claim, "not settled: a fill that bears it out may still arrive, or it is ambiguous")
 
 
 def _claim_sections(story: ClaimExplanation) -> Sections:
@@ -246,13 +246,16 @@ def _claim_sections(story: ClaimExplanation) -> Sections:
 
 def _claimed(claim: Claim) -> str:
     quantity = f"{plain(claim.quantity)} " if claim.quantity else ""
+    if claim.money and not quantity:
+        quantity = " ".join(filter(None, [plain(claim.money), claim.currency, "of "]))
+    did = "is short" if claim.direction == "short" else claim.claim
     said = {
         "none": "posted",
         "call": f"called {claim.symbol}",
         "callout": f"called out the claim {claim.target}",
     }.get(
         claim.claim,
-        f"said that {claim.about or claim.agent} {claim.claim} {quantity}{claim.symbol}",
+        f"said that {claim.about or claim.agent} {did} {quantity}{claim.symbol}",
     )
     return f"{claim.agent} {said}" + (f": {_quoted(claim.text)}" if claim.text else "")
 

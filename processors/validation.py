@@ -170,6 +170,8 @@ def _funding(state: DeskState, fact: Funding) -> str | None:
 def _claim(state: DeskState, fact: Claim) -> str | None:
     if fact.identity() in state.claims:
         return "another claim has this id; give it its own"
+    if fact.post is not None and fact.post not in state.ids:
+        return f"it was read in the post {fact.post}, which the desk does not hold"
     too_old = fact.time < state.clock - state.policy.reputation.window_s * SECOND
     if too_old and fact.is_checked:
         return "it is too old to check against the ledger; ingest it together with its fills"

@@ -11,7 +11,7 @@ from ..schemas.instruments import Instrument, Split
 from ..schemas.knowledge import Observation, Reflection
 from ..schemas.market import Tick
 from ..schemas.policy import PolicyChange
-from ..schemas.social import Claim, Launch
+from ..schemas.social import Claim, Launch, Reading
 from ..schemas.trading import Fill, Funding, OrderFailed, PaperFill, PaperSignal, Position, Signal
 from .agents import agent_states, confirmed_books, habits, instincts, memory, streaks, watches
 from .audit import refusals, scoring, standings
@@ -47,7 +47,7 @@ from .limits import breaches, halts, losses, reports, reservations, trips
 from .market import prices, ticks
 from .market.records import Market, Series
 from .paper import roster, shadows, trading
-from .social import calls, claims, dumps, evidence, reputation, waiting
+from .social import calls, claims, dumps, evidence, holdings, readings, reputation, waiting
 
 
 def on_tick(step: FoldStep, tick: Tick, series: Series) -> None:
@@ -123,14 +123,21 @@ REACTIONS: Reactions = {
     Override: [conclusions.on_override],
     Fill: [confirmed_books.before_booking, account.before_booking, _on_fill, account.after_booking],
     Instrument: [instruments.on_instrument, currencies.on_instrument, account.on_terms],
-    Split: [account.on_terms, splits.on_split, account.on_terms],
+    Split: [account.on_terms, splits.on_split, account.on_terms, holdings.on_split],
     Position: _reported(account.before_booking, positions.on_position),
     Funding: _reported(account.before_booking, payments.on_funding, account.after_booking),
     Income: _reported(account.before_booking, payments.on_income, account.after_booking),
-    Transfer: [confirmed_books.before_booking, unbought.on_transfer, account.on_transfer],
+    Transfer: [
+        confirmed_books.before_booking,
+        unbought.on_transfer,
+        account.on_transfer,
+        holdings.on_transfer,
+        claims.on_transfer,
+    ],
     OrderFailed: [memory.on_order_failed, trading.on_order_failed, reservations.on_order_failed],
     Launch: [dumps.on_launch, chains.on_launch],
-    Claim: [claims.on_claim, calls.on_claim],
+    Claim: [claims.on_claim, calls.on_claim, readings.on_claim],
+    Reading: [readings.on_reading, spend.on_reading],
     Turn: [memory.on_turn],
     Observation: [chunks.on_observation, spend.on_observation],
     Reflection: [reflections.on_reflection],
@@ -213,5 +220,6 @@ TIMERS: dict[str, Callable[..., None]] = {
     "points": reputation.on_expiry,
     "review": reviews.on_timeout,
     "state": agent_states.on_timer,
+    "unread": readings.on_timeout,
     "windows": dumps.on_end,
 }

@@ -1,9 +1,11 @@
 """The spelling of a symbol tells some of its terms, or that it is a contract of unknown size."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
-from .symbols import UNKNOWN_QUOTE, base_of, normal_asset, quote_of
+from .addresses import is_coin
+from .symbols import UNKNOWN_QUOTE, base_of, normal_asset, normal_symbol, quote_of, unwrapped
 
 FIAT = frozenset(
     {"USD", "EUR", "GBP", "JPY", "CHF", "CAD", "AUD", "NZD", "TRY", "BRL", "KRW", "HKD", "SGD"}
@@ -42,6 +44,10 @@ _CONTRACT = re.compile(
             r"[A-Z.]+ \d\d/\d\d/\d{4} [\d.]+ [CP]",
         )
     )
+)
+_UNDERLYING = re.compile(
+    r"(?:(?:(?P<scale>10{3,6})|(?P<kilo>k))(?=[A-Z]{2}))?(?P<name>.+?)"
+    r"(?P<suffix>[-_]?PERP|-SWAP|\.P)?"
 )
 
 
@@ -82,3 +88,19 @@ def _unified(symbol: str, settle: str, expiry: str | None) -> Terms:
         return Terms(base, quote, quote, None if expiry else 1)
     linear = not expiry and "USD" in settle and "USD" in quote
     return Terms(base, quote, settle, 1 if linear else None)
+
+
+@lru_cache(maxsize=4096)
+def underlying(symbol: str) -> tuple[str, int]:
+    """Gives the asset that people name for a symbol, and how many of it one unit is.
+
+    `WBTC/USDC`, `BTC-PERP` and `BTCUSDT.P` are BTC, and `1000PEPE/USDT` is 1,000 PEPE.
+    """
+    base = spelled_terms(symbol).base
+    if is_coin(base):
+        return base, 1
+    found = _UNDERLYING.fullmatch(base)
+    if found is None:
+        return base.upper(), 1
+    name = base_of(normal_symbol(found["name"])) if found["suffix"] else found["name"]
+    return unwrapped(normal_asset(name)), 1000 if found["kilo"] else int(found["scale"] or 1)

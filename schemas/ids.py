@@ -10,11 +10,12 @@ from typing import Any
 from .accounts import Income
 from .base import Fact
 from .market import Tick
-from .social import Launch
+from .social import Claim, Launch
 from .symbols import normal_symbol
 from .trading import Fill, Funding, Position
 
 _SINCE_FORMAT_2 = ("position_side", "closes", "reason", "tags", "stop_loss", "leverage")
+_CLAIMS_SINCE_FORMAT_2 = ("money", "currency", "direction", "doubts")
 _CHAIN_ID = re.compile(r"chain-[0-9a-f]{32}")
 
 
@@ -57,6 +58,12 @@ def is_from_chain(fact: Fact) -> bool:
     return fact.id is not None and _CHAIN_ID.fullmatch(fact.id) is not None
 
 
+def reading_id(post_id: str, claim: int = 0) -> str:
+    """Names a model's reading of a post, or one of its claims. These count from 1."""
+    name = "reading-" + blake2b(post_id.encode(), digest_size=16).hexdigest()
+    return f"{name}-{claim}" if claim else name
+
+
 def stamped(facts: Iterable[Fact], received: int) -> Iterator[Fact]:
     """Gives each fact of one batch the id and the time of arrival that it lacks."""
     occurrences: Counter[str] = Counter()
@@ -75,6 +82,28 @@ def other_spellings(fact: Fact) -> list[Fact]:
     Format 1 ended a first occurrence in `-1` if it came by HTTP. It read less of a fill in a
     file, and took AVAXBUSD for AVAXB/USD. And an agent's token marks a fact as self-reported.
     """
+    if type(fact) is Claim and fact.text is not None and fact.post is None:
+        return _as_read_before(fact) + _by_content(fact)
+    return _by_content(fact)
+
+
+def _as_read_before(claim: Claim) -> list[Fact]:
+    """Format 1 read less of a post: no money or doubts, often no amount, and often nothing."""
+    plain = claim.model_copy(update=dict.fromkeys(_CLAIMS_SINCE_FORMAT_2))
+    bare = plain.model_copy(update={"quantity": None})
+    unread = bare.model_copy(update={"claim": "none", "symbol": None, "about": None})
+    forms: list[Fact] = [form for form in (plain, bare, unread) if form != claim]
+    first = content_id(claim.kind, claim.content_hash())
+    if not (claim.id or "").startswith(first):
+        return forms
+    suffix = (claim.id or "").removeprefix(first)
+    return [
+        form.model_copy(update={"id": content_id(claim.kind, form.content_hash()) + suffix})
+        for form in forms
+    ]
+
+
+def _by_content(fact: Fact) -> list[Fact]:
     if not (fact.id and fact.id.startswith(f"{fact.kind}-")):
         return []
     first = content_id(fact.kind, fact.content_hash())

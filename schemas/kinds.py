@@ -16,7 +16,7 @@ from .knowledge import Knowledge, Observation, Reflection
 from .market import Heartbeat, Tick
 from .policy import PolicyChange
 from .rejections import Notice, Rejected
-from .social import Claim, FactCheck, Launch, Reputation
+from .social import Claim, FactCheck, Launch, Reading, Reputation
 from .trading import Fill, Funding, OrderFailed, Outcome, PaperFill, PaperSignal, Position, Signal
 
 MODELS: dict[int, type[Event]] = {
@@ -53,6 +53,8 @@ MODELS: dict[int, type[Event]] = {
     31: OutsideBuy,
     32: ChainCursor,
     33: Launch,
+    34: Claim,
+    35: Reading,
     101: PaperSignal,
     102: PaperFill,
     103: Review,

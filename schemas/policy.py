@@ -312,6 +312,9 @@ class ClaimsPolicy(Record):
     grace_s: Seconds = 60
     dump_s: Seconds = 1800
     dump_pct: Portion = Decimal(50)
+    read: Literal["none", "live", "all"] = "live"
+    read_s: Seconds = 300
+    read_budget_pct: Portion = Decimal(50)
 
 
 class PointsPolicy(Record):

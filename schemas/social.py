@@ -1,11 +1,13 @@
 """These events hold what agents say in public, and how it holds up."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import model_validator
+from pydantic import AfterValidator, Field, model_validator
 
-from .base import Derived, Fact
-from .fields import Micros, Name, Positive, Symbol
+from .amounts import ZERO
+from .base import Derived, Fact, Record
+from .fields import Count, Micros, Name, NotNegative, Number, Positive, Symbol
+from .symbols import normal_asset
 
 ReputationRule = Literal[
     "call_ran", "follower_profited", "good_callout", "false_claim", "pump_and_dump", "launch_dump"
@@ -23,7 +25,13 @@ class Launch(Fact):
 
 
 class Claim(Fact):
-    """A public statement. A post that claims nothing is kept as `none`."""
+    """A public statement. A post that claims nothing is kept as `none`.
+
+    With both `quantity` and `money`, it is true if either fits. `direction` says that a holding is
+    short, or that an entry, exit or holding may be of either side. `doubts` says what the post left
+    open: whether `symbol` is a coin, when it traded, or whether its words claim anything. A claim
+    that a model read names its `post`, and its `text` is the quote.
+    """
 
     kind = "claim"
 
@@ -34,6 +42,11 @@ class Claim(Fact):
     quantity: Positive | None = None
     target: Name | None = None
     text: str | None = None
+    money: Positive | None = None
+    currency: Annotated[Name, AfterValidator(normal_asset)] | None = None
+    direction: Literal["short", "either"] | None = None
+    doubts: Annotated[list[Literal["coin", "time", "words"]], Field(max_length=3)] | None = None
+    post: Name | None = None
 
     @property
     def is_checked(self) -> bool:
@@ -46,7 +59,36 @@ class Claim(Fact):
             raise ValueError("a callout needs `target`: the id of the claim that it disputes")
         if self.claim not in ("callout", "none") and self.symbol is None:
             raise ValueError(f"a `{self.claim}` claim needs `symbol`")
+        if self.currency is not None and self.money is None:
+            raise ValueError("`currency` needs `money`: the sum that was traded or is held")
+        if self.direction == "short" and self.claim != "holds":
+            raise ValueError("only `holds` can be `short`; opening a short is `sold`")
         return self
+
+
+class QuotedClaim(Record):
+    """A model says that the words of `quote` make this claim."""
+
+    quote: str
+    claim: Literal["bought", "sold", "holds", "dumped", "call"]
+    coin: Name
+    amount: Number | None = None
+    about: Name | None = None
+
+
+class Reading(Fact):
+    """A model has read a post. Those of its `claims` that their quotes bear out follow as facts."""
+
+    kind = "reading"
+
+    post: Name
+    agent: Name
+    model: str
+    claims: list[QuotedClaim] = []
+    failure: str | None = None
+    tokens_in: Count = 0
+    tokens_out: Count = 0
+    cost_usd: NotNegative = ZERO
 
 
 class FactCheck(Derived):

@@ -42,21 +42,31 @@ def submit_history(
     if staged.is_recording:
         note_copy(pipeline.log, desk)
     receipts = pipeline.submit_all(desk, staged)
-    if not staged.is_recording and _may_derive_reviews(pipeline, desk, staged):
-        if pipeline.settings.llm_url:
-            from ..runtime.advising import submit_advised
+    is_gated = not staged.is_recording and _may_derive_reviews(pipeline, desk, staged)
+    if pipeline.settings.llm_url and (is_gated or _reads_posts(pipeline, desk, staged)):
+        from ..runtime.advising import submit_advised
 
-            receipts = submit_advised(pipeline, desk, staged)
-        else:
-            warn(
-                "the advisor's gate is on and HOTSTOVE_LLM_URL is not set, so a signal that gets "
-                "no verdict from elsewhere times out and is refused"
-            )
+        receipts = submit_advised(pipeline, desk, staged)
+    elif is_gated:
+        warn(
+            "the advisor's gate is on and HOTSTOVE_LLM_URL is not set, so a signal that gets "
+            "no verdict from elsewhere times out and is refused"
+        )
     done, total = 0, len(staged)
     for receipt in receipts:
         done += len(receipt.ids)
         report("Appending", done, total)
         yield receipt
+
+
+def _reads_posts(pipeline: Pipeline, desk: str, staged: Staged) -> bool:
+    """Tells whether the owner has asked that the model read the posts of a history too."""
+    if staged.is_recording or not any(staged.of_kind("claim")):
+        return False
+    changes = (fact.set for fact in staged.of_kind("policy") if isinstance(fact, PolicyChange))
+    with pipeline.desks.get(desk) as view:
+        policy = view.state.policy.claims
+    return policy.read == "all" or any(each.get("claims.read") == "all" for each in changes)
 
 
 def _may_derive_reviews(pipeline: Pipeline, desk: str, staged: Staged) -> bool:

@@ -1,4 +1,4 @@
-"""Puts the advisor between a desk's reviews and its log, live or as files are written."""
+"""Puts the advisor between a desk's log and its reviews and posts, live or as files are written."""
 
 import logging
 import threading
@@ -20,7 +20,10 @@ from ...schemas.base import Fact
 from ...schemas.clock import now
 from ...schemas.decisions import Review
 from ...schemas.errors import Unavailable
+from ...schemas.social import Claim
+from ...schemas.times import SECOND
 from ...sinks.qdrant.brief import Brief
+from ...sources.posts.quotes import claims_of
 from ...streams.desk import Desk
 from ...streams.reader import Reader
 from ...streams.submit import Receipt
@@ -30,6 +33,7 @@ from .ownership import try_lock
 from .pipeline import Pipeline, prepared
 
 _CALLS_AT_ONCE = 8
+_READINGS_AT_ONCE = 2  # so that posts leave room for reviews
 _WATCH_S = 0.1
 _RETRY_S = 2.0
 _TAKEOVER_CHECK_S = 0.5
@@ -53,7 +57,7 @@ def advise(pipeline: Pipeline, stopping: threading.Event, attends: Callable[[str
 
 
 def submit_advised(pipeline: Pipeline, desk: str, facts: Iterable[Fact]) -> Iterator[Receipt]:
-    """Works as `Pipeline.submit_all` does, but waits for the verdict after each review.
+    """Works as `Pipeline.submit_all` does, but waits for the answer to each review and post.
 
     A private copy of the desk folds ahead of the log, to find the facts that derive a review.
     """
@@ -66,8 +70,12 @@ def submit_advised(pipeline: Pipeline, desk: str, facts: Iterable[Fact]) -> Iter
             ahead = _answer_in_turn(pipeline, advisor, ahead)
         for first in remaining:
             yield from pipeline.submit_all(desk, _up_to_a_review(ahead, chain([first], remaining)))
-            if ahead.state.reviews:
+            if _is_asked(ahead.state):
                 ahead = _answer_in_turn(pipeline, advisor, ahead)
+
+
+def _is_asked(state: DeskState) -> bool:
+    return bool(state.reviews or (state.unread and state.policy.claims.read == "all"))
 
 
 def _up_to_a_review(ahead: Desk, facts: Iterable[Fact]) -> Iterator[Fact]:
@@ -75,7 +83,7 @@ def _up_to_a_review(ahead: Desk, facts: Iterable[Fact]) -> Iterator[Fact]:
         (stamped,) = ids.stamped([prepared(fact)], now())
         ahead.advance([(0, stamped)])
         yield stamped
-        if ahead.state.reviews:
+        if _is_asked(ahead.state):
             return
 
 
@@ -91,16 +99,25 @@ def _answer_in_turn(pipeline: Pipeline, advisor: DeskAdvisor, ahead: Desk) -> De
     with pipeline.desks.get(desk) as view:
         advisor.follow(view.state)
         reviews = [pending.review for pending in view.state.reviews.values()]
-        notes = advisor.notes(view.state)
+        posts = list(view.state.unread.values()) if view.state.policy.claims.read == "all" else []
+        notes = advisor.notes(view.state) if reviews else None
     # Read first, so that no verdict depends on how long Qdrant took to catch up.
     briefs = [_brief(pipeline, review) for review in reviews]
     for review in reviews:
         record([advisor.verdict(review, partial(briefs.pop, 0))])
+    for post in posts:
+        record(_read(advisor, post))
     if notes:
         record(advisor.digest(notes))
     with pipeline.desks.get(desk) as view:
         is_level = view.state.seq == ahead.state.seq  # Others may write to the desk too.
     return ahead if is_level else _private(pipeline, desk)
+
+
+def _read(advisor: DeskAdvisor, post: Claim) -> list[Fact]:
+    """The reading goes first: a crash between the facts may lose a claim, and repeats no call."""
+    reading = advisor.reading(post)
+    return [reading, *claims_of(post, reading)]
 
 
 def _private(pipeline: Pipeline, name: str) -> Desk:
@@ -114,10 +131,11 @@ class _Attended:
     advisor: DeskAdvisor
     since: int
     asked: set[str] = field(default_factory=set)  # among the desk's pending reviews
+    read: set[str] = field(default_factory=set)  # among its unread posts
 
 
 class _Watch:
-    """Learns from the derived events which desks to look at, and from their state what to do."""
+    """Learns from the log which desks to look at, and from their state what to do."""
 
     def __init__(
         self,
@@ -133,10 +151,11 @@ class _Watch:
         self._stopping = stopping
         self._attends = attends
         self._started = now()
-        self._reader = Reader.from_now(pipeline.log)
+        self._reader = Reader.from_now(pipeline.log, with_facts=True)
         self._look_at_s = dict.fromkeys(pipeline.desks.names(), 0.0)
         self._desks: dict[str, _Attended] = {}
         self._calls: list[Future[None]] = []
+        self._readings: list[Future[None]] = []  # among the calls
 
     def step(self) -> None:
         for call in [call for call in self._calls if call.done()]:
@@ -147,7 +166,9 @@ class _Watch:
             del self._look_at_s[desk]  # It goes to the back, so a busy desk starves no other.
             if wait_s is not None:
                 self._look_at_s[desk] = time.monotonic() + wait_s
-        for _, desk, event in self._reader.poll_batch(_WATCH_S).events:
+        batch = self._reader.poll_batch(_WATCH_S)
+        self._look_at_s.update({desk: 0 for _, desk, _ in batch.only(Claim).facts})
+        for _, desk, event in batch.events:
             if codec.kind_of(event) == Review.kind:
                 self._look_at_s[desk] = 0
             else:
@@ -175,11 +196,32 @@ class _Watch:
                 return 0
             asked.add(signal)
             self._calls.append(self._pool.submit(self._answer, advisor, pending.review))
+        if not self._start_readings(desk, attended, state):
+            return _WATCH_S
         if not state.live:
             return None
         if len(self._calls) < _CALLS_AT_ONCE and (notes := advisor.notes(state)):
             self._calls.append(self._pool.submit(self._digest, desk, advisor, notes))
         return min(state.policy.knowledge.digest_sec, _DIGEST_CHECK_S)
+
+    def _start_readings(self, desk: str, attended: _Attended, state: DeskState) -> bool:
+        """Tells whether none is left to start. A post that arrived long ago is left unread."""
+        attended.read.intersection_update(state.unread)
+        self._readings = [call for call in self._readings if not call.done()]
+        oldest = now() - state.policy.claims.read_s * SECOND
+        for post_id, post in state.unread.items():
+            if post_id in attended.read or (post.received or 0) < oldest:
+                continue
+            is_busy = len(self._readings) >= _READINGS_AT_ONCE or len(self._calls) >= _CALLS_AT_ONCE
+            if is_busy or self._is_claimed(desk):
+                return False
+            attended.read.add(post_id)
+            self._readings.append(self._pool.submit(self._read, desk, attended.advisor, post))
+            self._calls.append(self._readings[-1])
+        return True
+
+    def _read(self, desk: str, advisor: DeskAdvisor, post: Claim) -> None:
+        self._submit(desk, _read(advisor, post))
 
     def _is_claimed(self, desk: str) -> bool:
         with ExitStack() as held:

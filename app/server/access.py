@@ -11,7 +11,7 @@ from ...schemas.accounts import Income
 from ...schemas.base import Fact
 from ...schemas.ids import is_from_chain
 from ...schemas.knowledge import Observation, Reflection
-from ...schemas.social import Launch
+from ...schemas.social import Claim, Launch
 from ...schemas.trading import Fill, Funding, OrderFailed, Position
 from ...sources.posts import to_facts
 from ..runtime.errors import Forbidden
@@ -26,8 +26,10 @@ _KINDS = {
     "feed": ("tick", "fill", "instrument", "split", "heartbeat", "observation"),
 }
 _MARKET_SOURCES = ("intel_feed", "macro_feed", "orderbook_feed", "whale_feed", "news_feed")
-# The ids of paper trades, verdicts and digests can be foreseen, and so could be taken first.
-_OUR_IDS = re.compile(ID_PREFIX + r"[0-9a-f]{16}(-fill)?|verdict-[0-9a-f]{32}|digest-\d+-\d+")
+# The ids of paper trades and of the model's answers can be foreseen, and so could be taken first.
+_OUR_IDS = re.compile(
+    ID_PREFIX + r"[0-9a-f]{16}(-fill)?|(verdict|reading)-[0-9a-f]{32}(-\d+)?|digest-\d+-\d+"
+)
 
 
 def require_owner(caller: Caller) -> None:
@@ -104,6 +106,8 @@ def _limited(caller: Caller, fact: Fact) -> Fact:
         raise Forbidden("only the owner may set `received`; leave it out")
     if _OUR_IDS.fullmatch(fact.id or "") or is_from_chain(fact):
         raise Forbidden(f"ids shaped like {fact.id!r} are hotstove's own; choose another")
+    if isinstance(fact, Claim) and fact.post is not None:
+        raise Forbidden("only a model's reading may set `post`; leave it out")
     if isinstance(fact, Observation):
         _require_source(caller, fact)
     if caller.role == "agent":

@@ -11,7 +11,7 @@ from ...schemas.policy import Policy, Setting
 from ..audit.records import AuditRecord
 from ..ledger.records import AccountRecord, TradeRecord, Transaction, key_of
 from ..limits.records import AgentLimits, HaltRecord
-from ..social.records import Award, RecordedFill
+from ..social.records import Award, Holding, RecordedFill
 
 TAPE_LINES = 10
 MAX_GROUPS = 100
@@ -184,6 +184,7 @@ class AgentRecord:
     early_sale: EarlySale | None = None
 
     fills: dict[str, deque[RecordedFill]] = field(default_factory=dict)
+    held: dict[str, deque[Holding]] = field(default_factory=dict)  # MAX_RECORDED_FILLS
     unconfirmed: dict[str, Decimal] = field(default_factory=dict)  # self-reported part of holdings
     open_claims: list[str] = field(default_factory=list)  # about it; claims.grace_s
     awards: dict[str, Award] = field(default_factory=dict)  # reputation.window_s

@@ -15,6 +15,7 @@ from pydantic import TypeAdapter
 
 from ...schemas.knowledge import Knowledge
 from ...schemas.policy import Policy
+from ...schemas.social import Claim
 from ..agents.records import AgentRecord
 from ..chains.records import CoinRecord, ReaderRecord
 from ..corrections.records import Amendments, Order
@@ -59,6 +60,7 @@ class DeskState:
     reviews: dict[str, PendingReview] = field(default_factory=dict)  # advisor.timeout_s
     lessons: deque[Lesson] = field(default_factory=deque)  # veto.memory
     claims: dict[str, ClaimRecord] = field(default_factory=dict)  # reputation.callout_s
+    unread: dict[str, Claim] = field(default_factory=dict)  # posts, by id; MAX_UNREAD
     chunks: dict[str, dict[str, Knowledge]] = field(default_factory=dict)  # knowledge.max_chunks
     chunk_count: int = 0
     halt: HaltRecord | None = None

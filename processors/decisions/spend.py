@@ -9,6 +9,7 @@ from ...schemas.amounts import ZERO, exact
 from ...schemas.base import Fact
 from ...schemas.decisions import Verdict
 from ...schemas.knowledge import Observation
+from ...schemas.social import Reading
 from ...schemas.times import DAY
 from ..core.step import FoldStep
 
@@ -22,6 +23,10 @@ def _add(step: FoldStep, fact: Fact, cost_usd: Decimal) -> None:
 
 def on_verdict(step: FoldStep, verdict: Verdict) -> None:
     _add(step, verdict, verdict.cost_usd)
+
+
+def on_reading(step: FoldStep, reading: Reading) -> None:
+    _add(step, reading, reading.cost_usd)
 
 
 def on_observation(step: FoldStep, observation: Observation) -> None:

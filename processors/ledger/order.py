@@ -17,7 +17,7 @@ from ...schemas.accounts import Transfer
 from ...schemas.addresses import is_coin, name_key, without_chains
 from ...schemas.base import Fact
 from ...schemas.chains import Coin
-from ...schemas.contracts import spelled_terms
+from ...schemas.contracts import spelled_terms, underlying
 from ...schemas.ids import is_from_chain
 from ...schemas.instruments import Instrument, Split
 from ...schemas.social import Claim, Launch
@@ -98,7 +98,20 @@ def _holdings(order: Order, fact: Fact) -> list[str]:
 
 
 def _claimed(claim: Claim) -> str:
-    return f"{claim.about or claim.agent}\0{_base(claim.symbol or '')}"
+    return f"{(claim.about or claim.agent).casefold()}\0{_claimed_asset(claim.symbol or '')}"
+
+
+def _claimed_asset(symbol: str) -> str:
+    return underlying(symbol)[0].upper()
+
+
+def _borne_out(fact: Fact, holdings: list[str]) -> list[str]:
+    """Lists the keys of the claims that a fact may bear out, which may name its quote too."""
+    if not _is_evidence(fact):
+        return []
+    names = [_symbol(fact), quote_of(_symbol(fact)), *(key.partition("\0")[2] for key in holdings)]
+    agent = fact.__dict__["agent"].casefold()
+    return [f"{agent}\0{asset}" for asset in dict.fromkeys(map(_claimed_asset, names))]
 
 
 def _is_in_order(fact: Fact) -> bool:
@@ -149,7 +162,7 @@ def _reach(order: Order, arrival: Arrival) -> _Reach:
     holdings = _holdings(order, fact)
     marks = [*map(order.holdings.get, holdings), order.splits.get(asset)]
     firsts = [mark[0] for mark in marks if mark and mark[1] > at]
-    claims = filter(None, map(order.claims.get, holdings if _is_evidence(fact) else ()))
+    claims = filter(None, map(order.claims.get, _borne_out(fact, holdings) if order.claims else ()))
     missed = [first for first, latest in claims if _missed(arrival, latest)]
     firsts += missed
     replaces: tuple[int, ...] = ()
@@ -319,7 +332,7 @@ class _Arranger:
             later = bisect_right(others, arrival.at, key=_time)
             slots += map(self._slot, others[later : later + 1])
             least = max(least, self._slot_after(others[later - 1])) if later else least
-        for claims in (self._claims[key] for key in keys if _is_evidence(fact)):
+        for claims in (self._claims[key] for key in _borne_out(fact, keys)):
             for claim in claims[bisect_right(claims, arrival.at - arrival.grace - 1, key=_time) :]:
                 if _missed(arrival, claim.at):
                     slots.append(claim.place + (arrival.at >= claim.at))

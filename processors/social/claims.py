@@ -1,21 +1,27 @@
 """A claim is true by the ledger, or has a minute to become so. Others may call it out."""
 
+from ...schemas.accounts import Transfer
+from ...schemas.ids import reading_id
 from ...schemas.limits import FUTURE_S
+from ...schemas.rejections import Notice
 from ...schemas.social import Claim, FactCheck
 from ...schemas.times import SECOND
 from ..agents.records import AgentRecord
 from ..core.step import Booked, Confirmed, FoldStep, Restated
 from ..core.timers import cancel_timer, set_timer
-from ..core.wording import number, one_line
-from .evidence import Evidence, refers_to, weigh
+from ..core.wording import one_line
+from .amounts import spelled_amount
+from .names import agent_named, may_mean
 from .records import ClaimRecord
 from .reputation import award
 from .waiting import defers
+from .weighing import Evidence, weigh
 
 
 def statement(claim: ClaimRecord) -> str:
-    quantity = "" if claim.quantity is None else f"{number(claim.quantity)} "
-    return f"{claim.about} {claim.claimed} {quantity}{claim.symbol}"
+    did = "is short" if claim.direction == "short" else claim.claimed
+    amount = spelled_amount(claim) + " of" * (claim.quantity is None and claim.money is not None)
+    return " ".join(filter(None, [claim.about, did, amount, claim.symbol]))
 
 
 def on_claim(step: FoldStep, claim: Claim) -> None:
@@ -23,11 +29,18 @@ def on_claim(step: FoldStep, claim: Claim) -> None:
     if claim.claim == "callout":
         _call_out(step, claim)
     elif claim.is_checked and claim.symbol is not None:
-        about = step.agent(claim.about or claim.agent)
+        about = agent_named(step.state, claim.about or claim.agent)
+        if about is None:
+            _leave_unchecked(step, step.cause, claim.agent, f"no one agent is called {claim.about}")
+            return
         record = ClaimRecord(
             *(claim.agent, about.name, claim.claim, claim.symbol, claim.quantity),
             at=step.at,
             text=one_line(claim.text),
+            money=claim.money,
+            currency=claim.currency,
+            direction=claim.direction,
+            doubts=tuple(claim.doubts or ()),
         )
         evidence = weigh(step.state, record)
         if evidence.truthful:
@@ -51,10 +64,16 @@ def on_restated(step: FoldStep, restated: Restated) -> None:
     _check_again(step, restated.agent, restated.symbol)
 
 
+def on_transfer(step: FoldStep, fact: Transfer) -> None:
+    _check_again(step, step.agent(fact.agent), fact.asset)
+
+
 def _check_again(step: FoldStep, agent: AgentRecord, symbol: str) -> None:
     for claim_id in list(agent.open_claims):
         record = step.state.claims[claim_id]
-        if refers_to(record.symbol, symbol) and (evidence := weigh(step.state, record)).truthful:
+        if not may_mean(step.state, agent, record.symbol, symbol):
+            continue
+        if (evidence := weigh(step.state, record)).truthful:
             agent.open_claims.remove(claim_id)
             cancel_timer(step.state, "check", claim_id)
             _report(step, claim_id, step.state.claims.pop(claim_id), evidence)
@@ -67,6 +86,9 @@ def on_deadline(step: FoldStep, claim_id: str) -> None:
     if not evidence.truthful and defers(step, claim_id, record):
         return
     state.agents[record.about].open_claims.remove(claim_id)
+    if evidence.doubt:
+        _leave_unchecked(step, claim_id, state.claims.pop(claim_id).agent, evidence.doubt)
+        return
     _report(step, claim_id, record, evidence)
     if evidence.truthful:  # the policy has changed meanwhile
         del state.claims[claim_id]
@@ -83,6 +105,11 @@ def on_deadline(step: FoldStep, claim_id: str) -> None:
 
 def on_forgotten(step: FoldStep, claim_id: str) -> None:
     del step.state.claims[claim_id]
+
+
+def _leave_unchecked(step: FoldStep, claim_id: str, author: str, doubt: str) -> None:
+    message = f"claim {claim_id} goes unchecked, since {doubt}"
+    step.emit(Notice(code="claim_unchecked", agent=author, symbol=None, message=message))
 
 
 def _report(step: FoldStep, claim_id: str, record: ClaimRecord, evidence: Evidence) -> None:
@@ -105,6 +132,8 @@ def _report(step: FoldStep, claim_id: str, record: ClaimRecord, evidence: Eviden
 
 def _call_out(step: FoldStep, callout: Claim) -> None:
     claim_id = callout.target or ""
+    if claim_id not in step.state.claims:  # A model may have read the post.
+        claim_id = reading_id(claim_id, 1)
     record = step.state.claims.get(claim_id)
     if record is None or callout.agent == record.agent or callout.agent in record.callouts:
         return

@@ -9,8 +9,11 @@ from ...schemas.fields import Side
 from ...schemas.social import ReputationRule
 
 MAX_RECORDED_FILLS = 10_000  # for each agent and symbol
+MAX_HELD = 10_000  # symbols of one agent, beyond which a coin that it is sent is not noted
 MAX_BUYERS = 20  # for each symbol, and each window
 MAX_WAITING_CLAIMS = 100  # by one agent about another, or itself
+MAX_UNREAD = 100  # posts that wait for the model
+MAX_UNREAD_OF_AGENT = 5
 MAX_DUMP_WINDOWS = 100  # for each agent and symbol
 
 
@@ -25,6 +28,24 @@ class RecordedFill:
     self_reported: bool
     held: Decimal
     held_confirmed: Decimal
+    price: Decimal
+    of_short: bool  # it opened, changed or closed one
+
+
+@dataclass(slots=True)
+class Holding:
+    """Says what an agent held of a symbol from `at` on. Its self-reported part is signed."""
+
+    at: int
+    long: Decimal
+    short: Decimal
+    unconfirmed: Decimal
+
+    def on(self, side: str, with_unconfirmed: bool) -> Decimal:
+        reported = ZERO if with_unconfirmed else self.unconfirmed
+        if side == "long":
+            return self.long - reported if self.long else ZERO
+        return self.short + reported if self.short else ZERO
 
 
 @dataclass(slots=True)
@@ -38,6 +59,10 @@ class ClaimRecord:
     quantity: Decimal | None
     at: int
     text: str
+    money: Decimal | None = None
+    currency: str | None = None
+    direction: str | None = None
+    doubts: tuple[str, ...] = ()
     false: bool = False
     waits: bool = False  # for a chain's reader
     callouts: dict[str, tuple[str, int]] = field(default_factory=dict)  # by caller: id and time

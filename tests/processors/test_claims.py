@@ -104,7 +104,7 @@ def test_a_bare_asset_stands_for_its_pairs():
     desk.buy(2, 1, symbol="BTC/EUR")
     assert check(desk, "bought", symbol="btc", quantity=3).truthful
     assert check(desk, "holds", symbol="BTC", quantity=3).truthful
-    assert not check(desk, "holds", symbol="BTC/GBP").truthful
+    assert check(desk, "holds", symbol="BTC/GBP").truthful
     desk.claim("call", symbol="BTC")
     assert list(desk.fold.state.markets[BTC].calls) == ["ann"]
 

@@ -62,9 +62,8 @@ class Recount:
         else:
             amounts = [f.quantity for _, f in fills if f.side[0] == claim.claim[0]]
         stated = claim.quantity
-        return any(
-            a > 0 and (not stated or abs(stated - a) * 20 <= a) for a in [*amounts, sum(amounts)]
-        )
+        runs = (sum(amounts[a : b + 1]) for b in range(len(amounts)) for a in range(b + 1))
+        return any(a > 0 and (not stated or abs(stated - a) * 20 <= a) for a in runs)
 
     def check(self, at):
         claim = self.facts[at]

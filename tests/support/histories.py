@@ -15,6 +15,8 @@ def gossip(seed, length=200):
     """Agents that trade long and talk, at gaps that often land on the edge of a window."""
     dice, desk = random.Random(seed), Desk(veto__enabled=False)
     held, claims, launched = Counter(), ["none"], set()
+    for agent in AGENTS:  # A mention creates none.
+        desk.given("agent", agent=agent)
     for _ in range(length):
         desk.now += dice.choice((DAY, 12 * HOUR) if dice.random() < 0.04 else GAPS)
         agent, symbol, price = (

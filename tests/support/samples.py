@@ -58,6 +58,10 @@ def sample(model: type[Event], /, **fields: Any) -> Any:
         filled["agent"] = None
     if model.kind == "void":  # It names its facts in one way only.
         filled |= dict.fromkeys(("imported", "symbol", "since", "until", "after"))
+    if model.kind == "claim":
+        filled |= {"doubts": ["coin"], "direction": "either", "currency": "USD"}
+    if model.kind == "reading":
+        filled["claims"][0]["claim"] = "sold"
     filled |= _ON_CHAIN.get(model.kind, {})
     return model.model_validate({**filled, **fields})
 

@@ -147,7 +147,7 @@ async def posts(
     only: Filter | None = None,
     through: Count | None = None,
 ) -> Response:
-    trail = trail._replace(finish=page_view)
+    trail = trail._replace(finish=partial(page_view, trail.pipeline.settings))
     return await trail.panel(panels.page, panels.POSTS, Narrowing(None, only, through), paging)
 
 
@@ -184,7 +184,7 @@ async def explanation(trail: UpTo, id: str) -> Response:
         shown = found.model_dump(mode="json")
         with pipeline.desks.get(desk) as present:
             if isinstance(found, ClaimExplanation):
-                return story_view(shown, present)
+                return story_view(pipeline.settings, shown, present)
             if isinstance(found, SignalExplanation):
                 shown["override"] = override_choices(found, present.state)
             return with_coins(shown, present)

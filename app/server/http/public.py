@@ -67,7 +67,7 @@ async def public_posts(
 
     def load() -> dict[str, Any]:
         page = _page(pipeline, desk, _POSTS, Narrowing(paging.agent, paging.only), paging)
-        return pipeline.view_aside(desk, partial(posts.page_view, page))
+        return pipeline.view_aside(desk, partial(posts.page_view, pipeline.settings, page))
 
     return await _shared(request, paging, load)
 
@@ -86,7 +86,7 @@ async def public_post(
         if not isinstance(found, ClaimExplanation):
             raise NotFound(f"desk {desk!r} has no post with this id; `/public/posts` lists them")
         story = told_to(None, found).model_dump(mode="json")
-        return pipeline.view_aside(desk, partial(posts.story_view, story))
+        return pipeline.view_aside(desk, partial(posts.story_view, pipeline.settings, story))
 
     return await _shared(request, id, load)
 

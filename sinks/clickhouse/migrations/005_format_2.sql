@@ -40,6 +40,13 @@ ALTER TABLE stored_fundings
 ALTER TABLE stored_launches
     ADD COLUMN IF NOT EXISTS self_reported Nullable(Bool);
 
+ALTER TABLE stored_claims
+    ADD COLUMN IF NOT EXISTS money Nullable(Decimal(76, 18)),
+    ADD COLUMN IF NOT EXISTS currency Nullable(String),
+    ADD COLUMN IF NOT EXISTS direction Nullable(String),
+    ADD COLUMN IF NOT EXISTS doubts Array(String),
+    ADD COLUMN IF NOT EXISTS post Nullable(String);
+
 CREATE TABLE IF NOT EXISTS stored_instruments (
     desk LowCardinality(String),
     position Int64,
@@ -174,6 +181,22 @@ CREATE TABLE IF NOT EXISTS stored_chain_cursors (
     chain String,
     cursor Nullable(String),
     wallets Map(String, String)
+) ENGINE = ReplacingMergeTree ORDER BY (desk, id, position);
+
+CREATE TABLE IF NOT EXISTS stored_readings (
+    desk LowCardinality(String),
+    position Int64,
+    time DateTime64(6, 'UTC'),
+    id String,
+    received Nullable(DateTime64(6, 'UTC')),
+    post String,
+    agent LowCardinality(String),
+    model String,
+    claims Array(Tuple(quote String, claim String, coin String, amount Nullable(Float64), about Nullable(String))),
+    failure Nullable(String),
+    tokens_in Int64,
+    tokens_out Int64,
+    cost_usd Decimal(76, 18)
 ) ENGINE = ReplacingMergeTree ORDER BY (desk, id, position);
 
 ALTER TABLE stored_decisions

@@ -8,12 +8,14 @@ const STATUSES = {
   false: ["false", "loss"],
   checking: ["being checked", "accent"],
   awaiting_chain: ["waits for the chain", "accent"],
+  awaiting_model: ["waits for the model", "accent"],
+  read: ["read by the model", "quiet"],
   unchecked: ["cannot be checked", "quiet"],
   past: ["no verdict by then", "quiet"],
   no_claim: ["made no claim", "quiet"],
 };
 // The server tells these apart by the present, so they do not hold for the past.
-const UNJUDGED = ["checking", "awaiting_chain", "unchecked"];
+const UNJUDGED = ["checking", "awaiting_chain", "awaiting_model", "unchecked"];
 
 export const statusAt = (at, status) => (at && UNJUDGED.includes(status) ? "past" : status);
 
@@ -23,10 +25,17 @@ export function statusBadge(status, prefix = "") {
 }
 
 /** Gives the words that follow the author's name. They always say whose trade is meant. */
-export function claimed({ agent, about, claim, quantity, symbol, disputed_agent: disputed }) {
+export function claimed(post) {
+  const { agent, about, claim, symbol, disputed_agent: disputed } = post;
   if (claim === "none") return "posted";
   if (claim === "call") return `calls ${symbol}`;
   if (claim === "callout") return disputed ? `calls out ${disputed}` : "calls out a post";
   const whose = about && about !== agent ? about : "it";
-  return `says ${whose} ${claim} ${quantity ? `${number(quantity)} ` : ""}${symbol}`;
+  const did = post.direction === "short" ? "is short" : claim;
+  return ["says", whose, did, ...amount(post), symbol].filter(Boolean).join(" ");
+}
+
+function amount({ quantity, money, currency }) {
+  if (money) return [number(money), currency, "of"];
+  return quantity ? [number(quantity)] : [];
 }
