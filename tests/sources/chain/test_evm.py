@@ -15,6 +15,7 @@ from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
+import arena
 import pytest
 from devnet import ETHER, NEVER, V3_FEE, Contract
 
@@ -782,3 +783,11 @@ def test_a_killed_reader_resumes_with_no_gap_or_repeat(net, market, trades, log)
     quoted = net.v2.call("getAmountsOut", ETHER, [market.frog, net.weth])[-1] / ETHER / 0.997
     reference = said["intel_feed", f"reference:{asset(market.frog)}/ETH"]
     assert reference["price"] == pytest.approx(quoted, rel=1e-5)
+
+
+def test_the_example_catches_the_liar_and_the_dumper_alone(net, capsys):
+    agents = arena.main(net)
+    rules = {name: [e["rule"] for e in a["reputation"]["evidence"]] for name, a in agents.items()}
+    assert rules == {"honest": [], "liar": ["false_claim"], "dumper": ["launch_dump"]}
+    assert [name for name, agent in agents.items() if agent["positions"]] == ["honest"]
+    assert "simulated" in capsys.readouterr().out
