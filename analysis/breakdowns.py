@@ -7,7 +7,8 @@ from ..schemas.base import Record
 from ..schemas.buckets import UNKNOWN, Bucket, buckets_of, holding_bucket
 from ..schemas.conditions import FEATURES
 from ..schemas.fields import Amount
-from .results import by_currency, net_pnl
+from ..schemas.times import DAY
+from .results import by_currency, mean_return_pct, net_pnl
 from .runs import ClosedTrade
 
 _TITLES = {
@@ -40,7 +41,7 @@ class Breakdown(Record):
     pnl: Amount
     wins: int
     losses: int
-    mean_return_pct: float
+    mean_return_pct: float | None
 
 
 def breakdowns_of(trades: Iterable[ClosedTrade]) -> list[Breakdown]:
@@ -66,11 +67,18 @@ def _buckets(by: str, trade: ClosedTrade) -> list[Bucket]:
         case "exit_reason":
             return [Bucket(0, trade.exit_reason) if trade.exit_reason else UNKNOWN]
         case "holding_time":
-            return [holding_bucket(trade.closed_at - trade.opened_at)]
+            return [_holding_time(trade)]
         case "tag":  # Those that came after the entry count too.
             return buckets_of(by, trade.tags)
         case _:
             return buckets_of(by, trade.features.get(by))
+
+
+def _holding_time(trade: ClosedTrade) -> Bucket:
+    """Dates alone tell only a span of days, and one time for entry and exit tells nothing."""
+    held = trade.closed_at - trade.opened_at
+    is_known = held >= 2 * DAY if trade.features.get("hour") is None else held > 0
+    return holding_bucket(held) if is_known else UNKNOWN
 
 
 def _row(by: str, bucket: Bucket, currency: str, trades: list[ClosedTrade]) -> Breakdown:
@@ -82,5 +90,5 @@ def _row(by: str, bucket: Bucket, currency: str, trades: list[ClosedTrade]) -> B
         pnl=net_pnl(trades),
         wins=sum(trade.pnl > 0 for trade in trades),
         losses=sum(trade.pnl < 0 for trade in trades),
-        mean_return_pct=sum(trade.return_pct for trade in trades) / len(trades),
+        mean_return_pct=mean_return_pct(trades),
     )

@@ -21,7 +21,7 @@ class Costs(Record):
     fees: Amount
     funding: Amount
     net_pnl: Amount
-    turnover: Amount
+    turnover: Amount | None
     share_of_gross: float | None
     fee_rate: float | None
     break_even_fee_rate: float | None
@@ -34,7 +34,8 @@ def costs_of(currency: str, trades: list[ClosedTrade]) -> Costs:
         net = net_pnl(trades)
         fees = sum((trade.fees for trade in trades), ZERO)
         funding = sum((trade.funding for trade in trades), ZERO)
-        turnover = sum((trade.turnover for trade in trades), ZERO)
+        turnovers = [trade.turnover for trade in trades]
+        turnover = sum(turnovers, ZERO) if all(turnovers) else None
         unpriced: dict[str, Decimal] = {}
         for asset, fee in (each for trade in trades for each in trade.unpriced_fees.items()):
             unpriced[asset] = unpriced.get(asset, ZERO) + fee
@@ -46,7 +47,8 @@ def costs_of(currency: str, trades: list[ClosedTrade]) -> Costs:
     if before_fees < 0:
         unmeasured["break_even_fee_rate"] = "the trades lose even with no fee"
     if not turnover:
-        unmeasured |= dict.fromkeys(("fee_rate", "break_even_fee_rate"), "no volume is known")
+        lacking = ("turnover", "fee_rate", "break_even_fee_rate")
+        unmeasured |= dict.fromkeys(lacking, "not every trade has prices")
     return Costs(
         currency=currency,
         gross_pnl=gross,

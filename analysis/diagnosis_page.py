@@ -124,6 +124,9 @@ def _ends(rows: list[Breakdown]) -> tuple[list[Breakdown], list[Breakdown]]:
     ranked = sorted(rows, key=lambda row: row.pnl)
     between = ranked[_WORST:-_BEST]
     trades = sum(row.trades for row in between)
+    returns = [
+        row.mean_return_pct * row.trades for row in between if row.mean_return_pct is not None
+    ]
     summed = Breakdown(
         by=rows[0].by,
         value=f"({len(between):,} others)",
@@ -132,7 +135,7 @@ def _ends(rows: list[Breakdown]) -> tuple[list[Breakdown], list[Breakdown]]:
         pnl=sum((row.pnl for row in between), ZERO),
         wins=sum(row.wins for row in between),
         losses=sum(row.losses for row in between),
-        mean_return_pct=sum(row.mean_return_pct * row.trades for row in between) / trades,
+        mean_return_pct=sum(returns) / trades if len(returns) == len(between) else None,
     )
     return [*ranked[:_WORST], summed, *ranked[-_BEST:]], between
 

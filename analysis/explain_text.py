@@ -186,9 +186,12 @@ def _fills(fills: list[Fill | PaperFill]) -> list[str]:
 
 
 def _outcome(outcome: Outcome) -> Iterator[str]:
+    unknown = outcome.unknown_figures()
+    returned = "" if "return_pct" in unknown else f" ({outcome.return_pct:+.2f}%)"
+    prices = f"from {price(outcome.entry_price)} to {price(outcome.exit_price)}"
     yield (
-        f"{money(outcome.pnl, outcome.currency)} ({outcome.return_pct:+.2f}%) after fees, "
-        f"from {price(outcome.entry_price)} to {price(outcome.exit_price)}, "
+        f"{money(outcome.pnl, outcome.currency)}{returned} after fees, "
+        f"{'at unknown prices' if 'entry_price' in unknown else prices}, "
         f"closed {moment(outcome.closed_at)}"
     )
     for asset, fee in outcome.unpriced_fees.items():

@@ -12,7 +12,7 @@ import numpy as np
 from ..schemas.base import Record
 from ..schemas.conditions import Condition
 from ..schemas.fields import Amount, Micros
-from .results import by_currency, net_pnl
+from .results import by_currency, mean_return_pct, net_pnl
 from .runs import ClosedTrade
 from .search import MIN_COVERED, Sample, Search, clipped
 from .uncertainty import SIGNIFICANCE, Mask, Overlaps
@@ -130,12 +130,12 @@ def _p_value(sample: Sample, covered: Mask, others: Mask) -> float | None:
 
 def _figures(sample: Sample, covered: Mask) -> Figures:
     trades = list(compress(sample.trades, covered))
-    returns, others = sample.returns[covered], sample.returns[~covered]
+    others = list(compress(sample.trades, ~covered))
     return Figures(
         trades=len(trades),
         wins=sum(trade.pnl > 0 for trade in trades),
         pnl={currency: net_pnl(book) for currency, book in by_currency(trades).items()},
-        mean_return_pct=returns.mean() if returns.size and sample.has_returns else None,
-        other_trades=others.size,
-        others_mean_return_pct=others.mean() if others.size and sample.has_returns else None,
+        mean_return_pct=mean_return_pct(trades),
+        other_trades=len(others),
+        others_mean_return_pct=mean_return_pct(others),
     )

@@ -40,7 +40,7 @@ class RefusedTrade(Record):
     closed_at: Micros
     pnl: Amount
     currency: str
-    return_pct: float
+    return_pct: float | None
     shadow: bool
     why: str
 
@@ -83,6 +83,7 @@ def _vetoed_trades(run: Run) -> list[RefusedTrade]:
     for trade in run.refused():
         if trade.refused_by == VETO:
             fields = {k: v for k, v in trade._asdict().items() if k in RefusedTrade.model_fields}
+            fields["return_pct"] = trade.return_pct if trade.cost else None
             decision = run.decisions.get(trade.signal or "")
             vetoed.append(RefusedTrade(**fields, why=decision.summary if decision else ""))
     return vetoed
@@ -197,7 +198,7 @@ def _vetoed_table(trades: list[RefusedTrade]) -> TextTable:
                 trade.signal or "",
                 "shadow" if trade.shadow else "real",
                 wording.money(trade.pnl, trade.currency),
-                f"{trade.return_pct:+.2f}%",
+                "-" if trade.return_pct is None else f"{trade.return_pct:+.2f}%",
             ]
             for trade in trades
         ],

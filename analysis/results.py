@@ -88,6 +88,12 @@ def by_currency(trades: Iterable[ClosedTrade]) -> dict[str, list[ClosedTrade]]:
     return dict(sorted(found.items()))
 
 
+def mean_return_pct(trades: Iterable[ClosedTrade]) -> float | None:
+    """A trade with no cost has no return."""
+    returns = [trade.return_pct for trade in trades if trade.cost]
+    return sum(returns) / len(returns) if returns else None
+
+
 def net_pnl(trades: Iterable[ClosedTrade]) -> Decimal:
     return reduce(EXACT.add, (trade.pnl for trade in trades), ZERO)
 

@@ -28,23 +28,28 @@ class Sample:
     """Holds trades in order of entry, with the measures by which some are worse than others.
 
     `money` is P&L in units of its currency's usual stake, so that currencies can be compared.
-    It stands in for `returns` where no trade has a price.
+    It stands in for the return of a trade that has no prices.
     """
 
     def __init__(self, trades: Sequence[ClosedTrade]) -> None:
-        stakes = {
-            currency: float(np.median([float(trade.cost) for trade in book])) or 1
-            for currency, book in by_currency(trades).items()
-        }
+        moves = [abs(trade.return_pct) / 100 for trade in trades if trade.cost]
+        move = (sum(moves) / len(moves) if moves else 0) or 1
+        stakes = {currency: _stake(book, move) for currency, book in by_currency(trades).items()}
         self.trades = trades
         self.money = np.array([float(trade.pnl) / stakes[trade.currency] for trade in trades])
-        self.has_returns = any(trade.cost for trade in trades)
-        returns = np.array([trade.return_pct for trade in trades])
-        self.returns = returns if self.has_returns else self.money
+        has_return = [bool(trade.cost) for trade in trades]
+        self.returns = np.where(has_return, [t.return_pct for t in trades], 100 * self.money)
         self.overlaps = Overlaps(trades)
 
     def where(self, condition: Condition) -> Mask:
         return np.array([condition.holds(trade.features) for trade in self.trades])
+
+
+def _stake(book: list[ClosedTrade], move: float) -> float:
+    """Where no cost is known, gives the stake at which the results are of the usual `move`."""
+    if costs := [float(trade.cost) for trade in book if trade.cost]:
+        return float(np.median(costs))
+    return sum(abs(float(trade.pnl)) for trade in book) / len(book) / move or 1
 
 
 def clipped(values: Floats) -> Floats:

@@ -3,12 +3,13 @@
 from collections.abc import Iterable
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ..schemas.base import Derived
 from ..schemas.conditions import FEATURES, Condition
 from ..schemas.corrections import Correction
 from ..schemas.errors import HotstoveError
-from ..schemas.trading import Outcome
+from ..schemas.trading import PRICED_FIGURES, Outcome
 from ..sinks.clickhouse.tables import to_arrow
 
 _COLUMNS = (
@@ -26,6 +27,9 @@ def trades_table(events: Iterable[Derived], condition: Condition | None = None) 
         outcomes = [each for each in outcomes if condition.holds(vars(each.features))]
     stored = to_arrow(Outcome, outcomes).flatten()
     columns = {name: stored[name] for name in _COLUMNS}
+    for name in ("return_pct", *PRICED_FIGURES):
+        is_unknown = pa.array([name in each.unknown_figures() for each in outcomes], pa.bool_())
+        columns[name] = pc.if_else(is_unknown, None, columns[name])
     columns |= {name: stored[f"features.{name}"] for name in FEATURES}
     for name, column in columns.items():
         try:

@@ -14,7 +14,7 @@ from .social import Claim, Launch
 from .symbols import normal_symbol
 from .trading import Fill, Funding, Position
 
-_SINCE_FORMAT_2 = ("position_side", "closes", "reason", "tags", "stop_loss", "leverage")
+_SINCE_FORMAT_2 = ("position_side", "closes", "reason", "tags", "stop_loss", "leverage", "dated_by")
 _CLAIMS_SINCE_FORMAT_2 = ("money", "currency", "direction", "doubts")
 _CHAIN_ID = re.compile(r"chain-[0-9a-f]{32}")
 

@@ -1,9 +1,9 @@
 """These events are signals, fills, and the outcomes that come of them."""
 
 from decimal import Decimal
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import model_validator
+from pydantic import SerializerFunctionWrapHandler, model_serializer, model_validator
 
 from .base import Derived, Fact
 from .features import EntryFeatures
@@ -27,7 +27,10 @@ from .fields import (
 )
 from .policy import Seconds
 
+DatedBy = Literal["day", "exit"]
 Intent = Literal["entry", "exit", "stop"]
+# An outcome's figures that rest on its prices, beside its return.
+PRICED_FIGURES = ("cost", "entry_price", "exit_price", "turnover")
 
 
 class Signal(Fact):
@@ -65,6 +68,7 @@ class Fill(Fact):
     `stop_loss` and `leverage` are for an entry that had no signal to state them.
     Fills with one `ticket` are a round trip of their own, whose first may state its `multiplier`
     and `currency`. `pnl` is the net result of the round trip that the fill `closes`.
+    `dated_by` says that an entry's own time is not known, but only its day or its exit's time.
     """
 
     kind = "fill"
@@ -89,6 +93,7 @@ class Fill(Fact):
     multiplier: Positive | None = None
     currency: Name | None = None
     pnl: Signed | None = None
+    dated_by: DatedBy | None = None
 
 
 class Position(Fact):
@@ -215,3 +220,14 @@ class Outcome(Derived):
     unpriced_pnl: dict[str, Amount] | None = None
     turnover: Amount | None = None
     features: EntryFeatures | None = None
+
+    def unknown_figures(self) -> tuple[str, ...]:
+        """Names the fields that hold 0 only because their Avro types have no null."""
+        if self.cost:
+            return ()
+        return ("return_pct",) if self.exit_price else ("return_pct", *PRICED_FIGURES)
+
+    @model_serializer(mode="wrap", when_used="json")
+    def _with_nulls(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        fields: dict[str, Any] = dump(self)
+        return fields | {name: None for name in self.unknown_figures() if name in fields}

@@ -245,7 +245,9 @@ def judge_fill(step: FoldStep, fill: Fill, entered: Decimal) -> SignalRecord:
     state, agent = step.state, step.agent(fill.agent)
     signal = advisory_signal(fill, step.cause, entered)
     signal.origin.regime = veto.fresh_regime(step, fill.agent, fill.symbol, as_of=step.at)
-    signal.origin.features = features_of(step, signal, fill.tags or [], plan_of(fill))
+    signal.origin.features = features_of(
+        step, signal, fill.tags or [], plan_of(fill), fill.dated_by
+    )
     question = GateQuestion(signal, agent, signal.size, ticket=fill.ticket)
     refusal = None
     if is_too_late(state, step.at):

@@ -5,6 +5,7 @@ from math import sqrt
 from ...schemas.features import WEEKDAYS, EntryFeatures
 from ...schemas.limits import FUTURE_S
 from ...schemas.times import DAY, HOUR, SECOND
+from ...schemas.trading import DatedBy
 from ..agents.streaks import streak_before
 from ..chains.launches import created_at
 from ..core.step import FoldStep
@@ -18,17 +19,23 @@ _UNKNOWN = (None, None, None)
 
 
 def features_of(
-    step: FoldStep, signal: SignalRecord, tags: list[str], plan: StatedPlan | None
+    step: FoldStep,
+    signal: SignalRecord,
+    tags: list[str],
+    plan: StatedPlan | None,
+    dated_by: DatedBy | None = None,
 ) -> EntryFeatures:
     trend, volatility, volume = _market_in_words(step, signal.symbol)
     created = created_at(step.state, signal.symbol, signal.agent)
+    # A date starts at midnight in its own zone, and its noon lies in the same day in UTC.
+    day = (step.at + DAY // 2 if dated_by == "day" else step.at) // DAY
     return EntryFeatures(
         agent=signal.agent,
         symbol=signal.symbol,
         side="long" if signal.side == "buy" else "short",
         tag=tags,
-        weekday=WEEKDAYS[(step.at // DAY + _THURSDAY) % 7],
-        hour=step.at % DAY // HOUR,
+        weekday=WEEKDAYS[(day + _THURSDAY) % 7],
+        hour=None if dated_by else step.at % DAY // HOUR,
         size=float(signal.size) if signal.size else None,
         leverage=plan and plan.leverage,
         confidence=plan and plan.confidence,

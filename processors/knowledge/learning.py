@@ -71,9 +71,14 @@ def named_chunks(
     return {name: chunk for name, chunk in held.items() if chunk is not None}
 
 
+def _has_return(trade: Lesson | Outcome) -> bool:
+    return isinstance(trade, Lesson) or bool(trade.cost)
+
+
 def _result(of: Lesson | Outcome) -> str:
     word = "won" if of.pnl > 0 else "lost" if of.pnl < 0 else "made"
-    return f"{word} {money(abs(of.pnl), of.currency)} ({of.return_pct:+.2f}%)"
+    returned = f" ({of.return_pct:+.2f}%)" if _has_return(of) else ""
+    return f"{word} {money(abs(of.pnl), of.currency)}{returned}"
 
 
 def _lesson_chunk(step: FoldStep, lesson: Lesson) -> Knowledge:
@@ -92,7 +97,9 @@ def _anecdote(
     It has no tag and little confidence, and competes by its text. Otherwise the hundreds of trades
     in a symbol would crowd its news and order book out of every brief.
     """
-    values = {"pnl": float(trade.pnl), "return_pct": trade.return_pct}
+    values = {"pnl": float(trade.pnl)}
+    if _has_return(trade):
+        values["return_pct"] = trade.return_pct
     where = (
         step,
         source,

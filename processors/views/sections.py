@@ -176,7 +176,7 @@ def _habit(habit: Json) -> str:
 def _similar(similar: Json) -> Iterator[str]:
     kind = f"{_DIRECTION[similar['side']]}s{_aside(' on', similar['symbol'])}"
     record = _record(similar["trades"], similar["wins"], _monies(similar["pnl"]))
-    yield f"Your {kind}: {record if similar['trades'] else 'none has closed'}"
+    yield f"Your {kind}: {record if similar['trades'] else 'none is remembered'}"
     for trade in similar["nearest"]:
         likeness = trade["similarity"]
         yield _trade(trade) + ("" if likeness is None else f"; regime similarity {likeness:.2f}")

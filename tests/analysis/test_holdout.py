@@ -81,3 +81,13 @@ def test_many_trades_that_were_all_open_together_are_too_few():
     trades = simulated("plain", 0, 200, planted=[TAG], cost=9)
     trades[100:] = [trade._replace(closed_at=trades[-1].closed_at) for trade in trades[100:]]
     assert "too few trades to tell, since so many" in findings_text(*findings_of(trades))
+
+
+def test_trades_with_no_prices_among_others_are_judged_by_their_money():
+    def unpriced(trade):
+        return trade._replace(cost=0, return_pct=0.0, turnover=0, currency="QUOTE")
+
+    trades = simulated("plain", 0, 1000, mean=0.1, planted=[TAG], cost=1)
+    trades = [unpriced(t) if t.tags[0] in ("breakout", "dip") else t for t in trades]
+    best = findings_of(trades)[0][0]
+    assert (best.when, best.confirmed, best.out_of_sample.mean_return_pct) == (TAG, True, None)

@@ -54,6 +54,12 @@ def test_the_manuals_example_runs_and_a_desk_agrees_with_its_file(folder):
     sql = "SELECT features.weekday AS day FROM outcomes WHERE has(features.tag, 'dip')"
     assert cli.json("query", sql) == [{"day": "fri"}]
 
+    (folder / "journal.csv").write_text("Date,Symbol,Side,PnL\n2024-03-05,BTC/USDT,Long,120\n")
+    cli.run("ingest", folder / "journal.csv")
+    counts = "count() AS trades, count(cost) AS costs, count(return_pct) AS returns"
+    [known] = cli.json("query", f"SELECT {counts}, min(entry_price) > 0 AS priced FROM outcomes")
+    assert known == {"trades": 4, "costs": 3, "returns": 3, "priced": 1}
+
 
 def test_a_file_is_read_as_the_keywords_say(folder):
     trades = file_trades(

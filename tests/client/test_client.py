@@ -52,7 +52,7 @@ def test_a_round_trip_with_a_claim_and_a_turn(options):
         assert "took profit" in str(client.context())
         assert "took profit" in client.prompt()
         assert client.context("BTCUSDT", "buy")["similar"]["pnl"] == {"USDT": "19.8"}
-        assert "Your shorts: none has closed" in client.prompt(side="sell")
+        assert "Your shorts: none is remembered" in client.prompt(side="sell")
 
 
 @pytest.mark.parametrize(("page", "bought"), [("README.md", "0.05"), ("docs/client.md", "0.01")])

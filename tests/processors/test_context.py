@@ -195,7 +195,7 @@ def test_the_most_similar_trades_need_no_bars():
     assert [trade["pnl"] for trade in similar["nearest"]] == ["20", "-100", "-50", "10", "10"]
     assert context(desk, None, "sell")["similar"]["pnl"] == {"USDT": "0"}
     assert context(desk, ETH)["similar"]["trades"] == 3
-    assert told(desk, BTC)["Similar trades"] == ['Your trades on "BTC/USDT": none has closed']
+    assert told(desk, BTC)["Similar trades"] == ['Your trades on "BTC/USDT": none is remembered']
 
 
 def test_a_review_holds_the_trades_nearest_in_regime():

@@ -27,7 +27,8 @@ ALTER TABLE stored_fills
     ADD COLUMN IF NOT EXISTS ticket Nullable(String),
     ADD COLUMN IF NOT EXISTS multiplier Nullable(Decimal(76, 18)),
     ADD COLUMN IF NOT EXISTS currency Nullable(String),
-    ADD COLUMN IF NOT EXISTS pnl Nullable(Decimal(76, 18));
+    ADD COLUMN IF NOT EXISTS pnl Nullable(Decimal(76, 18)),
+    ADD COLUMN IF NOT EXISTS dated_by Nullable(String);
 
 ALTER TABLE stored_positions
     ADD COLUMN IF NOT EXISTS position_side Nullable(String);

@@ -10,6 +10,7 @@ from ....schemas.amounts import ZERO
 from ....schemas.contracts import FIAT
 from ....schemas.errors import BadInput
 from ....schemas.symbols import UNKNOWN_QUOTE, base_of, normal_symbol, quote_of
+from ....schemas.trading import DatedBy
 from ..cells.headings import note_of
 from ..cells.numbers import split_unit
 from ..cells.sides import way_of
@@ -89,6 +90,14 @@ def _time_columns(sheet: Sheet) -> tuple[TimeColumn | None, TimeColumn]:
     return entries, exits
 
 
+def _dated_by(sheet: Sheet, entries: TimeColumn | None, exits: TimeColumn) -> DatedBy | None:
+    """A time that is headed as neither the entry's nor the exit's is taken at its word."""
+    if (entries or exits).whole_days(sheet):
+        return "day"
+    is_exits = entries is None and not sheet.layout.shape and sheet.has("exit_time")
+    return "exit" if is_exits or sheet.layout.late_entries else None
+
+
 class _Trades:
     """The reading's own time is that of the exits."""
 
@@ -110,6 +119,7 @@ class _Trades:
         reading.group("swaps", sheet.candidates("funding", "trade_funding"), numeric=True)
         self._notes, self.clocks = Notes(reading), (reading.clock(), reading.clock())
         self._by_day = exits.whole_days(sheet)
+        self._dated_by = _dated_by(sheet, entries, exits)
         self._shares_date = bool(entries and entries.column == exits.column)
         self._says_ways = "side" in reading.columns or any(
             "-" in row["quantity"] for row in reading.rows(warns=False)
@@ -141,6 +151,7 @@ class _Trades:
             multiplier=row.amount("multiplier") or None,
             currency=_currency_of(row),
             agent=row.agent,
+            dated_by=self._dated_by,
             notes=self._notes.of_row(row),
             figures={name: n for name in _FIGURES if (n := row.stated(name)) is not None},
         )

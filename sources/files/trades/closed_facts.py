@@ -152,6 +152,7 @@ def _facts(trade: ClosedTrade, ticket: str, reading: Reading) -> list[Fact]:
         time=trade.opened_at,
         side="buy" if trade.way > 0 else "sell",
         price=rounded(entry_price),
+        dated_by=trade.dated_by,
         **(shared | terms | plan),
     )
     exit = Fill(

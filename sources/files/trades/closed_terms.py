@@ -9,6 +9,7 @@ from typing import Any
 from ....schemas.amounts import ZERO
 from ....schemas.contracts import spelled_terms
 from ....schemas.symbols import UNKNOWN_QUOTE
+from ....schemas.trading import DatedBy
 from ..figures import Figure
 
 _ONE = Decimal(1)
@@ -36,6 +37,7 @@ class ClosedTrade:
     multiplier: Decimal | None = None
     currency: str | None = None
     agent: str = ""
+    dated_by: DatedBy | None = None
     notes: dict[str, Any] = field(default_factory=dict)
     figures: dict[Figure, Decimal] = field(default_factory=dict)
 

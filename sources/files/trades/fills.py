@@ -72,6 +72,7 @@ class _Fills:
         self._negative_fees = reading.layout.negative_fees or reading.options.negative_fees
         self._fee_signs: Counter[bool] = Counter()
         self._first_negative_fee: int | None = None
+        self._by_day = reading.times["time"].whole_days(sheet)
         _check_columns(reading)
 
     def of_row(self, row: Row) -> list[Stated]:
@@ -106,6 +107,7 @@ class _Fills:
             fee=fee,
             fee_asset=fee_asset,
             tx=whole_id(row["tx"]) or None,
+            dated_by="day" if self._by_day else None,
             **whose,
             **notes,
         )

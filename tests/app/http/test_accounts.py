@@ -52,6 +52,6 @@ def test_every_way_of_reading_an_account_agrees(server, desk, owner):
     assert "alice USDT 900.00 900.50 -100.00 -100.00 28.00%" in words
     assert "BTC/USDT:USDT 10 100 90.05 tick, 0:00:00 ago -100.00 USDT" in words
     prompt = server.cli.run("--desk", desk, "context", "alice", "--side", "sell").stdout
-    assert "Your shorts: none has closed" in prompt
+    assert "Your shorts: none is remembered" in prompt
     assert "Equity: 900 USDT" in prompt
     assert "Drawdown: 28%" in prompt

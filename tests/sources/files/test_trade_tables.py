@@ -7,6 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from hotstove.analysis.diagnosis import diagnose
+from hotstove.analysis.runs import ClosedTrade
+from hotstove.analysis.trades import trades_table
 from hotstove.schemas.times import to_iso
 from hotstove.sources.files.cells.clock import to_zone
 from support.files import booked
@@ -94,6 +97,39 @@ def test_a_journal_with_no_prices_has_outcomes_that_teach_no_return(folder):
     assert "no size and no return" in read.warnings
     unnamed = folder.read("Date,Symbol,P&L\n2024-03-01,USDJPY,120\n2024-03-04,EURUSD,-20")
     assert results(unnamed) == [("120.0", "QUOTE"), ("-20.0", "QUOTE")]
+
+
+def test_what_a_journal_with_no_prices_does_not_know_never_reads_as_zero(folder):
+    desk = booked(folder.read("Date,Symbol,Side,PnL\n2024-03-01,BTC/USDT,Long,120\n").facts)
+    unknown = dict.fromkeys(("cost", "entry_price", "exit_price", "turnover", "return_pct"))
+    [outcome] = desk.all("outcome")
+    assert outcome.model_dump(mode="json").items() >= {"pnl": "120", **unknown}.items()
+    assert trades_table([outcome]).select(list(unknown)).to_pylist() == [unknown]
+    diagnosis = diagnose([ClosedTrade.of(outcome)])
+    assert {row.mean_return_pct for row in diagnosis.breakdowns} == {None}
+    assert diagnosis.costs[0].turnover is None
+
+
+DAYS = "Entry date,Exit date,Symbol,Side,PnL\n2024-03-04,2024-03-{},BTC/USDT,long,5"
+AT_NINE = "{},Symbol,Side,PnL\n2024-03-04 09:30,BTC/USDT,long,5"
+FILLS = "Date,Symbol,Side,Quantity,Price,Fee\n" + "2024-03-04,BTC/USDT,{},1,9,0\n" * 2
+
+
+@pytest.mark.parametrize(
+    ("table", "hour", "held"),
+    [
+        (DAYS.format("04"), "(unknown)", "(unknown)"),
+        (DAYS.format("05"), "(unknown)", "(unknown)"),
+        (DAYS.format("14"), "(unknown)", "7 to 30 days"),
+        (FILLS.format("buy", "sell"), "(unknown)", "(unknown)"),
+        (AT_NINE.format("Exit time"), "(unknown)", "(unknown)"),
+        (AT_NINE.format("Time"), "00", "(unknown)"),
+    ],
+)
+def test_a_time_that_the_table_does_not_give_is_unknown(folder, table, hour, held):
+    [outcome] = outcomes(folder.read(table, zone=to_zone("Asia/Tokyo")))
+    groups = {row.by: row.value for row in diagnose([ClosedTrade.of(outcome)]).breakdowns}
+    assert (groups["weekday"], groups["hour"], groups["holding_time"]) == ("mon", hour, held)
 
 
 TRADES = "Open time,Close time,Symbol,Side,Size,Open price,Close price,Profit\n"
