@@ -173,6 +173,19 @@ def test_asking_again_by_id_picks_up_an_override(server, options):
     assert (again.allowed, again.reason) == (True, "override")
 
 
+def test_the_async_client_reflects_and_asks_for_similar_trades(options):
+    async def recall():
+        async with AsyncClient("alice", **options) as client:
+            await client.fill("ETH/USDT", "sell", 1, 50)
+            await client.fill("ETH/USDT", "buy", 1, 57)
+            await client.reflect("no shorts on Mondays", key="days")
+            return await client.context("ETH/USDT", "sell"), await client.prompt(side="buy")
+
+    context, prompt = asyncio.run(recall())
+    assert (context["similar"]["trades"], context["similar"]["pnl"]) == (1, {"USDT": "-7"})
+    assert "no shorts on Mondays" in prompt and "Your longs: none" in prompt
+
+
 def test_the_async_client_follows_its_own_decision(options):
     async def trade():
         async with AsyncClient("alice", **options) as client:

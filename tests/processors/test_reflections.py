@@ -4,6 +4,8 @@ import pytest
 from pydantic import ValidationError
 
 from hotstove.advisor.digest import notes_to_digest
+from hotstove.app.runtime.pipeline import open_pipeline
+from hotstove.app.settings import Settings
 from hotstove.processors.knowledge.reflections import own_key, reflections_of
 from hotstove.processors.views.desk import live_chunks
 from support.desk import DAY, HOUR, Desk, only, restored
@@ -78,3 +80,16 @@ def test_no_digest_is_made_of_one():
 def test_a_desk_without_knowledge_says_that_it_keeps_none():
     [rejected] = only(reflect(Desk(knowledge__enabled=False), "lost"), "rejected")
     assert "knowledge.enabled" in rejected.message
+
+
+def test_one_outlasts_a_restart_on_kafka(tmp_path, kafka, topic_prefix):
+    desk = Desk()
+    reflect(desk, "first", key="k")
+    reflect(desk, "second", key="k")
+    settings = Settings(data=tmp_path, kafka=kafka, kafka_prefix=topic_prefix, kafka_partitions=1)
+    with open_pipeline(settings) as pipeline:
+        pipeline.submit("d", desk.facts)
+    with open_pipeline(settings) as pipeline:
+        pipeline.catch_up("d")
+        with pipeline.desks.get("d") as view:
+            assert [chunk.text for chunk in reflections_of(view.state, "ann")] == ["second"]
