@@ -6,15 +6,16 @@ from functools import partial
 from itertools import product
 from math import prod
 
+from ..processors.core.policies import check_rule_keys
 from ..schemas.base import Record
 from ..schemas.errors import BadInput
 from ..schemas.fields import Amount, Micros
-from ..schemas.policy import Policy, Setting, rule_of
+from ..schemas.policy import Policy, PolicyChange, Setting, rule_of
 from ..schemas.times import LATEST
 from .cores import OnSteps, on_all_cores, unwatched
 from .results import Result, gain, result_of
 from .runs import DecisionRow, Run, refold
-from .spool import Spool
+from .spool import Facts, Spool
 from .wording import TextTable, moment, money, monies, number, spelled_policy
 
 MAX_POLICIES = 64
@@ -90,6 +91,14 @@ def is_condition(key: str) -> bool:
     return rule_of(key) is not None and key.endswith(".when")
 
 
+def check_rules(facts: Facts, pinned: Mapping[str, Setting]) -> None:
+    """Refuses a key of a rule that neither the facts nor the other keys give a condition."""
+    changes = (fact.set for fact in facts.of_kind("policy") if type(fact) is PolicyChange)
+    keys = (key for values in changes for key in values if is_condition(key) and values[key])
+    if any(map(rule_of, pinned)):
+        check_rule_keys(filter(None, map(rule_of, keys)), pinned)
+
+
 def advising_rules(outcome: WhatIf) -> list[str]:
     """Says of each rule that was tried in a mode with no say why it may change nothing."""
     modes = {
@@ -113,6 +122,8 @@ def what_if(
     until: int = LATEST,
 ) -> WhatIf:
     """Every fact is folded, and the trades entered from `since` on and before `until` count."""
+    for pinned in policies:
+        check_rules(facts, pinned)
     with closing(on_all_cores(partial(refold, facts), [{}, *policies], advance)) as whole:
         runs = (run.between(since, until) for run in whole)
         actual = next(runs)

@@ -1,6 +1,6 @@
 """An agent follows the desk's policy, but for the keys that were set for it alone."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from ...schemas.errors import BadInput
@@ -40,11 +40,18 @@ def policies_after(state: DeskState, change: PolicyChange, pinned: Mapping[str, 
 
 
 def check_rule_names(state: DeskState, change: PolicyChange) -> None:
+    rules = [*state.policy.rules, *policy_of(state, change.agent).rules]
+    check_rule_keys(rules, change.set, change.unset or ())
+
+
+def check_rule_keys(
+    rules: Iterable[str], values: Mapping[str, Any], unset: Iterable[str] = ()
+) -> None:
     """Raises BadInput for a key of a rule that is not there, which would do nothing in silence."""
-    known = dict.fromkeys([*state.policy.rules, *policy_of(state, change.agent).rules])
-    for key in (*change.set, *(change.unset or ())):
+    known = dict.fromkeys(rules)
+    for key in (*values, *unset):
         name = rule_of(key)
-        if name and name not in known and not change.set.get(f"rules.{name}.when"):
+        if name and name not in known and not values.get(f"rules.{name}.when"):
             others = f", or name one of {', '.join(known)}" if known else ""
             raise BadInput(f"there is no rule {name}; set rules.{name}.when first{others}")
 

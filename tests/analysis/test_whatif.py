@@ -52,6 +52,14 @@ def test_a_rule_is_enforced_unless_told_otherwise_and_dates_pick_the_trades_comp
     assert ["late only advises" in note for note in advising_rules(outcome)] == [True]
 
 
+def test_a_mode_is_tried_only_for_a_rule_that_exists():
+    history = History().add("policy", set={"rules.longs.when": "side = long"}).trade("one", -4)
+    [enforced] = tried(history, {"rules.longs.mode": "enforce"}).variants
+    assert enforced.pnl_change == {"USDT": 4}
+    with pytest.raises(BadInput, match=r"there is no rule lungs; .* one of longs"):
+        tried(history, {"rules.lungs.mode": "enforce"})
+
+
 def test_paper_agents_trade_again():
     outcome = tried(dip_buyer(), {"veto.enabled": False})
     (variant,) = outcome.variants
