@@ -13,7 +13,14 @@ from .breakdowns import DIMENSIONS, Breakdown
 from .costs import Costs
 from .edge import CONVINCING_BETS, Edge
 from .excursions import Excursions
-from .holdout import MIN_BETS_EACH_HALF, MIN_EACH_HALF, Figures, Finding, Split
+from .holdout import (
+    AMPLE_BETS_EACH_HALF,
+    MIN_BETS_EACH_HALF,
+    MIN_EACH_HALF,
+    Figures,
+    Finding,
+    Split,
+)
 from .wording import TextTable, counted, moment, money, monies, number, percent
 
 _COSTLIEST = 4
@@ -195,6 +202,12 @@ def findings_text(findings: list[Finding], split: Split) -> str:
         return (
             f"{counted(confirmed, 'condition')} lost on the earlier trades, and again on the later "
             "ones by more than luck would explain."
+        )
+    if split.low_power:
+        return (
+            "Nothing is confirmed, but the search has little power here: half of the trades count "
+            f"as only about {split.bets:,} separate bets, and with under {AMPLE_BETS_EACH_HALF} it "
+            "often misses a real loss."
         )
     if findings:
         return (

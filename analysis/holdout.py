@@ -19,6 +19,8 @@ from .uncertainty import SIGNIFICANCE, Mask, Overlaps
 
 MIN_EACH_HALF = 30
 MIN_BETS_EACH_HALF = 5
+# With fewer, a loss of half a standard deviation on a fifth of the trades is often missed.
+AMPLE_BETS_EACH_HALF = 300
 
 
 class Figures(Record):
@@ -46,13 +48,16 @@ class Split(Record):
     """The `earlier` trades had closed by the time `at`, and the `later` ones opened from then on.
 
     `tried` counts the comparisons on the earlier ones. With `too_few` there was no search.
+    `bets` counts the separate bets of the half that has fewer, and so says if it had `low_power`.
     """
 
     at: Micros | None
     earlier: int
     later: int
     left_out: int
+    bets: int
     too_few: bool
+    low_power: bool
     tried: int
 
 
@@ -61,10 +66,8 @@ def findings_of(trades: Sequence[ClosedTrade]) -> tuple[list[Finding], Split]:
     at = trades[len(trades) // 2].opened_at if trades else 0
     earlier = [trade for trade in trades if trade.opened_at < at and trade.closed_at <= at]
     later = [trade for trade in trades if trade.opened_at >= at]
-    too_few = any(
-        len(half) < MIN_EACH_HALF or Overlaps(half).separate_bets() < MIN_BETS_EACH_HALF
-        for half in (earlier, later)
-    )
+    bets = min(Overlaps(half).separate_bets() if half else 0 for half in (earlier, later))
+    too_few = min(len(earlier), len(later)) < MIN_EACH_HALF or bets < MIN_BETS_EACH_HALF
     findings, tried = [], 0
     if not too_few:
         search = Search(chosen_on := Sample(earlier))
@@ -74,7 +77,9 @@ def findings_of(trades: Sequence[ClosedTrade]) -> tuple[list[Finding], Split]:
         earlier=len(earlier),
         later=len(later),
         left_out=len(trades) - len(earlier) - len(later),
+        bets=round(bets),
         too_few=too_few,
+        low_power=bets < AMPLE_BETS_EACH_HALF,
         tried=tried,
     )
     return findings, split

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 from decimal import Decimal
+from pathlib import PurePath
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -96,10 +97,13 @@ def page(
     unvetoed: Run,
     command: Callable[[str], str] = "hotstove {}".format,
 ) -> str:
-    """`command` makes a command line of the program's arguments."""
+    """`command` makes a command line of arguments. A page is passed on, so it names no folder."""
     span, made = _span(actual, unvetoed), actual.made()
     columns = summary.columns_of(report)
     entries = [decision for decision in actual.decisions.values() if decision.entry]
+    files = [
+        each.model_copy(update={"file": PurePath(each.file).name}) for each in report.reconciliation
+    ]
     environment = Environment(
         loader=PackageLoader(__package__, ""),
         autoescape=True,
@@ -130,7 +134,8 @@ def page(
         instincts=_instincts_table(actual.instincts),
         instinct_charts=_instinct_charts(actual.instincts, span),
         vetoed=_vetoed_table(report.vetoed_trades[-MAX_ROWS:]),
-        partings=partings(report.reconciliation),
+        files=files,
+        partings=partings(files),
         brake=brake,
         falsify=falsify,
         wording=wording,

@@ -91,3 +91,10 @@ def test_trades_with_no_prices_among_others_are_judged_by_their_money():
     trades = [unpriced(t) if t.tags[0] in ("breakout", "dip") else t for t in trades]
     best = findings_of(trades)[0][0]
     assert (best.when, best.confirmed, best.out_of_sample.mean_return_pct) == (TAG, True, None)
+
+
+@pytest.mark.parametrize(
+    ("market", "says"), [("plain", "Nothing holds"), ("bursts", "little power")]
+)
+def test_few_separate_bets_are_no_proof_that_nothing_holds(market, says):
+    assert says in findings_text(*findings_of(simulated(market, 0, 1000)))

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from hotstove.analysis.charts import density_chart, histogram, period_chart, step_chart
+from hotstove.analysis.reconciliation import Comparison, Reconciliation
 from hotstove.analysis.report import page, report_of
 from hotstove.analysis.runs import WITHOUT_VETO, Run, refold
 from hotstove.analysis.variants import with_variants
@@ -83,13 +84,17 @@ def test_the_command_beside_a_finding_adopts_it_whatever_its_tag_holds(browser, 
         history.trade(f"t{number}", pnl - 8 if number % 3 else pnl, tags=tags)
     cli = Cli(tmp_path)
     (tmp_path / "trades.jsonl").write_text("\n".join(map(json.dumps, history.objects())))
-    printed = cli.run("report", "trades.jsonl", "--desk", "my desk").stdout
+    printed = cli.run("report", "trades.jsonl", "--desk", "my desk", "--data", cli.data).stdout
     assert re.findall(r"^(\d)\. ", printed, re.MULTILINE) == list("12345")
     with browser.new_page() as tab:
         tab.goto((tmp_path / "hotstove-report.html").as_uri())
         command, when = tab.inner_text("#findings pre"), tab.inner_text(".finding h3")
         assert tab.locator("img").count() == 0 and "\u202e" not in tab.content()
-    assert f"  {command}" in printed.splitlines() and "--desk 'my desk'" in command
+        assert str(tmp_path) not in tab.content()
+        tab.set_viewport_size({"width": 360, "height": 800})
+        assert tab.locator("#brake .scroll").evaluate("box => box.scrollWidth <= box.clientWidth")
+    assert command.startswith("hotstove policy") and command.endswith("--desk 'my desk'")
+    assert f"{command.removeprefix('hotstove')} --data {cli.data}" in printed
 
     env = cli.env | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     output = subprocess.check_output(f"{command} --json", shell=True, cwd=tmp_path, env=env)
@@ -119,6 +124,16 @@ def test_a_page_stays_small_however_many_trades_names_and_currencies_there_are()
     html = page("many", report_of(run, run, None), run, run)
     assert len(html) < 500_000
     assert "(4,988 others)" in html and "The page shows 6 of 51" in html
+
+
+def test_a_page_names_a_reconciled_file_without_its_folder():
+    run = refold([])
+    profit = Comparison(figure="profit", agrees=True, rows=1, stated=1, ours=1)
+    comparisons = [profit, profit.model_copy(update={"agrees": False})]
+    file = Reconciliation(file="/home/ann/fills.csv", line_word="line", comparisons=comparisons)
+    report = report_of(run, run, None).model_copy(update={"reconciliation": [file]})
+    html = page("fills", report, run, run)
+    assert html.count("fills.csv: the books") == 2 and "/home/ann" not in html
 
 
 def test_a_falsify_result_speaks_only_for_the_trades_that_it_tested():

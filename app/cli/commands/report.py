@@ -1,5 +1,6 @@
 """`hotstove report`"""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -7,10 +8,13 @@ import typer
 
 from ....analysis.brake import fold_with_brakes
 from ....analysis.report import page, report_of
+from ....analysis.whatif import check_rules
 from ....analysis.wording import counted, spelled_policy
 from ....processors.chains.labels import labels_from
 from ....schemas.errors import BadInput
-from .. import file_flags, hints, terminal
+from ...runtime.command_lines import spelled_flags
+from ...settings import Settings
+from .. import file_flags, terminal
 from ..analysing import CashFlag, Watched, chosen_facts, latest_falsification
 from ..options import AsJson, Assignments, policy_changes, settings_of
 from ..summaries import print_brake, print_diagnosis, print_heading, print_summary
@@ -51,6 +55,7 @@ def run(
     )
     _check_output(output, files or [])
     with chosen_facts(settings, files, options, cash) as (facts, reconciled):
+        check_rules(facts, pinned)
         actual, unvetoed, brake = fold_with_brakes(Watched(facts), pinned)
         labels = labels_from(facts.of_kind("coin"))
     if files and actual.rejected:
@@ -62,7 +67,7 @@ def run(
     title = _named(files) if files else f"desk {settings.desk}"
     title += f", with {spelled_policy(pinned)}" if pinned else ""
     shown = report.with_labels(labels)
-    html = page(title, shown, actual, unvetoed, hints.command)
+    html = page(title, shown, actual, unvetoed, partial(_command, settings.desk))
     # A mark that reorders text, in a name, would garble the figures beside it in a browser too.
     output.write_text(terminal.safe(html), encoding="utf-8")
     if as_json:
@@ -75,6 +80,12 @@ def run(
     terminal.say(report.falsify.verdict, "bold")
     vetoed = counted(len(report.vetoed_trades), "vetoed trade")
     terminal.say(f"\nThe report, with its charts and {vetoed}, is in {output}")
+
+
+def _command(desk: str, words: str) -> str:
+    """Names the desk, but not the program's or the data's folder, nor any server."""
+    is_default = desk == Settings.model_fields["desk"].default
+    return " ".join(["hotstove", words, *spelled_flags({} if is_default else {"--desk": desk})])
 
 
 def _check_output(output: Path, files: list[str]) -> None:
