@@ -10,7 +10,7 @@ from ...schemas.addresses import CHAIN_TX
 from ...schemas.base import Derived, Event, Fact
 from ...schemas.kinds import DERIVED, FACTS
 from ...schemas.market import Tick
-from ...schemas.trading import PRICED_FIGURES, Fill, Outcome
+from ...schemas.trading import Fill, Outcome
 from .corrections import counts, stands, voided_facts_view
 from .tables import columns_of, models_of, table_of, view_of
 
@@ -24,6 +24,12 @@ _SHARED_COLUMNS = {
 # As in the fold, a chain's hash names a transaction however its fills are spelled.
 _ORDER = f"if(match(ifNull(tx, ''), '^({CHAIN_TX})$'), '', concat(side, symbol))"
 _TX = f"desk, agent, {_ORDER}, ifNull(if(tx ILIKE '0x%', lower(tx), tx), '')"
+# Released columns keep their types, and of those only a float can say that it is not known.
+_NO_PRICES = "cost = 0 AND exit_price = 0"
+_OUTCOME_COLUMNS = (
+    f"* REPLACE (if({_NO_PRICES}, nan, return_pct) AS return_pct, "
+    f"if({_NO_PRICES}, NULL, turnover) AS turnover)"
+)
 _ABSENT = {"regime": "[]", "tags": "[]", "self_reported": "false"}
 
 
@@ -57,22 +63,13 @@ def _shown(model: type[Event]) -> str:
 
 def _columns(model: type[Event]) -> str:
     if model is Outcome:
-        return _outcome_columns()
+        return _OUTCOME_COLUMNS
     if model.kind not in _SHARED_COLUMNS:
         return "*"
     absent = _ABSENT | {"paper": "false" if issubclass(model, Fact) else "true"}
     names = dict.fromkeys([*_SHARED_COLUMNS[model.kind].split(), *FACTS[model.kind].model_fields])
     stored = columns_of(model).names
     return ", ".join(n if n in stored else f"{absent.get(n, 'NULL')} AS {n}" for n in names)
-
-
-def _outcome_columns() -> str:
-    """Shows as null what `Outcome.unknown_figures` names, so that no average counts it as 0."""
-    table = table_of(Outcome)
-    unknown = dict.fromkeys(PRICED_FIGURES, f"{table}.cost = 0 AND {table}.exit_price = 0")
-    unknown["return_pct"] = f"{table}.cost = 0"
-    nulled = (f"if({when}, NULL, {table}.{name}) AS {name}" for name, when in unknown.items())
-    return f"* REPLACE ({', '.join(nulled)})"
 
 
 def _as_event(kind: str) -> str:

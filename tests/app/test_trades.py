@@ -56,9 +56,8 @@ def test_the_manuals_example_runs_and_a_desk_agrees_with_its_file(folder):
 
     (folder / "journal.csv").write_text("Date,Symbol,Side,PnL\n2024-03-05,BTC/USDT,Long,120\n")
     cli.run("ingest", folder / "journal.csv")
-    counts = "count() AS trades, count(cost) AS costs, count(return_pct) AS returns"
-    [known] = cli.json("query", f"SELECT {counts}, min(entry_price) > 0 AS priced FROM outcomes")
-    assert known == {"trades": 4, "costs": 3, "returns": 3, "priced": 1}
+    known = cli.json("query", "SELECT return_pct, turnover FROM outcomes ORDER BY opened_at")
+    assert (known[0]["return_pct"], known[-1]) == (-3, {"return_pct": None, "turnover": None})
 
 
 def test_a_file_is_read_as_the_keywords_say(folder):
