@@ -18,11 +18,15 @@ _SIDES: tuple[Side, Side] = ("buy", "sell")
 
 
 class Place(NamedTuple):
-    """Names one position. In hedge mode a symbol has one for each `position_side`."""
+    """Names one position. In hedge mode a symbol has one for each `position_side`.
+
+    Each ticket is one too, since nothing else reduces it.
+    """
 
     agent: str
     symbol: str
     position_side: PositionSide | None
+    ticket: str | None = None
 
 
 def _by_side() -> dict[Side, Decimal]:
@@ -58,7 +62,7 @@ def commitments(scope: Scope, asked: SignalRecord | None = None) -> dict[Place, 
             if asked and asked.price and (asked.agent, asked.symbol) == (agent.name, trade.symbol):
                 # A flip closes at the signal's price, and an addition may make that the mark.
                 price = max(price if trade.side == asked.side else ZERO, exact(asked.price))
-            each = found[Place(agent.name, trade.symbol, trade.position_side)]
+            each = found[Place(agent.name, trade.symbol, trade.position_side, trade.ticket)]
             each.held = notional(trade, price).copy_sign(trade.signed_quantity)
             each.quote, each.is_trade = trade.contract.quote, True
         for signal, order in reservations.open_orders(state, agent):

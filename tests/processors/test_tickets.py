@@ -65,3 +65,13 @@ def test_a_fill_that_misuses_a_ticket_is_rejected(fields, told):
     desk.buy(1, 100, ticket="a")
     [rejected] = only(desk.sell(1, 90, **fields), "rejected")
     assert told in rejected.message
+
+
+@pytest.mark.parametrize(("limit", "bound"), [("max_position", 1500), ("max_open_trades", 3)])
+def test_every_ticket_of_a_symbol_counts_against_a_limit(limit, bound):
+    desk = Desk(**{f"limits__{limit}": bound})
+    desk.fill("buy", 5, 100, ticket="a")
+    desk.fill("sell", 5, 100, ticket="b")
+    desk.fill("buy", 5, 100, ticket="c")
+    assert desk.all("decision")[-1].allowed
+    assert desk.ask("buy", size=100, price=100).codes == [f"limits.{limit}"]
