@@ -211,9 +211,15 @@ def _verdict(brake: Brake, variant: BrakeVariant) -> str:
         for currency, effect in variant.effects.items()
         if effect.at_random
     ] or ["refused and cut no closed trade."]
+    halted = variant.result.refused.get(HALTED, 0) - brake.without.refused.get(HALTED, 0)
+    if halted > 0:
+        said.append(
+            f"A halt of theirs refused {counted(halted, 'entry signal')}, as nobody resumed."
+        )
     if variant.refused_by_limit:
         key, count = next(iter(variant.refused_by_limit.items()))
-        said.append(f"The limit that refused most was {key}, at {counted(count, 'entry signal')}.")
+        which = "Otherwise the limit" if halted > 0 else "The limit"
+        said.append(f"{which} that refused most was {key}, at {counted(count, 'entry signal')}.")
     if variant.result.blind:
         said.append(
             f"It had too few bars for {variant.result.blind:,} of "

@@ -19,6 +19,7 @@ from ..processors.decisions.records import SignalRecord
 from ..processors.fold import Fold
 from ..processors.ledger import booking, confirmations, holdings
 from ..processors.ledger.instruments import contract_of, resolved
+from ..processors.ledger.records import key_of
 from ..processors.limits import checks, reservations
 from ..processors.limits.checks import HALTED, LIMIT, LimitFinding
 from ..processors.limits.scopes import is_braked
@@ -153,6 +154,7 @@ class ObeyingFold:
         part = (closing + posting.entering * share) / (closed + posting.entering)
         changes: dict[str, Any] = {"quantity": canonical(given.quantity * part)}
         changes["fee"] = canonical(given.fee * part)
+        changes["pnl"] = given.pnl and canonical(given.pnl * part)
         if 0 < was <= closed and not share * posting.entering:
             changes["closes"] = True  # Scaling may leave a last decimal over.
         return _Kept(_changed(given, changes) if changes["quantity"] else None, finding)
@@ -189,7 +191,9 @@ class ObeyingFold:
         real = self.real.state
         symbol = resolved(real, fact).symbol
         was, now = (
-            sum((trade.quantity for trade in each.agents[fact.agent].trades_in(symbol)), ZERO)
+            _in_ticket(each, fact, symbol)
+            if type(fact) is Funding and fact.ticket
+            else sum((trade.quantity for trade in each.agents[fact.agent].trades_in(symbol)), ZERO)
             if fact.agent in each.agents
             else ZERO
             for each in (real, state)
@@ -217,9 +221,17 @@ def _agent(state: DeskState, fill: Fill) -> AgentRecord:
 
 def _held(state: DeskState, order: Fill | SignalRecord, leg: PositionSide | None) -> Decimal:
     """Gives the quantity that an order can close, less dust."""
+    if type(order) is Fill and order.ticket:
+        return _in_ticket(state, order, order.symbol)
     agent = state.agents.get(order.agent)
     held = holdings.reducible(state, agent, order.symbol, order.side, leg) if agent else []
     return sum((trade.quantity for trade in held if not trade.dust), ZERO)
+
+
+def _in_ticket(state: DeskState, fact: Fill | Funding, symbol: str) -> Decimal:
+    agent = state.agents.get(fact.agent)
+    trade = agent and agent.trades.get(key_of(symbol, fact.position_side, fact.ticket))
+    return trade.quantity if trade else ZERO
 
 
 def _changed(fact: F, changes: dict[str, Any]) -> F:

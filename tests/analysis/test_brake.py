@@ -77,6 +77,14 @@ def test_the_limit_that_refused_most_is_named():
     assert brake.variants[0].refused_by_limit == {"limits.max_open_trades": 3}
 
 
+def test_the_refusals_of_a_halt_that_the_limits_called_are_told():
+    history = History()
+    for number in range(6):
+        history.time += 2 * DAY
+        history.trade(f"t{number}", -90)
+    assert "A halt of theirs refused 5 entry signals" in verdicts(braked(history, Decimal(400)))[0]
+
+
 def test_with_no_bars_a_rule_says_that_it_is_blind():
     brake = braked(History().trade("a", -1, None).trade("b", 2, None))
     assert [each.unmeasured for each in brake.variants] == [None, "blind", "blind", None]

@@ -80,3 +80,27 @@ def test_a_void_may_name_fills_that_were_dropped():
     desk.given("void", ids=[fact.identity() for fact in desk.facts[1:]], reason="a slip")
     run, _ = tried(desk, daily_loss_pct=1)
     assert (run.outcomes, run.rejected) == ([], 0)
+
+
+@pytest.mark.parametrize(
+    ("limits", "pnls"),
+    [({"max_order": 500}, [-6, 7, 30]), ({"max_position": 1100}, [-12, 7, 30])],
+)
+def test_a_ticket_keeps_its_exit_and_its_stated_pnl_shrinks_with_it(limits, pnls):
+    desk = Desk(veto__enabled=False)
+
+    def close(ticket, quantity, pnl):
+        desk.given("funding", agent=desk.facts[-1].agent, symbol=BTC, amount=-2, ticket=ticket)
+        desk.fill("sell", quantity, 100, ticket=ticket, closes=True, pnl=pnl)
+
+    desk.fill("buy", 10, 100, ticket="large")
+    desk.fill("buy", 1, 100, ticket="small")
+    if "max_position" in limits:
+        desk.fill("buy", 1, 100, ticket="refused")
+        close("refused", 1, 1000)
+    close("large", 10, -12), close("small", 1, 7)
+    desk.fill("buy", 2, 100, ticket="later")
+    close("later", 2, 30)
+    taken = tried(desk, **limits)[0].taken(refold(desk.facts))
+    assert sorted(trade.pnl for trade in taken) == pnls
+    assert sorted(trade.funding for trade in taken) == [-2, -2, -2 if pnls[0] == -12 else -1]
