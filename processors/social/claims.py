@@ -87,7 +87,10 @@ def on_deadline(step: FoldStep, claim_id: str) -> None:
         return
     state.agents[record.about].open_claims.remove(claim_id)
     if evidence.doubt:
-        _leave_unchecked(step, claim_id, state.claims.pop(claim_id).agent, evidence.doubt)
+        del state.claims[claim_id]
+        _leave_unchecked(step, claim_id, record.about, evidence.doubt)
+        if record.agent != record.about:  # The reason tells of the other's books.
+            _leave_unchecked(step, claim_id, record.agent, "the ledger cannot settle it")
         return
     _report(step, claim_id, record, evidence)
     if evidence.truthful:  # the policy has changed meanwhile
@@ -107,9 +110,9 @@ def on_forgotten(step: FoldStep, claim_id: str) -> None:
     del step.state.claims[claim_id]
 
 
-def _leave_unchecked(step: FoldStep, claim_id: str, author: str, doubt: str) -> None:
+def _leave_unchecked(step: FoldStep, claim_id: str, told: str, doubt: str) -> None:
     message = f"claim {claim_id} goes unchecked, since {doubt}"
-    step.emit(Notice(code="claim_unchecked", agent=author, symbol=None, message=message))
+    step.emit(Notice(code="claim_unchecked", agent=told, symbol=None, message=message))
 
 
 def _report(step: FoldStep, claim_id: str, record: ClaimRecord, evidence: Evidence) -> None:

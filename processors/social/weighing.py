@@ -29,7 +29,7 @@ _UNPRICED = "its sum of money depends on a price or a leverage that the desk doe
 
 @dataclass(slots=True)
 class Evidence:
-    """A claim that is not truthful is false only if there is no `doubt`, which its author sees."""
+    """A claim that is not truthful is false only if there is no `doubt`, which its subject sees."""
 
     truthful: bool
     supporting: list[str] = field(default_factory=list)

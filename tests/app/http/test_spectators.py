@@ -70,6 +70,7 @@ def arena():
     fill("carol", "sell", 1, 137)
     fill("bob", "sell", 7919, 3)
     claim("dumped", "sleuth", "dumped", about="bob", symbol=f"{CALLED}/SOL")
+    claim("vague", "sleuth", "holds", about="bob", symbol="MOON", doubts=["coin"])
     claim("chat", "sleuth", "none", text="good morning")
     history.add("heartbeat", 5 * MINUTE)
     claim("open", "sleuth", "sold", about="carol", symbol="ETH/USDT")
@@ -151,6 +152,7 @@ def an_agent_reads_nothing_private_of_another(stove):
         read += tool_answer(stove, "sleuth", "explain", id=id)
     assert SECRET.findall(read) == []
     assert "true: the ledger shows it" in read
+    assert "claim vague goes unchecked" in read and "may be no coin" not in read
 
     seen, whole = (events_of(ask, kind="fact_check") for ask in (sleuth, stove.owner))
     emptied = {"evidence_for": [], "evidence_against": [], "fills": [], "cause": ""}
@@ -166,6 +168,7 @@ def the_agent_concerned_and_the_owner_see_all(stove):
     bobs = all_that_an_agent_reads(bob := stove.issued("agent", "bob"), "bob")
     assert events_of(bob, kind="fact_check") == events_of(stove.owner, kind="fact_check")
     assert {"7919", "4801", "SECRET-why", "SECRET-note"} <= set(SECRET.findall(bobs))
+    assert "MOON may be no coin" in bobs
     assert "SECRET-carol" not in bobs and "37.0%" not in bobs  # She followed his call.
 
     whole = all_that_an_agent_reads(stove.owner, "bob")
@@ -203,6 +206,7 @@ def a_spectator_reads_nothing_private(stove):
         "doubt": "opinion",
         "call": "opinion",
         "dumped": "true",
+        "vague": "unchecked",
         "chat": "no_claim",
         "open": "checking",
     }
