@@ -13,5 +13,5 @@ WALLETS = 1000  # of one agent
 WALLET_CURSORS = 1000  # in one fact
 CURSOR_CHARS = 4096
 TICKER_CHARS = 32
-POST_CHARS = 10_000  # a longer post is kept, and not read
+POST_CHARS = 4000  # a longer post is kept, and not read
 CLAIMS_PER_POST = 8

@@ -14,6 +14,7 @@ from ...schemas.base import Fact
 from ...schemas.errors import BadInput
 from ...schemas.jsonl import to_fact
 from .grammar import statements_in
+from .objects import COINS
 from .quotes import is_open
 from .receipts import receipt_in
 from .statements import Statement
@@ -59,6 +60,8 @@ def _claims(post: Mapping[str, Any]) -> list[dict[str, Any]]:
         return []
     if post.get("target") and any(map(_disputes, sentences)):
         return [{"claim": "callout"}]
+    if not any(each.has(*COINS) for each in sentences):
+        return []
     discourse = Discourse(post.get("about"), is_reply=bool(post.get("target")))
     found = list(statements_in(sentences, discourse))
     if all(each.claim == "call" for each in found) and (receipt := receipt_in(sentences)):

@@ -67,22 +67,22 @@ class Discourse:
                 stop = min([end, *doubted])
                 found.append(Clause(start, stop, self.implied, dated, is_recent, is_executed))
             supposes = supposes or "".join(sentence[n].text.lower() for n in doubted[:1])
-            if (
-                ending.is_("but", "so")
-                and sentence.at(end + 1).has("self")
-                and supposes not in ("if", "unless")
-            ):
+            is_turn = ending.is_("but", "so") and sentence.at(end + 1).has("self")
+            if is_turn and supposes not in ("if", "unless"):  # `they said sell, but I bought`
                 supposes = ""
             if not is_question or words.has("person"):
                 self._follow(words, ending)
             start = end + 1
+        self._end(sentence, before, is_supposed=bool(supposes))
+        return found
+
+    def _end(self, sentence: Sentence, before: Subject | None, *, is_supposed: bool) -> None:
         marks = [word.text for word in sentence if not word.has("end")]
-        self.is_over = self.is_over or (marks[-1:] == [":"] and bool(supposes))
+        self.is_over = self.is_over or (marks[-1:] == [":"] and is_supposed)
         if self.implied and self.implied.about:  # A mention holds only for its own sentence.
             self.implied = None
         elif ":" in marks[:-1] and not sentence.has("person", "self"):  # and so does a label
             self.implied = before
-        return found
 
     def _follow(self, words: Sentence, ending: Word) -> None:
         named = next((word for word in words if word.has("self", "person", "mention")), None)
@@ -91,7 +91,9 @@ class Discourse:
         if named is not None and named.has("self"):
             self.implied = AUTHOR
         elif name := next(filter(None, map(self._name, words[:_LOOK_BACK])), None):
-            self.implied = Subject(name)
+            # In `thanks @bob, bought 2 BTC` he is not the buyer.
+            is_subject = ending.has("conjunction") and not words.has("calling_out")
+            self.implied = Subject(name) if is_subject and self._name(words[0]) else None
         elif is_label or is_of_person or _tells_of_another(words, ending):
             self.implied = None
 
@@ -111,7 +113,9 @@ class Discourse:
                 return Subject(None, stated=True)
             if name := self._name(word):
                 # A reply starts with the name of whom it answers.
-                return None if self.is_reply and not before else Subject(name, stated=True)
+                is_addressed = self.is_reply and not before
+                is_addressed |= sentence.at(before - 1).has("calling_out", "mention", "on")
+                return None if is_addressed else Subject(name, stated=True)
             if word.has("vocative") and not sentence.at(before - 1).has("aside"):
                 break
             # Only an adverb can stand between `I` and a verb in the past tense.

@@ -2,11 +2,9 @@
 
 import json
 import threading
-from contextlib import contextmanager
 
 from hotstove.app.runtime.advising import submit_advised
 from hotstove.app.runtime.pipeline import open_pipeline
-from hotstove.app.runtime.service import Service
 from hotstove.app.settings import Settings
 from hotstove.schemas.clock import now
 from hotstove.schemas.knowledge import Observation
@@ -14,22 +12,12 @@ from hotstove.schemas.market import Tick
 from hotstove.schemas.policy import PolicyChange
 from hotstove.schemas.times import HOUR, MINUTE
 from hotstove.schemas.trading import Signal
+from support.advising import running, settings_for
 from support.cli import Cli, eventually
 from support.model_server import ModelServer, agreeing, decides, is_digest
 from support.reviews import NOON
 
 DESK = "default"
-
-
-def settings_for(tmp_path, server, **more):
-    return Settings(data=tmp_path, llm_url=server.url, llm_model="scripted", **more)
-
-
-@contextmanager
-def running(settings):
-    with Service(settings, sinks=False) as service:
-        yield service.pipeline
-    assert service.failure is None
 
 
 def gated(**more):

@@ -1,7 +1,6 @@
 """A scripted model reads posts beside a real log."""
 
 import json
-from contextlib import contextmanager
 
 import pytest
 
@@ -9,10 +8,8 @@ from hotstove.app.cli.history import staging, submit_history
 from hotstove.app.runtime.errors import Forbidden
 from hotstove.app.runtime.pipeline import open_pipeline
 from hotstove.app.runtime.progress import unwatched
-from hotstove.app.runtime.service import Service
 from hotstove.app.server.access import admitted
 from hotstove.app.server.tokens import Caller
-from hotstove.app.settings import Settings
 from hotstove.processors.fold import Fold
 from hotstove.schemas.clock import now
 from hotstove.schemas.ids import reading_id
@@ -21,21 +18,11 @@ from hotstove.schemas.times import HOUR, to_iso
 from hotstove.schemas.trading import Fill
 from hotstove.sources.files.options import Options
 from hotstove.sources.posts import to_facts
+from support.advising import running, settings_for
 from support.cli import eventually
 from support.model_server import ModelServer, says
 
 DESK = "default"
-
-
-def settings_for(tmp_path, server, **more):
-    return Settings(data=tmp_path, llm_url=server.url, llm_model="scripted", **more)
-
-
-@contextmanager
-def running(settings):
-    with Service(settings, sinks=False) as service:
-        yield service.pipeline
-    assert service.failure is None
 
 
 def post(name, text, time=None, agent="ann"):

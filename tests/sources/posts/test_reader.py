@@ -90,6 +90,9 @@ def test_a_plain_statement_is_a_claim(text, claim):
         "I have bought BTC before",
         "I bought 2 BTC on testnet",
         "Sold my BMW",
+        "Thanks @bob, bought 2 BTC",
+        "hey @bob just bought 2 BTC",
+        "@bob nice call, bought 2 BTC",
         "Holding USDT for now",
         "A whale bought 500 BTC",
         "Saylor did it again. Bought 5,000 BTC.",
@@ -121,7 +124,7 @@ def test_a_plain_statement_is_a_claim(text, claim):
         "You sold BTC at 16k, admit it",
         "Order placed: buy 5 SOL at 120",
         "The BTC sell orders got filled fast",
-        "I bought 2 BTC. " + "x" * 10_000,
+        "I bought 2 BTC. " + "x" * 4000,
     ],
 )
 def test_anything_else_is_kept_and_claims_nothing(text):
@@ -228,13 +231,13 @@ def test_the_work_is_linear_in_the_length_of_a_post(part):
         counted = []
         sys.setprofile(lambda *_: counted.append(None))
         try:
-            to_facts(post("Bought " + part * repeats))
+            to_facts(post("Bought BTC " + part * repeats))
         finally:
             sys.setprofile(None)
         return len(counted)
 
     to_facts(post("gm"))
-    assert calls(400) < 4.5 * calls(100)
+    assert calls(200) < 4.5 * calls(50)
 
 
 def test_any_jumble_of_a_traders_words_is_taken():
