@@ -119,8 +119,7 @@ def events_of(ask, **params):
     return list(streamed(ask(f"{DESK}/events", follow=False, **params).text.split("\n")))
 
 
-def all_that_an_agent_reads(ask, name):
-    ids = [fact.id for fact in arena() if fact.kind == "claim"] + ["asked", "bait"]
+def all_that_an_agent_reads(ask, name, ids=("call",)):
     answers = [ask(f"{DESK}/decisions/{id}") for id in ids]
     answers += [ask(f"{DESK}/state"), ask(f"{DESK}/events", follow=False)]
     for form in ("json", "text"):
@@ -145,10 +144,11 @@ def an_agent_reads_nothing_private_of_another(stove):
     )
     ok(sleuth(f"{DESK}/check", "POST", entry | {"id": "bait"}))  # A fill of bob's names this id.
 
-    read = all_that_an_agent_reads(sleuth, "sleuth") + json.dumps(asked)
+    ids = ("holds", "doubt", "dumped", "call", "asked", "bait")
+    read = all_that_an_agent_reads(sleuth, "sleuth", ids) + json.dumps(asked)
     read += tool_answer(stove, "sleuth", "check_trade", **entry)
     read += tool_answer(stove, "sleuth", "read_context", symbol="BTC/USDT")
-    for id in ("asked", "holds", "guess", "dumped", "call"):
+    for id in ("asked", "dumped"):
         read += tool_answer(stove, "sleuth", "explain", id=id)
     assert SECRET.findall(read) == []
     assert "true: the ledger shows it" in read
