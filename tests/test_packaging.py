@@ -1,9 +1,11 @@
 """The built wheel holds the whole package and nothing else, and the demo runs from it."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -40,3 +42,9 @@ def test_the_wheel_is_whole_and_runs_the_demo(tmp_path):
         wheel.extractall(site)
     assert packed == {f"hotstove/{name}" for name in expected}
     assert "similar trades lost" in Cli(tmp_path / "user", PYTHONPATH=site).run("demo").stdout
+
+
+def test_the_image_installs_the_extras_that_feeds_need():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    [extras] = re.findall(r"/source\[(.+)\]", (ROOT / "infra" / "Dockerfile").read_text())
+    assert {"ccxt", "chain"} <= set(extras.split(",")) <= set(project["optional-dependencies"])
