@@ -5,12 +5,13 @@ lower case, since one address may be another coin on each chain.
 """
 
 import re
-from functools import lru_cache
+from functools import lru_cache, reduce
 
 SOLANA = "solana"
 CHAIN_NAME = r"[a-z][a-z0-9-]{0,19}"  # so that a pair of two coins fits a name's 128 characters
 
-_BASE58 = r"[1-9A-HJ-NP-Za-km-z]"
+_DIGITS = "123456789ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz"
+_BASE58 = rf"[{_DIGITS}]"
 _SOLANA = rf"{_BASE58}{{32,44}}"
 _EVM = r"0[xX][0-9a-fA-F]{40}"
 _ADDRESS = re.compile(rf"{_EVM}|{_SOLANA}")
@@ -32,11 +33,22 @@ def is_evm(address: str) -> bool:
     return address[:2] in ("0x", "0X")
 
 
+def is_address(text: str) -> bool:
+    """A node refuses base58 that is not 32 bytes long, as that of a key that was cut short."""
+    if not _ADDRESS.fullmatch(text):
+        return False
+    if is_evm(text):
+        return True
+    digits = text.lstrip("1")  # Each leading 1 stands for a byte of zero.
+    number = reduce(lambda total, digit: total * 58 + _DIGITS.index(digit), digits, 0)
+    return len(text) - len(digits) + (number.bit_length() + 7) // 8 == 32
+
+
 def normal_address(text: str) -> str:
     """Checks an address, and gives an EVM one in lower case."""
-    if not _ADDRESS.fullmatch(text):
+    if not is_address(text):
         raise ValueError(
-            "it is no address; give 0x and 40 hexadecimal digits, or 32 to 44 characters of base58"
+            "it is no address; give 0x and 40 hexadecimal digits, or a key of 32 bytes in base58"
         )
     return text.lower() if is_evm(text) else text
 

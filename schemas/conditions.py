@@ -12,15 +12,16 @@ from difflib import get_close_matches
 from math import inf, isfinite, nan
 from typing import Any, NamedTuple, NoReturn
 
-from .addresses import without_chains
+from .addresses import is_coin, without_chains
 from .errors import BadInput
 from .features import WEEKDAYS, EntryFeatures, Feature
-from .symbols import normal_symbol
+from .symbols import base_of, normal_symbol
 
 FEATURES: dict[str, Feature] = {
     name: field.metadata[0] for name, field in EntryFeatures.model_fields.items()
 }
 MAX_CHARS, MAX_TERMS, MAX_VALUES = 2000, 8, 50
+AGE = "token_age"
 
 Value = str | float
 
@@ -55,18 +56,24 @@ _BARE = re.compile(r"[\w./:@+-]+", re.ASCII)
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f]")
 
 
+def lacks_age(features: Mapping[str, Any]) -> bool:
+    """Tells whether an entry is in a coin of unknown age. A symbol that is no address has none."""
+    return features.get(AGE) is None and is_coin(base_of(features.get("symbol") or ""))
+
+
 class Term(NamedTuple):
     """`op` is one of = != < <= > >=, or else `in` or `not in` with a tuple as its `value`."""
 
     feature: str
     op: str
     value: Value | tuple[Value, ...]
+    or_unknown: bool = False  # It also holds for a coin whose age is not known.
 
     def holds(self, features: Mapping[str, Any]) -> bool:
         """A term on an unknown value is false. Of a set, = and `in` ask for any member."""
         known = features.get(self.feature)
         if known is None:
-            return False
+            return self.or_unknown and lacks_age(features)
         if self.op in _ORDERS:
             return bool(_ORDERS[self.op](known, self.value))
         named = self.value if isinstance(self.value, tuple) else (self.value,)
@@ -77,9 +84,9 @@ class Term(NamedTuple):
 
     def __str__(self) -> str:
         spelled = _with_unit if FEATURES[self.feature].is_duration else _spelled
-        if isinstance(self.value, tuple):
-            return f"{self.feature} {self.op} ({', '.join(map(spelled, self.value))})"
-        return f"{self.feature} {self.op} {spelled(self.value)}"
+        value = self.value
+        said = f"({', '.join(map(spelled, value))})" if isinstance(value, tuple) else spelled(value)
+        return f"{self.feature} {self.op} {said}" + " or unknown" * self.or_unknown
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,6 +104,11 @@ class Condition:
 
     def holds(self, features: Mapping[str, Any]) -> bool:
         return all(term.holds(features) for term in self.terms)
+
+    def turns_on_age(self, features: Mapping[str, Any]) -> bool:
+        """Tells whether only a coin's unknown age stands between it and a sure answer."""
+        is_asked = lacks_age(features) and any(term.feature == AGE for term in self.terms)
+        return is_asked and all(term.feature == AGE or term.holds(features) for term in self.terms)
 
     def __str__(self) -> str:
         return " and ".join(map(str, self.terms))
@@ -177,6 +189,15 @@ class _Parser:
         return tuple(terms)
 
     def _term(self) -> Term:
+        term = self._comparison()
+        if self._next.key not in _OR or self._left[-2].key != "unknown":
+            return term
+        if term.feature != AGE:
+            self._fail(f"only {AGE} takes `or unknown`; leave it out")
+        del self._left[-2:]
+        return term._replace(or_unknown=True)
+
+    def _comparison(self) -> Term:
         name = self._feature()
         op = self._operator(name)
         if op not in ("in", "not in"):

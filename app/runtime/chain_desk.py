@@ -7,7 +7,7 @@ from itertools import takewhile
 from ...processors.chains.records import ReaderRecord
 from ...processors.core.state import DeskState
 from ...processors.ledger.valuation import currency_of
-from ...schemas.addresses import chain_of
+from ...schemas.addresses import SOLANA, asset_of, is_address, is_evm
 from ...schemas.symbols import base_of
 from ...schemas.times import HOUR
 from ...sources.chain.interface import DeskView
@@ -36,7 +36,7 @@ def view_of(state: DeskState, chain: str) -> DeskView:
     for market in state.markets.values():
         for agent, own in market.windows.items():
             windows[agent, base_of(market.symbol)] += [(each.start, each.until) for each in own]
-    watched = dict.fromkeys(map(base_of, _watched(state)))
+    watched = dict.fromkeys(_coin_on(chain, symbol) for symbol in _watched(state))
     return DeskView(
         policy=state.policy,
         agents=dict(state.wallets),
@@ -44,7 +44,7 @@ def view_of(state: DeskState, chain: str) -> DeskView:
         cursor=reader.cursor,
         wallet_cursors=dict(reader.wallets),
         known_coins=set(state.coins),
-        wanted_coins=[asset for asset in watched if chain_of(asset) == chain],
+        wanted_coins=list(filter(None, watched)),
         held_since={
             (agent.name, base_of(trade.symbol)): trade.opened_at
             for agent in agents
@@ -52,6 +52,13 @@ def view_of(state: DeskState, chain: str) -> DeskView:
         },
         windows=dict(windows),
     )
+
+
+def _coin_on(chain: str, symbol: str) -> str | None:
+    """Gives the symbol's coin, if it can be on this chain. A bare EVM address can be on each."""
+    address, _, named = base_of(symbol).partition("@")
+    fits = is_address(address) and is_evm(address) != (chain == SOLANA) and named in ("", chain)
+    return asset_of(chain, address) if fits else None
 
 
 def _watched(state: DeskState) -> Iterator[str]:

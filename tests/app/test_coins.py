@@ -7,7 +7,7 @@ from support.cli import Cli
 from support.coins import MINT, Arena, signature
 from support.desk import DAY, MINUTE
 
-YOUNG = [f"{letter * 4}{MINT[4:]}" for letter in "abcdef"]
+YOUNG = [f"{letter * 4}{MINT[4:]}" for letter in "ABCDEF"]
 
 
 def test_young_coins_are_refused_and_named_and_invented_trades_do_not_rank(tmp_path):
@@ -42,7 +42,7 @@ def test_young_coins_are_refused_and_named_and_invented_trades_do_not_rank(tmp_p
         "query", f"SELECT agent, realized_pnl, {reported} FROM leaderboard ORDER BY rank"
     )
     assert [tuple(row.values()) for row in rows] == [("ann", "3.78", 2), ("bob", "-0.5", 2)]
-    assert "asked to buy FROG0(aaaa…zcjm)/SOL" in cli.run("explain", "s0").stdout
+    assert "asked to buy FROG0(AAAA…zcjm)/SOL" in cli.run("explain", "s0").stdout
     cli.run("replay", "--verify")
 
     groups = json.loads(cli.run("report", "--json").stdout)["breakdowns"]

@@ -125,7 +125,9 @@ def test_a_policy_change_bears_on_later_signals(cli):
     decisions = cli.lines("tail", "--kind", "decision", "-n", 2)
     assert [(d["allowed"], d["time"]) for d in decisions] == [(False, at(30)), (True, at(31))]
     rule = ["--set", "rules.cold.when=Streak<=-3", "--set", "rules.cold.mode=enforce"]
+    rule += ["--set", "rules.young.when=token_age < 1h"]
     said = cli.run("policy", "--set", "veto.losses=6", *rule)
+    assert "young lets it pass" in said.stderr
     assert "can never refuse" in said.stderr and "cold may refuse for good" in said.stderr
     assert "streak <= -3" in said.stdout
 

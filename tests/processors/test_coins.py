@@ -5,6 +5,7 @@ from decimal import Decimal
 import pytest
 from pydantic import ValidationError
 
+from hotstove.app.runtime.chain_desk import view_of
 from hotstove.processors.ledger import order
 from hotstove.processors.views.context import agent_context, prompt_text
 from hotstove.schemas.addresses import asset_of
@@ -260,6 +261,40 @@ def test_a_coins_age_comes_from_its_creation_or_its_launch_and_else_is_unknown()
     assert refused() == ["ann", "bob"]
     desk.coin(created=desk.now - 10 * MINUTE)
     assert refused() == []
+
+
+def test_a_rule_can_refuse_an_address_of_unknown_age_and_the_decision_says_so():
+    desk = Arena(rules__young__when="token_age < 10m", rules__young__mode="enforce")
+
+    def said(symbol=PAIR):
+        [gate] = [gate for gate in desk.ask(symbol=symbol).gates if gate.gate == "rule"]
+        return gate.result, "age is unknown" in gate.detail
+
+    assert said() == ("passed", True)
+    desk.policy(rules__young__when="token_age < 600s OR Unknown and side = long")
+    assert said() == said(f"{MIXED}/ETH") == said(MINT) == ("refused", True)
+    assert "or unknown and side = long: the coin's age is unknown" in desk.ask(symbol=PAIR).summary
+    assert said("BTC/USDT") == ("passed", False)
+    desk.coin(created=desk.now - 9 * MINUTE)
+    assert said() == ("refused", False)
+    desk.now += MINUTE
+    assert said() == ("passed", False)
+    with pytest.raises(BadInput, match="only token_age takes"):
+        Condition.parse("size > 5 or unknown")
+
+
+@pytest.mark.parametrize("wallet", [MINT[:-2], "z" * 44, "1" * 33])
+def test_a_wallet_that_a_node_would_refuse_is_refused_at_once(wallet):
+    Arena().given("agent", agent="ann", wallets=[MINT, "1" * 32])
+    with pytest.raises(ValidationError, match="32 bytes"):
+        Arena().given("agent", agent="ann", wallets=[wallet])
+
+
+def test_an_evm_address_that_a_signal_names_is_wanted_on_each_evm_chain():
+    desk = Arena()
+    desk.ask(symbol=f"{MIXED}/ETH")
+    wanted = [view_of(desk.fold.state, chain).wanted_coins for chain in ("base", "solana")]
+    assert wanted == [[PEPE], []]
 
 
 @pytest.mark.parametrize(

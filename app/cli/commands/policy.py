@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from ....processors.core.policies import policy_of
+from ....schemas.conditions import AGE, Term
 from ....schemas.policy import Policy, RulePolicy, is_for_agents, rule_of
 from ...runtime.pipeline import open_pipeline
 from ..options import AsJson, Assignments, OneAgent, policy_changes, settings_of
@@ -75,6 +76,15 @@ def _tell_of_rule(name: str, rule: RulePolicy | None, agent: str | None, is_unse
             f"only a real trade ends a streak, so {name} may refuse for good; "
             "use mode=audited, or limits.cooldown_losses for a pause"
         )
+    elif any(map(_misses_new_coins, rule.condition.terms)):
+        warn(
+            f"a coin that is new to the desk has no age, so {name} lets it pass; "
+            f"to select it too, add `or unknown` to the term on {AGE}"
+        )
+
+
+def _misses_new_coins(term: Term) -> bool:
+    return term.feature == AGE and term.op in ("<", "<=") and not term.or_unknown
 
 
 def _keys_of(rule: str) -> list[str]:

@@ -8,6 +8,7 @@ from .question import GateQuestion
 
 _GATE = "rule"
 _NO_OBJECTION = GateResult(gate=_GATE, result="passed", detail="no rule is against it")
+_NO_AGE = "the coin's age is unknown"
 
 
 def rule(step: FoldStep, question: GateQuestion, *, is_late: bool = False) -> GateResult | None:
@@ -19,11 +20,14 @@ def rule(step: FoldStep, question: GateQuestion, *, is_late: bool = False) -> Ga
     if not rules:
         return None
     features, adds = vars(signal.origin.features), question.adds
+    unsure = [name for name, each in rules.items() if each.condition.turns_on_age(features)]
     objections = {
-        name: str(each.when)
+        name: f"{each.when}: {_NO_AGE}" if name in unsure else str(each.when)
         for name, each in rules.items()
         if (each.mode == "enforce" or not adds) and each.condition.holds(features)
     }
+    if unsure and not objections:
+        return _NO_OBJECTION.model_copy(update={"detail": f"{_NO_OBJECTION.detail}; {_NO_AGE}"})
     if not objections:
         return _NO_OBJECTION
     binding = refusals.hear(step, signal, objections, is_late=is_late)

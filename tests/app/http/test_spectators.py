@@ -30,7 +30,7 @@ from support.simulated import History
 
 DESK = "/v1/desks/arena"
 SECRET = re.compile(r"SECRET[\w-]*|\b7919\b|\b4801\b|\b37\.0?%")  # and two sizes, and a return
-HELD, CALLED = ("SECRET" + "h" * 38, "C" * 44)
+HELD, CALLED = ("SECRET" + "h" * 37, "C" * 44)
 PUBLIC = {f"/v1/desks/{{desk}}/public/{n}" for n in ("leaderboard", "posts", "post", "reputation")}
 SPECTATOR = Caller(role="spectator", name="crowd", desk="arena")
 

@@ -83,6 +83,10 @@ class Arena:
         self.ledger.wait(2)
         asyncio.run(run())
 
+    def refusal(self, coin, side="buy", **fields):
+        signal = {"agent": "ann", "symbol": f"{coin}/SOL", "side": side, "time": now()}
+        return only(self.given("signal", **signal, **fields), "decision")[0].refused_by
+
     def facts(self, *kinds):
         stored = (codec.decode_fact(each) for _, each in raw(self.desks.log, "facts", self.name))
         return [fact for fact in stored if fact.kind in kinds]
@@ -293,6 +297,17 @@ def test_a_strangers_coin_gets_its_ticker_and_age(arena):
     assert coins == [(FROG, "FROG", born), (TOAD, "TOAD", None)]
 
 
+def test_a_coin_that_a_signal_names_is_refused_until_it_is_known_to_be_old(arena):
+    arena.ledger.send(EVE, {FROG: 0}, creates=[FROG])
+    arena.agent("ann", ANN)
+    rule = {"rules.young.when": "token_age < 10m or unknown", "rules.young.mode": "enforce"}
+    arena.given("policy", set=rule)
+    no_key = "z" * 44  # It is spelled as an address, and is too large to be one.
+    assert [arena.refusal(coin) for coin in (no_key, FROG)] == ["rule", "rule"]
+    arena.read(survey=True)
+    assert [arena.refusal(coin) for coin in (no_key, FROG)] == ["rule", None]
+
+
 def test_the_gates_see_the_wallet_the_pool_and_the_whales(arena):
     ledger = arena.ledger
     ledger.give(POOL, FROG, 1_000_000)
@@ -317,10 +332,13 @@ def test_the_gates_see_the_wallet_the_pool_and_the_whales(arena):
     assert seen["whale_feed", f"{FROG}/SOL"] == {"trades": 5, "lean": pytest.approx(-78 / 102)}
     quote = pytest.approx(1e9 / (1_000_000 + 76_950) ** 2)
     assert arena.facts("tick")[-1].price == quote
-    signal = {"agent": "ann", "symbol": f"{FROG}/SOL", "side": "buy", "time": now()}
-    [decision] = only(arena.given("signal", **signal, size=5, price=0.002), "decision")
-    assert [gate.gate for gate in decision.gates if gate.result == "refused"][:1] == ["wallet"]
     assert seen["intel_feed", f"reference:{FROG}/SOL"] == {"price": quote}
+    fair = arena.facts("tick")[-1].price
+    assert arena.refusal(FROG, size=5, price=fair) == "wallet"
+    assert arena.refusal(FROG, size=1, price=2 * fair) == "reference_price"
+    assert arena.refusal(FROG, size=1, price=fair) == "whale"
+    arena.given("policy", set={"whale.lean": 0.8})
+    assert arena.refusal(FROG, size=1, price=fair) is None
 
 
 def test_the_command_follows_on_kafka_and_keeps_the_key(tmp_path, kafka, topic_prefix):
