@@ -11,6 +11,7 @@ from ...schemas.trading import PaperFill, PaperSignal
 from ..paper.records import Plan
 
 MAX_TXS = 10_000
+MAX_GIFTS = 10_000
 MAX_LISTED = 1000  # spans, rewinds and voids
 
 _FIRST, _REVIEW = -1, -2
@@ -30,6 +31,9 @@ class Order:
     tickers: dict[str, str] = field(default_factory=dict)  # by coin
     # The places and terms of each transaction's self-reported fills, until a feed confirms them.
     txs: dict[str, tuple[tuple[int, str], ...]] = field(default_factory=dict)
+    # Anyone can send a wallet any number of coins, so only the latest have pairs of their own.
+    gifts: dict[str, tuple[int, int]] = field(default_factory=dict)  # by holding; MAX_GIFTS
+    old_gifts: dict[str, tuple[int, int]] = field(default_factory=dict)  # the rest, by agent
 
 
 @dataclass(slots=True)

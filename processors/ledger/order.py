@@ -23,7 +23,7 @@ from ...schemas.instruments import Instrument, Split
 from ...schemas.social import Claim, Launch
 from ...schemas.symbols import normal_asset, quote_of
 from ...schemas.trading import Fill, Funding, Position
-from ..corrections.records import MAX_TXS, Order
+from ..corrections.records import MAX_GIFTS, MAX_TXS, Order
 from .confirmations import tx_key
 from .instruments import own_key, stated_contract
 from .swaps import is_swap
@@ -97,6 +97,21 @@ def _holdings(order: Order, fact: Fact) -> list[str]:
     return [f"{fact.__dict__['agent']}\0{name}" for name in dict.fromkeys(names)]
 
 
+def _of_all(asset: str) -> str:
+    return f"\0{asset}"
+
+
+def _holder(holding: str) -> str:
+    return holding.partition("\0")[0]
+
+
+def _gifts(order: Order, holdings: list[str]) -> list[tuple[int, int] | None]:
+    """Any holding may be among the old gifts. To take a fact for late only costs a refold."""
+    if not order.gifts:
+        return []
+    return [*map(order.gifts.get, holdings), order.old_gifts.get(_holder(holdings[0]))]
+
+
 def _claimed(claim: Claim) -> str:
     return f"{(claim.about or claim.agent).casefold()}\0{_claimed_asset(claim.symbol or '')}"
 
@@ -157,10 +172,10 @@ def _reach(order: Order, arrival: Arrival) -> _Reach:
         return _Reach(None)
     asset = _asset(order, fact)
     if type(fact) is Split:
-        marks = [order.assets.get(asset), order.splits.get(asset)]
+        marks = [order.assets.get(asset), order.splits.get(asset), *_gifts(order, [_of_all(asset)])]
         return _Reach(min((mark[0] for mark in marks if mark and mark[1] > at), default=None))
     holdings = _holdings(order, fact)
-    marks = [*map(order.holdings.get, holdings), order.splits.get(asset)]
+    marks = [*map(order.holdings.get, holdings), order.splits.get(asset), *_gifts(order, holdings)]
     firsts = [mark[0] for mark in marks if mark and mark[1] > at]
     claims = filter(None, map(order.claims.get, _borne_out(fact, holdings) if order.claims else ()))
     missed = [first for first, latest in claims if _missed(arrival, latest)]
@@ -217,6 +232,8 @@ def _note(order: Order, arrival: Arrival) -> _Reach:
         order.tickers[fact.asset] = name_key(fact.ticker)
     elif type(fact) is Claim and fact.is_checked:
         mark(order.claims, _claimed(fact))
+    elif type(fact) is Transfer and _is_in_order(fact):
+        _note_gift(order, [*_holdings(order, fact), _of_all(_asset(order, fact))], arrival)
     elif _is_in_order(fact) and not reach.is_repeat:
         if _is_traded(fact):
             mark(order.symbols, _symbol(fact))
@@ -226,6 +243,18 @@ def _note(order: Order, arrival: Arrival) -> _Reach:
     if type(fact) is Fill and fact.tx and not (fact.self_reported and reach.is_repeat):
         _note_tx(order, fact, arrival.place, reach.replaces)
     return reach
+
+
+def _note_gift(order: Order, holdings: list[str], arrival: Arrival) -> None:
+    def widen(marks: dict[str, tuple[int, int]], key: str, by: tuple[int, int]) -> None:
+        first, latest = marks.pop(key, by)
+        marks[key] = min(first, by[0]), max(latest, by[1])
+
+    for holding in holdings:
+        widen(order.gifts, holding, (arrival.place, arrival.at))
+    while len(order.gifts) > MAX_GIFTS:
+        oldest = next(iter(order.gifts))
+        widen(order.old_gifts, _holder(oldest), order.gifts.pop(oldest))
 
 
 def _note_tx(order: Order, fill: Fill, place: int, replaces: tuple[int, ...]) -> None:

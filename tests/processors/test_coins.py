@@ -1,5 +1,6 @@
 """A token is its address, and only what was bought is in the books."""
 
+from dataclasses import astuple
 from decimal import Decimal
 
 import pytest
@@ -245,6 +246,23 @@ def test_two_coins_that_look_alike_keep_their_addresses():
     prompt = prompt_text(agent_context(desk.fold.state, "ann"))
     assert MINT in prompt
     assert twin in prompt
+
+
+def test_spam_coins_do_not_grow_the_index_and_a_late_fill_still_finds_its_place(monkeypatch):
+    monkeypatch.setattr(order, "MAX_GIFTS", 6)
+    desk = Arena()
+    bought_at = desk.now
+    desk.now += MINUTE
+    desk.move(-4)
+    for number in range(50):
+        desk.now += SECOND
+        desk.move(1, f"0x{number:040x}@base")
+    assert sum(map(len, astuple(desk.fold.state.order))) == 6 + 2
+    desk.swap("buy", 10, 1, time=bought_at)
+    assert desk.held() == {PAIR: "6"}
+    refolded = desk.fold.state.amendments.refolded
+    desk.swap("buy", 1, 1, symbol=f"{OTHER}/SOL", time=desk.now - SECOND)
+    assert desk.fold.state.amendments.refolded == refolded > 0
 
 
 def test_a_coins_age_comes_from_its_creation_or_its_launch_and_else_is_unknown():
