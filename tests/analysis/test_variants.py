@@ -10,6 +10,7 @@ from hotstove.analysis.variants import with_variants
 from hotstove.processors import wiring
 from hotstove.processors.market import ticks
 from hotstove.schemas.times import HOUR, MINUTE
+from support.coins import MINT, OTHER, STRANGER, WALLETS, signature
 from support.simulated import History
 
 PRICED = ("BTC/USDT", "ETH/USDT", "SOL/USDT", "BNB/USDT")
@@ -91,6 +92,51 @@ def test_a_tick_that_names_a_coin_without_its_chain_reaches_the_followers(monkey
     history.add("tick", symbol=pair, price=100).ask("weak", symbol=pair, goal=0)
     runs, following = followed(history.add("tick", symbol=pair, price=80), monkeypatch)
     assert following == len(POLICIES) and "@ethereum" in runs[0].outcomes[0].symbol
+
+
+def on_chain(currency):
+    """A sniper's coins go by ticker or address, come and go as transfers, and cost gas."""
+    chance, history = random.Random(0), History()
+    rule = {"rules.young.when": "token_age < 1h or unknown", "rules.young.mode": "enforce"}
+    history.add("policy", set=SETTINGS | rule | {"claims.require_confirmed": True})
+    history.add("agent", agent="bot", cash=5000, currency=currency, wallets=WALLETS["ann"])
+    prices, tickers = {MINT: 100.0, OTHER: 100.0, "SOL": 1.0}, {MINT: "WIF", OTHER: "BONK"}
+    for step in range(150):
+        coin = chance.choice((MINT, OTHER))
+        name = chance.choice((coin, coin, tickers[coin]))
+        quote = chance.choice(("SOL", "SOL", currency))
+        order = {"agent": "bot", "symbol": f"{name}/{quote}", "price": prices[coin]}
+        match chance.choice("ttttttssffmcgor"):
+            case "t":
+                ticked = chance.choice((coin, coin, coin, "SOL"))
+                prices[ticked] = round(prices[ticked] * (1 + chance.gauss(0, 0.04)), 2)
+                symbol = order["symbol"] if ticked == coin else "SOL/USDC"
+                history.add("tick", 5 * MINUTE, symbol=symbol, price=prices[ticked])
+            case "s":
+                history.add("signal", side="buy", size=1000, **order)
+            case "f":
+                side, is_own = chance.choice(("buy", "sell")), chance.random() < 0.2
+                terms = {"quantity": 10, "fee": 1, "fee_asset": "SOL", "self_reported": is_own}
+                history.add("fill", side=side, tx=signature(step), **terms, **order)
+            case "m":
+                history.add("transfer", agent="bot", asset=coin, amount=chance.choice((-4, 3)))
+            case "c" if step > 40:
+                coin = {"address": coin, "ticker": tickers[coin], "created": "2024-01-01T03:00:00Z"}
+                history.add("coin", chain="solana", **coin)
+            case "g":
+                history.add("income", agent="bot", asset="SOL", amount=-1)
+            case "o":
+                history.add("outside_buy", symbol=coin, wallet=STRANGER)
+            case "r":
+                history.add("chain_cursor", chain="solana", cursor=str(step))
+    return history
+
+
+@pytest.mark.parametrize(("currency", "able"), [("SOL", 4), ("USDC", 2)])
+def test_followers_of_a_chains_facts_decide_as_whole_folds_do(currency, able, monkeypatch):
+    runs, following = followed(on_chain(currency), monkeypatch)
+    assert following == able
+    assert {trade.refused_by for trade in runs[0].outcomes} >= {None, "rule"}
 
 
 def late_fill(history):

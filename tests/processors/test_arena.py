@@ -122,7 +122,7 @@ def test_claims_that_no_reader_covers_are_bounded_and_end_with_no_penalty(monkey
     assert (desk.awards(), desk.fold.state.claims) == ([], {})
 
 
-@pytest.mark.parametrize("said", [MINT])
+@pytest.mark.parametrize("said", ["WIF", MINT])
 @pytest.mark.parametrize("is_penalized", [False, True])
 def test_a_late_fill_makes_a_claim_true(said, is_penalized):
     desk = Arena()
