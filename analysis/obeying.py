@@ -147,7 +147,7 @@ class ObeyingFold:
             closing = min(closed, was) * now / was if was else ZERO
         share, finding = _ONE, None
         if posting.entering:
-            share, finding = self._allowed_share(state, fill, given.identity(), posting.entered)
+            share, finding = self._allowed_share(state, fill, given.identity(), posting)
         if closing == closed and share == 1:
             return _Kept(given)
         self._resized.add(self._holding(given))
@@ -160,9 +160,9 @@ class ObeyingFold:
         return _Kept(_changed(given, changes) if changes["quantity"] else None, finding)
 
     def _allowed_share(
-        self, state: DeskState, fill: Fill, fill_id: str, entered: Decimal
+        self, state: DeskState, fill: Fill, fill_id: str, posting: booking.Posting
     ) -> tuple[Decimal, LimitFinding | None]:
-        agent = _agent(state, fill)
+        agent, entered = _agent(state, fill), posting.entered
         signal = signals.for_fill(state, fill, fill_id)
         if signal is None:
             signal = signals.find(state, reservations.matching(state, agent, fill, enters=True))
@@ -179,7 +179,7 @@ class ObeyingFold:
         if not entered or is_too_late(state, fill.time):
             return _ONE, None
         asked = advisory_signal(fill, fill_id, entered)
-        finding = checks.check(state, agent, asked, entered, plan_of(fill))
+        finding = checks.check(state, agent, asked, entered, plan_of(fill), posting.contract)
         if finding is None or finding.code is None:
             return _ONE, None
         if finding.refusal:

@@ -101,7 +101,7 @@ def _on_fill(step: FoldStep, fill: Fill) -> None:
         currencies.on_fill(step, leg)
         posting = booking.posting_of(step.state, leg, step.cause)
         if posting.entering and posting.signal is None:
-            posting.signal = deciding.judge_fill(step, leg, posting.entered)
+            posting.signal = deciding.judge_fill(step, leg, posting.entered, posting.contract)
         booking.book(step, posting)
 
 

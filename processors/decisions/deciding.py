@@ -19,7 +19,7 @@ from ..core.wording import one_line
 from ..ledger import accounting, holdings
 from ..ledger.holdings import exits_hedge, reducible
 from ..ledger.instruments import contract_of
-from ..ledger.records import Origin, StatedPlan
+from ..ledger.records import Contract, Origin, StatedPlan
 from ..limits import exits, reservations
 from ..limits.scopes import is_braked
 from ..market.prices import price_of
@@ -167,9 +167,14 @@ def _parts(step: FoldStep, signal: SignalRecord) -> tuple[Decimal | None, Decima
     return size, ZERO
 
 
-def _run_limits(step: FoldStep, question: GateQuestion, plan: StatedPlan | None) -> str | None:
+def _run_limits(
+    step: FoldStep,
+    question: GateQuestion,
+    plan: StatedPlan | None,
+    contract: Contract | None = None,
+) -> str | None:
     """Gives the reason, if a halt or a limit refused."""
-    finding = limit(step, question.signal, question.size, plan)
+    finding = limit(step, question.signal, question.size, plan, contract)
     if finding is None:
         return None
     question.gates.append(finding.gate)
@@ -240,7 +245,7 @@ def is_too_late(state: DeskState, at: int) -> bool:
     return state.clock - at > FUTURE_S * SECOND
 
 
-def judge_fill(step: FoldStep, fill: Fill, entered: Decimal) -> SignalRecord:
+def judge_fill(step: FoldStep, fill: Fill, entered: Decimal, contract: Contract) -> SignalRecord:
     """An entry fill that carries out no known signal gets what the gates would have said."""
     state, agent = step.state, step.agent(fill.agent)
     signal = advisory_signal(fill, step.cause, entered)
@@ -255,7 +260,7 @@ def judge_fill(step: FoldStep, fill: Fill, entered: Decimal) -> SignalRecord:
         refusal = _run_rules(step, question, is_late=True)  # Its features hold no hindsight.
     else:
         if reservations.matching(state, agent, fill, enters=True) is None:  # else it has its room
-            refusal = _run_limits(step, question, plan_of(fill))
+            refusal = _run_limits(step, question, plan_of(fill), contract)
         refusal = refusal or _run_gates(step, question)
     signals.remember(state, signal)
     emit_decision(step, signal, question.size, question.gates, question.neighbours, refusal)

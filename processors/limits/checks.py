@@ -45,11 +45,15 @@ def check(
     signal: SignalRecord,
     size: Decimal | None,
     plan: StatedPlan | None,
+    contract: Contract | None = None,
 ) -> LimitFinding | None:
-    """Judges an entry of this size, and changes nothing. It gives None if nothing is set."""
+    """Judges an entry of this size, and changes nothing. It gives None if nothing is set.
+
+    A fill gives its own `contract`, since a ticket's size may be in another currency.
+    """
     if why := why_halted(state, agent):
         return LimitFinding(GateResult(gate=HALTED, result="refused", detail=why), ZERO, HALTED)
-    contract = contract_of(state, signal.symbol, agent.name)
+    contract = contract or contract_of(state, signal.symbol, agent.name)
     tightest: tuple[str, Room] | None = None
     scopes = scopes_of(state, agent, contract.currency)
     for scope in scopes:

@@ -104,3 +104,13 @@ def test_a_ticket_keeps_its_exit_and_its_stated_pnl_shrinks_with_it(limits, pnls
     taken = tried(desk, **limits)[0].taken(refold(desk.facts))
     assert sorted(trade.pnl for trade in taken) == pnls
     assert sorted(trade.funding for trade in taken) == [-2, -2, -2 if pnls[0] == -12 else -1]
+
+
+def test_a_ticket_is_held_to_a_limit_in_its_own_currency():
+    desk = Desk(veto__enabled=False)
+    desk.given("agent", agent="ann", cash=5000, currency="EUR")
+    terms = {"symbol": "CHF/JPY", "ticket": "1", "currency": "EUR"}
+    desk.fill("buy", 1, 100, multiplier=10, **terms)
+    desk.fill("sell", 1, 101, closes=True, pnl=10, **terms)
+    _, result = tried(desk, max_order=500)
+    assert (result.refused, result.currencies["EUR"].net_pnl) == ({}, 5)
