@@ -20,14 +20,19 @@ import pytest
 from devnet import ETHER, NEVER, V3_FEE, Contract
 
 from hotstove.app.settings import load_settings
+from hotstove.schemas.clock import now
 from hotstove.schemas.errors import BadInput, Unavailable
+from hotstove.schemas.kinds import FACTS
 from hotstove.schemas.times import SECOND
 from hotstove.sources.chain.evm import abi, node
 from hotstove.sources.chain.evm.transactions import ENTRY_POINTS
 from hotstove.sources.chain.movements import facts_of
 from hotstove.streams.kafka import KafkaLog
 from hotstove.streams.kafka_config import KafkaConfig
+from hotstove.streams.repository import DeskRepository
 from hotstove.streams.sqlite import SqliteLog
+from hotstove.streams.submit import submit
+from support.desk import only
 from support.evm import (
     CHAIN,
     DESK,
@@ -733,6 +738,34 @@ def test_a_reorg_leaves_nothing_false(net, market, log):
     reorg(net, 3)
     with following(net.url, log) as catch_up, pytest.raises(BadInput, match="never happened"):
         catch_up()
+
+
+def test_the_gates_refuse_by_what_the_reader_finds_of_a_coin_that_a_signal_names(net, log):
+    owner, wallet = net.deployer, net.wallet()
+    coin = net.coin(owner, "NEW")
+    net.add_v2_liquidity(owner, coin, 10**6 * ETHER, 100 * ETHER)
+    for _ in range(5):
+        net.sell(owner, coin, 20_000 * ETHER)
+    net.finalize()
+    enrol(log, latest(net).time, ann=wallet)
+
+    def given(kind, **fields):
+        return submit(DeskRepository(log), DESK, [FACTS[kind](time=now(), **fields)]).events
+
+    def refusal(price):
+        signal = {"agent": "ann", "symbol": f"{coin}/ETH", "side": "buy", "size": 1}
+        return only(given("signal", **signal, price=price), "decision")[0].refused_by
+
+    given(
+        "policy", set={"rules.new.when": "token_age > 99d or unknown", "rules.new.mode": "enforce"}
+    )
+    fair = 0.0001 / 1.1**2
+    assert refusal(fair) == "rule"
+    with following(net.url, log) as catch_up:
+        catch_up()
+    assert (refusal(fair * 1.05), refusal(fair)) == ("reference_price", "whale")
+    given("policy", set={"whale.enabled": False})
+    assert refusal(fair) is None
 
 
 def test_a_reorg_during_a_read_gives_no_page(net, market):
