@@ -54,7 +54,8 @@ def read_file(source: Input, options: Options, summary: FileSummary) -> Facts | 
         head = text.read(HEAD_BYTES).lstrip("\ufeff").lstrip()
     if "\0" in head[:400]:
         raise BadInput(
-            "this is not text, a spreadsheet, Parquet, Feather, gzip or zip; export the data as CSV"
+            "this is not text, a spreadsheet, Parquet, Feather, gzip or zip; "
+            "export the data as CSV in UTF-8"
         )
     if _HTML.match(head):
         return _read_table(html_table(source), options, summary)

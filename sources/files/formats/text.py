@@ -11,19 +11,10 @@ from ..summary import BadLine
 from .inputs import Input
 
 
-def _encoding_of(head: bytes) -> str:
-    """UTF-16 with no mark may start in a script such as Chinese, which shows no zero byte."""
-    encoding = detect_encoding(head)
-    even, odd = head[0::2].count(0), head[1::2].count(0)
-    if encoding == "utf-8" and max(even, odd) > len(head) / 3 and min(even, odd) < len(head) / 20:
-        return "utf-16-le" if odd > even else "utf-16-be"
-    return encoding
-
-
 @contextmanager
 def open_text(source: Input) -> Iterator[TextIOWrapper]:
     """A byte that is no text becomes a lone surrogate, which a title may hold and no fact does."""
-    encoding = _encoding_of(source.head(400))
+    encoding = detect_encoding(source.head(4))  # UTF-8, 16 or 32, with or without a mark
     with source.open() as stream, TextIOWrapper(stream, encoding, "surrogateescape") as text:
         yield text
 

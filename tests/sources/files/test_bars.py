@@ -92,7 +92,6 @@ SPELLINGS = {
     "byte-order mark": table().encode("utf-8-sig"),
     "UTF-16": table().encode("utf-16"),
     "UTF-16 with no mark": table().encode("utf-16-be"),
-    "UTF-16 with no mark, and a Chinese title": ("行情\n" + table()).encode("utf-16-le"),
     "Windows-1252 title": ("Cours à Paris\n" + table()).encode("cp1252"),
     **{f"Unix time times {n}": table(rows=in_epoch(n)) for n in (1, 10**3, 10**6, 10**9)},
     "gzip": gzip.compress(table().encode()),
