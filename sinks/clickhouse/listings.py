@@ -9,7 +9,7 @@ from ...schemas.paging import Page, Paging
 from ...schemas.social import Claim, FactCheck, Reputation
 from ...schemas.trading import Outcome
 from .history import History
-from .views import rows_of
+from .views import NO_PRICES, rows_of
 
 _INSTINCT_POINTS = 300
 KNOWN = "desk = {desk:String} AND position <= {position:Int64}"
@@ -53,7 +53,7 @@ DECISIONS = Listing(
 )
 TRADES = Listing(
     f"""SELECT position, seq, id, agent, symbol, side, opened_at, closed_at, pnl, currency,
-        return_pct, shadow, exit_reason, tags, estimated
+        if({NO_PRICES}, NULL, return_pct) AS return_pct, shadow, exit_reason, tags, estimated
     FROM {standing(Outcome)}""",
     searched="id, agent, symbol, ifNull(exit_reason, ''), arrayStringConcat(tags, ' ')",
     sorts={

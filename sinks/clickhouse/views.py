@@ -25,10 +25,10 @@ _SHARED_COLUMNS = {
 _ORDER = f"if(match(ifNull(tx, ''), '^({CHAIN_TX})$'), '', concat(side, symbol))"
 _TX = f"desk, agent, {_ORDER}, ifNull(if(tx ILIKE '0x%', lower(tx), tx), '')"
 # Released columns keep their types, and of those only a float can say that it is not known.
-_NO_PRICES = "cost = 0 AND exit_price = 0"
+NO_PRICES = "cost = 0 AND exit_price = 0"
 _OUTCOME_COLUMNS = (
-    f"* REPLACE (if({_NO_PRICES}, nan, return_pct) AS return_pct, "
-    f"if({_NO_PRICES}, NULL, turnover) AS turnover)"
+    f"* REPLACE (if({NO_PRICES}, nan, return_pct) AS return_pct, "
+    f"if({NO_PRICES}, NULL, turnover) AS turnover)"
 )
 _ABSENT = {"regime": "[]", "tags": "[]", "self_reported": "false"}
 

@@ -107,6 +107,22 @@ def test_no_appended_fact_changes_an_answer_about_a_moment_before_the_clock(on_e
     assert [answers(pipeline, desk, at, ids) for at in times_shown] == before
 
 
+def test_a_trade_with_no_prices_is_listed_with_no_return(pipeline):
+    fill = {"kind": "fill", "agent": "bot", "symbol": SYMBOL, "quantity": 1}
+    facts = [
+        {**fill, "side": "buy", "price": 0, "ticket": "1"},
+        {**fill, "side": "sell", "price": 0, "ticket": "1", "closes": True, "pnl": -7},
+        {**fill, "side": "buy", "price": 100},
+        {**fill, "side": "sell", "price": 102},
+    ]
+    dated = ({**fact, "time": f"2024-05-01T10:0{n}:00Z"} for n, fact in enumerate(facts))
+    pipeline.submit("journal", list(map(to_fact, dated)))
+
+    _, trades, _ = answers(pipeline, "journal", times.from_iso("2024-05-01T11:00:00Z"), [])["lists"]
+
+    assert [(row["pnl"], row["return_pct"]) for row in trades["rows"]] == [("2", 2), ("-7", None)]
+
+
 def bot_with_shadows():
     history = History().burned().add("tick", symbol=SYMBOL, price=100).ask("refused")
     return history.add("tick", symbol=SYMBOL, price=80).trade("regardless", 5).facts

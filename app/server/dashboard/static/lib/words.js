@@ -44,7 +44,8 @@ export const balance = (value, currency, options) =>
   value == null ? unknown() : html("span.amount", amount(value, currency), unit(currency, options));
 
 export const percent = (points) => (points == null ? unknown() : `${format(points, CENTS)}%`);
-export const change = (points) => `${format(points, { ...CENTS, signDisplay: "exceptZero" })}%`;
+export const change = (points) =>
+  points == null ? "unknown" : `${format(points, { ...CENTS, signDisplay: "exceptZero" })}%`;
 export const share = (fraction) => `${Math.round(100 * fraction)}%`;
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 
