@@ -51,6 +51,7 @@ EACH_KIND = {
     "void": {"ids": ["s"], "reason": "r"},
     "halt": {"agent": "alice", "reason": "r"},
     "resume": {"agent": "alice"},
+    "reading": {"agent": "alice", "post": "p", "model": "m"},
 }
 
 
