@@ -18,7 +18,7 @@ from .objects import COINS
 from .quotes import is_open
 from .receipts import receipt_in
 from .statements import Statement
-from .subjects import Discourse, is_asserted
+from .subjects import Discourse, is_asserted, recalls
 from .words import Sentence, sentences_of
 
 
@@ -56,13 +56,13 @@ def _claim_id(post_id: str | None, number: int) -> str | None:
 
 def _claims(post: Mapping[str, Any]) -> list[dict[str, Any]]:
     sentences = sentences_of(post["text"], post.get("symbol"))
-    if any(each.has("unreal") or _takes_back(each) for each in sentences):
+    if any(each.has("unreal") or _takes_back(each) or _mocks(each) for each in sentences):
         return []
     if post.get("target") and any(map(_disputes, sentences)):
         return [{"claim": "callout"}]
     if not any(each.has(*COINS) for each in sentences):
         return []
-    discourse = Discourse(post.get("about"), is_reply=bool(post.get("target")))
+    discourse = Discourse(post.get("about"), bool(post.get("target")), is_past=recalls(sentences))
     found = list(statements_in(sentences, discourse))
     if all(each.claim == "call" for each in found) and (receipt := receipt_in(sentences)):
         found = [receipt]
@@ -86,6 +86,11 @@ def _takes_back(sentence: Sentence) -> bool:
     words = [word for word in sentence if not word.has("break")]
     is_denial = all(word.has("negation", "self", "aside") or word.text == "did" for word in words)
     return is_denial and any(word.has("negation") for word in words)
+
+
+def _mocks(sentence: Sentence) -> bool:
+    """Tells whether the sentence opens as `Sure, I own a million BTC` does."""
+    return sentence.at(0).is_("sure") and sentence.at(1).text == ","
 
 
 def _disputes(sentence: Sentence) -> bool:

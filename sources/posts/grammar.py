@@ -16,6 +16,7 @@ from .words import Sentence
 _RULES = (
     *(holdings.by_possessive, trades.by_exchange, trades.by_verb, trades.by_side),
     *(holdings.by_verb, holdings.by_side, holdings.by_heading, holdings.by_coin, trades.by_coin),
+    *(trades.by_purpose, trades.by_exit_order, holdings.by_mention),
 )
 
 
@@ -37,7 +38,7 @@ def _read(site: Site, subject: Subject | None) -> list[Statement]:
     if site.word.has("urge"):
         return _call(site, subject)
     if subject is None:  # Only a `my` says whose it is.
-        return holdings.by_possessive(site)
+        return holdings.by_possessive(site) or holdings.by_mention(site)
     return next(filter(None, (rule(site) for rule in _RULES)), [])
 
 

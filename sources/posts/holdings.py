@@ -1,11 +1,14 @@
 """These rules read what somebody holds."""
 
 from dataclasses import replace
+from itertools import takewhile
 
 from .objects import ENDS, NO_AMOUNT, Object, object_at
 from .sites import REACH, Site
 from .statements import Statement
 from .words import Sentence
+
+_ENDS_IT = ("gone", "negation", "not_yet", "supposing", "buy", "sell", "exit", "enter", "bare")
 
 
 def by_verb(site: Site) -> list[Statement]:
@@ -57,11 +60,17 @@ def by_side(site: Site) -> list[Statement]:
     word, sentence, is_so = site.word, site.sentence, site.before.has("stative")
     if not word.has("way", "stands"):
         return []
-    found = site.object_after()
+    is_linked = is_so and sentence.at(site.place + 1).is_("on", "in")
+    found = object_at(sentence, site.place + 1 + (is_linked and word.has("way")))
     if word.has("long", "short"):
+        # One is short on ETH for gas.
+        if is_linked and word.has("short"):
+            return []
         # A bare `long BTC` may be advice.
         is_open = sentence.at(found.end).is_("from", "since", "rn", "and")
-        is_held = is_so or (is_open and not _is_opinion(sentence, found.end))
+        is_listed = site.before.is_(":") and sentence.at(site.place - 2).has("declaring")
+        is_listed &= not sentence.at(found.end).is_("above", "below", "on")
+        is_held = is_so or is_listed or (is_open and not _is_opinion(sentence, found.end))
         is_held = is_held and not found.has("share")
         found.tags |= word.tags & {"long", "short"}
     elif word.has("stands"):
@@ -70,8 +79,9 @@ def by_side(site: Site) -> list[Statement]:
         is_held = found.has("possessive") and sentence.at(found.end).has(*ENDS, "recent")
         found.tags.add("position")
     else:
-        is_cashtag = found.coin is not None and found.coin.text.startswith("$")
-        is_held = word.is_("in") and is_so and (is_cashtag or found.has("position"))
+        name = found.coin.text if found.coin else ""
+        is_ticker = name.startswith("$") or name.isupper()
+        is_held = word.is_("in") and is_so and (is_ticker or found.has("position"))
         found.tags.add("position")
     return _held(site.objects(found), site) if is_held else []
 
@@ -80,9 +90,10 @@ def by_heading(site: Site) -> list[Statement]:
     """Reads what follows `Holdings:`."""
     if not (site.word.has("holdings") and site.follows_only("aside", "adverb", "heading", "self")):
         return []
-    has_mark = site.sentence.at(site.place + 1).is_(":", "-")
+    mark, after = site.sentence.at(site.place + 1), site.sentence.at(site.place + 2)
+    has_mark = mark.is_(":", "-") or (mark.is_(",") and after.has("number"))
     first = object_at(site.sentence, site.place + 1 + has_mark)
-    if not (has_mark or site.word.text.lower().startswith("portfolio")):
+    if not (has_mark or site.word.text.lower().endswith((" is", " remains", " at", " of"))):
         return []
     if site.tail(first.end).has("participle", "copula"):
         return []
@@ -98,6 +109,8 @@ def by_possessive(site: Site) -> list[Statement]:
     found = object_at(sentence, site.place)
     verb = found.end + sentence.at(found.end).has("recent")
     after = sentence.at(verb + 1)
+    if found.coin and sentence.at(verb).has("unmoved"):
+        return _held([found], site)
     if not sentence.at(verb).has("makes_up"):
         return []
     if found.coin and after.has("kept"):
@@ -111,6 +124,24 @@ def by_possessive(site: Site) -> list[Statement]:
     )
 
 
+def by_mention(site: Site) -> list[Statement]:
+    """Reads `happy with my SOL bag`, in a sentence of the present that tells of no end to it."""
+    sentence = site.sentence
+    if not site.word.has("possessive") or site.clause.is_past:
+        return []
+    found = object_at(sentence, site.place)
+    is_subject = site.place == site.clause.start and sentence.at(found.end).has("makes_up")
+    is_object = site.before.is_("with", "to") and found.is_whole
+    if not (found.has("position") and (is_subject or is_object)) or found.has("episode"):
+        return []
+    near = Sentence(sentence[max(site.place - REACH, 0) : found.end + REACH])
+    is_lasting = any("still" in word.text.lower().split() for word in near)
+    is_over = not is_lasting and any(word.text.endswith("ed") for word in near)
+    if is_over or near.has(*_ENDS_IT):
+        return []
+    return _held([replace(found, amount=NO_AMOUNT)], site)
+
+
 def by_coin(site: Site) -> list[Statement]:
     """Reads `$TAO is my biggest bag`, `$FLOKI holder here` and `8,000 ADA in my wallet`."""
     is_first = site.follows_only("aside")
@@ -119,13 +150,14 @@ def by_coin(site: Site) -> list[Statement]:
     found = object_at(site.sentence, site.place)
     verb, tail = site.sentence.at(found.end), site.tail(found.end + 1)
     if verb.has("holder"):
-        return site.states(found, "holds") if not is_first or tail.at(0).has("recent") else []
+        is_own = not is_first or tail.at(0).is_("here")
+        return site.states(found, "holds") if is_own else []
     if verb.has("kept") and "my" in verb.text.split() and found.has("number"):
         return site.states(found, "holds")
-    is_own = any(word.text.lower().split()[0] in ("my", "our") for word in tail)
-    is_share = tail.has("position", "holdings", "cash") and not tail.has(
-        "negation", "not_yet", "word"
-    )
+    tail = Sentence(takewhile(lambda word: not word.has("word"), tail))
+    is_own = any({"my", "our", "mine"} & set(word.text.lower().split()) for word in tail)
+    is_share = tail.has("position", "holdings", "cash", "kept")
+    is_share = is_share and not tail.has("negation", "not_yet", "gone", "shelf")
     if is_first and verb.has("makes_up") and is_own and is_share:
         direction = "short" if tail.has("short") else "either"
         return site.states(replace(found, amount=NO_AMOUNT), "holds", direction)

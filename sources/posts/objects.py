@@ -84,8 +84,13 @@ def object_at(sentence: Sentence, start: int) -> Object:
     if found.coin and found.coin.is_("sats"):  # which are no whole coins
         found.amount = replace(found.amount, quantity=None)
     found.end = place
-    found.is_whole = sentence.at(place).has(*_MAY_FOLLOW) and not found.has("nothing")
+    after = sentence.at(place)
+    found.is_whole = (after.has(*_MAY_FOLLOW) or _is_cashtag(after)) and not found.has("nothing")
     return found
+
+
+def _is_cashtag(word: Word) -> bool:
+    return word.has("coin") and word.text.startswith("$")
 
 
 def _is_link(sentence: Sentence, place: int) -> bool:
@@ -95,6 +100,8 @@ def _is_link(sentence: Sentence, place: int) -> bool:
         return before.has("position") and after.has("coin")
     if word.is_("to", "off", "from") and before.has("stand_in", "ratio"):
         return after.has("possessive")
+    if word.is_("off", "from") and before.has("result"):
+        return after.has(*COINS, "possessive")
     if word.is_("in") and before.has("currency", "number"):
         return after.has(*COINS)
     is_named = after.has(*COINS, "determiner")
@@ -106,6 +113,8 @@ def _is_adjective(sentence: Sentence, place: int) -> bool:
     before, after = sentence.at(place - 1), sentence.at(place + 1)
     if not sentence.at(place).has("word", "manner"):
         return False
+    if before.has("filler") and after.has("coin") and sentence.at(place + 2).has("position"):
+        return True
     is_part = after.has("stand_in", "position") and not after.has("determiner")
     return is_part if before.has("determiner") else before.has("stand_in") and after.has("coin")
 
@@ -145,16 +154,19 @@ def further_objects(sentence: Sentence, first: Object) -> list[Object]:
     found: list[Object] = []
     place, closed = _past_price(sentence, first.end), 0
     for _ in range(_LONGEST):
-        is_comma = sentence.at(place).text == ","
+        start = sentence.at(place)
+        is_comma = start.text == ","
         has_and = sentence.at(place + is_comma).has("and")
         item = object_at(sentence, place + is_comma + has_and)
         place = _past_price(sentence, item.end)
-        if not (
-            (is_comma or has_and) and item.coin and item.is_whole and _ends_list(sentence, place)
-        ):
+        is_joined = is_comma or has_and or _is_cashtag(start)
+        if not (is_joined and item.coin and item.is_whole and _ends_list(sentence, place)):
             break
         found.append(item)
-        if has_and or len(found) > 1 or (item.has("number") and first.has("number")):
+        is_last = sentence.at(place).has("end") or place == len(sentence)
+        if has_and or len(found) > 1 or (item.tags == first.tags - {"position"} and is_last):
+            closed = len(found)
+        if item.has("number") and first.has("number"):
             closed = len(found)
     return found[:closed]
 
@@ -174,4 +186,4 @@ def _ends_list(sentence: Sentence, place: int) -> bool:
             break
         if each.has("copula"):
             return False
-    return word.has(*ENDS, "after", "recent", "aside")
+    return word.has(*ENDS, "after", "recent", "aside") or _is_cashtag(word)

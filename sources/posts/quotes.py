@@ -7,10 +7,10 @@ from ...schemas.social import Claim, QuotedClaim, Reading
 from ...schemas.symbols import base_of
 from .objects import COINS, Amount
 from .statements import Statement
-from .subjects import is_asserted
+from .subjects import PAST, is_asserted, recalls
 from .words import Sentence, Word, plain_text, sentences_of
 
-_NO_CLAIM = ("supposing", "not_yet", "negation", "past", "unexecuted", "sent", "person")
+_NO_CLAIM = ("supposing", "not_yet", "negation", *PAST, "unexecuted", "sent", "person")
 
 
 def is_open(sentence: Sentence) -> bool:
@@ -55,7 +55,10 @@ def _grounded(post: Claim, read: QuotedClaim) -> Statement | None:
         return None
     # One's own dump is a sale of any size. A model may mistake the side of an exit, or the day.
     claim = "sold" if read.claim == "dumped" and not name else read.claim
-    doubts = ("time",) * (claim not in ("holds", "call")) + ("coin",) * (not coin.has("coin"))
+    is_trade = claim not in ("holds", "call")
+    if is_trade and recalls(sentences_of(text)) and not words.has("recent"):
+        return None
+    doubts = ("time",) * is_trade + ("coin",) * (not coin.has("coin"))
     direction = "either" if claim in ("bought", "sold", "holds") else None
     return Statement(claim, coin.value, amount if direction else Amount(), name, direction, doubts)
 

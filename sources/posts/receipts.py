@@ -1,19 +1,21 @@
 """A bot's receipt is no sentence. It names one coin and one side, and says that it was filled."""
 
 from ...schemas.symbols import base_of
-from .objects import Amount
+from .objects import COINS, Amount
 from .statements import Sense, Statement, trade_of
-from .subjects import is_asserted
+from .subjects import PAST, is_asserted
 from .words import Sentence, Word
 
-_NOT_DONE = ("unexecuted", "negation", "supposing", "person", "mention", "past", "foreign")
+_NOT_DONE = ("unexecuted", "negation", "supposing", "person", "mention", "foreign", *PAST)
 _FOR = ("for", "to", "→", "->", "received")
 _NATIVE = ("SOL", "ETH", "BNB")
 _UNKNOWN_SHARE = 0.2  # of its words; prose has more
 
 
 def receipt_in(sentences: list[Sentence]) -> Statement | None:
-    told = (each for each in sentences if is_asserted(each) and not each.has("not_yet"))
+    # What follows its last coin, figure or fill is small print.
+    last = max(n for n, each in enumerate(sentences) if each.has(*COINS, "number", "executed"))
+    told = (each for each in sentences[: last + 1] if is_asserted(each) and not each.has("not_yet"))
     words = Sentence(
         word for each in told for word in each if word.has("ticked") or not word.has("break")
     )
@@ -35,9 +37,13 @@ def receipt_in(sentences: list[Sentence]) -> Statement | None:
 def _traded_coins(words: Sentence) -> list[Word]:
     """In `buy: 0.5 SOL → 900 BONK`, SOL is the money."""
     coins = [word for word in words if word.has("coin") and not word.has("field")]
-    coins = coins or [word for word in words if word.has("guess")]
+    guesses = [word for word in words if word.has("guess")]
     others = [coin for coin in coins if coin.value not in _NATIVE]
-    return others if others and any(word.is_("→", "->") for word in words) else coins
+    marks = {word.text.lower() for word in words}
+    if words.has("buy_side") and "spent" in marks:
+        return others or guesses or coins
+    is_paid = marks & {"→", "->"} or (words.has("buy_side") and "for" in marks)
+    return others if others and is_paid else coins or guesses
 
 
 def _swap(words: Sentence) -> Sense | None:
@@ -51,6 +57,8 @@ def _swap(words: Sentence) -> Sense | None:
 def _is_executed(words: Sentence, place: int) -> bool:
     word, before = words[place], words.at(place - 1)
     is_of_order = before.has("order", "buy_side", "sell_side", "closing", "position")
+    is_of_order |= before.has("number") and words.at(place - 2).has("order")
+    is_of_order |= before.has("copula") and any(each.is_("your") for each in words[:place])
     return word.has("executed") and (is_of_order or not word.has("ended"))
 
 
@@ -85,7 +93,8 @@ def _sense(words: Sentence) -> Sense | None:
         return trade_of(False, None)
     if (buys or sells) and not done.has("closing"):
         return "bought" if buys else "sold", None
-    is_exit = done.has("closing") or (words.has("closing", "exit") and not words.has("entry"))
+    first = next((word for word in words if word.has("closing", "exit", "entry")), words.at(-1))
+    is_exit = done.has("closing") or (first.has("closing", "exit") and not done.has("entry"))
     if is_exit or words.has("entry") or sides:
         return trade_of(not is_exit, next(iter(sides), None))
     return None

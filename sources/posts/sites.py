@@ -16,21 +16,26 @@ class Topic:
     """Holds the post's only coin, for which a verb's object may be left out."""
 
     coin: Word | None
+    is_short: bool = False  # The post calls it a short, as in `the BTC short`.
+    is_alone: bool = False  # The post names no other thing that `it` could be.
     is_owned: bool = False  # The post has spoken of it as somebody's holding.
 
     @classmethod
     def of(cls, sentences: list[Sentence]) -> "Topic":
         """In `the Bitcoin painting` and `BTC hoodies`, the coin is not what the post is about."""
-        coins = {}
+        coins, is_short, is_alone = {}, False, True
         for sentence in sentences:
             for place, word in enumerate(sentence):
                 before, after = sentence.at(place - 1), sentence.at(place + 1)
+                is_noun = word.has("word") and not word.text.endswith("ed")
+                is_alone &= not (is_noun and before.has("filler", "coin"))
                 if not word.has("coin"):
                     continue
                 if after.has("word") and (before.has("determiner") or after.text.endswith("s")):
                     return cls(None)
                 coins[base_of(word.value)] = word
-        return cls(coins.popitem()[1] if len(coins) == 1 else None)
+                is_short |= after.is_("short") and before.has("determiner")
+        return cls(coins.popitem()[1] if len(coins) == 1 else None, is_short, is_alone)
 
     @property
     def is_cashtag(self) -> bool:
@@ -80,13 +85,25 @@ class Site:
         return [first, *further]
 
     def object_after(self) -> Object:
-        return object_at(self.sentence, self.place + 1)
+        """Takes the list as the object in `bought three things: BTC, ETH and SOL`."""
+        found = object_at(self.sentence, self.place + 1)
+        tail = self.tail(self.place + 1)
+        mark = self.place + 1 + len(tail)
+        has_list = self.sentence.at(mark).is_(":", "✅") and not tail.at(0).has("on")
+        if found.coin or not (has_list and self.word.has("buy", "sell", "hold")):
+            return found
+        listed = object_at(self.sentence, mark + 1)
+        if listed.coin is None or (tail and listed.coin.text.istitle()):  # such as a book's title
+            return found
+        return listed if not tail or further_objects(self.sentence, listed) else found
 
     def on_topic(self, found: Object) -> Object:
         """Completes `bought more`, `sold at 4.10` and `still holding it` with the post's coin."""
-        end = found.end + (not found.tags and self.sentence.at(found.end).is_("it", "them"))
-        after = self.sentence.at(end)
+        end = found.end + (not found.tags and self.sentence.at(found.end).has("it"))
+        is_timed = self.sentence.at(end).has("number") and self.sentence.at(end + 1).has("recent")
+        after = self.sentence.at(end + is_timed)
         is_whole = after.has(*ENDS, "recent", "lately", "price", "manner", "after_verb")
+        is_whole |= self.word.has("dump") and bool(self.subject.about) and after.is_("on")
         is_whole = is_whole and not after.is_("from") and not self.tail(end).has("copula")
         return replace(found, coin=self.topic.coin, end=end, amount=NO_AMOUNT, is_whole=is_whole)
 

@@ -7,7 +7,10 @@ from .objects import ENDS, NO_AMOUNT, Amount, Object, is_priced, object_at
 from .sites import Site
 from .statements import Sense, Statement, trade_of
 
-_VERBS = ("buy", "sell", "cover", "enter", "open", "exit", "realize", "get", "part")
+_VERBS = (
+    *("buy", "sell", "dump", "cover", "enter", "open", "close", "exit"),
+    *("realize", "get", "part"),
+)
 
 
 def by_verb(site: Site) -> list[Statement]:
@@ -37,9 +40,10 @@ def _is_of_topic(site: Site, found: Object) -> bool:
         return verb.has("buy", "sell", "get") and (after.has("recent", "price") or is_paid)
     if found.tags:
         return found.has("stand_in") and not verb.has("get", "word")
-    if after.is_("it", "them"):
-        return verb.has("buy", "sell", "exit") and (site.topic.is_owned or site.topic.is_cashtag)
-    return verb.has("bare")
+    if after.has("it"):
+        is_known = site.topic.is_owned or site.topic.is_cashtag or site.topic.is_alone
+        return verb.has("buy", "sell", "exit") and is_known
+    return verb.has("bare") or (verb.has("dump") and bool(site.subject.about))
 
 
 def _sense(site: Site, found: Object) -> Sense | None:
@@ -58,13 +62,16 @@ def _sense(site: Site, found: Object) -> Sense | None:
     is_result = verb.has("realize") and found.has("result", "ratio")
     if is_result or (verb.has("part") and _is_let_go(site, found)):
         return trade_of(False, side)
-    if verb.has("enter", "exit") or (verb.has("open") and found.has("position")):
+    is_definite = found.has("possessive") or site.sentence.at(site.place + 1).is_("the")
+    is_moved = verb.has("open") or (verb.has("close") and is_definite)
+    if verb.has("enter", "exit") or (is_moved and found.has("position")):
         return _entry_or_exit(site, found)
     if verb.has("get"):
         return _gotten(site, found)
     # A verb that is not known trades if its clause ends as only a trade's does.
-    if verb.has("word") and found.has("stand_in", "number") and tail.has("on_dip", "on_rise"):
-        return trade_of(tail.has("on_dip"), side)
+    is_plain = verb.has("word") and found.has("stand_in", "number") and not found.has("position")
+    if is_plain and tail.has("on_dip", "on_rise", "to_holdings"):
+        return trade_of(not tail.has("on_rise"), None)
     return None
 
 
@@ -78,7 +85,7 @@ def _is_let_go(site: Site, found: Object) -> bool:
 def _entry_or_exit(site: Site, found: Object) -> Sense | None:
     tail = site.tail(found.end)
     is_traded = found.has("position", "possessive") or tail.has(
-        "position", "cash", "ratio", "number"
+        "position", "cash", "ratio", "number", "result"
     )
     # One adds a coin to a list, is out of SOL for gas, and got into Bitcoin as into a hobby.
     if tail.at(0).is_("to", "for", "as") and not (is_traded or found.has("stand_in")):
@@ -87,23 +94,28 @@ def _entry_or_exit(site: Site, found: Object) -> Sense | None:
     if site.word.is_("got into") and is_name and not (is_traded or site.clause.is_recent):
         return None
     side = found.side or next((each for each in ("long", "short") if tail.at(0).has(each)), None)
-    return trade_of(not site.word.has("exit"), side)
+    if side is None and found.coin is site.topic.coin and site.topic.is_short:
+        side = "short"
+    return trade_of(not site.word.has("exit", "close"), side)
 
 
 def _gotten(site: Site, found: Object) -> Sense | None:
     """What one got may be a gift, unless it has a price or nothing says where it came from."""
-    if found.has("position"):
+    is_kept = site.tail(found.end).has("kept") and found.has("number")
+    if (found.has("position") or is_kept) and site.word.is_("got"):
         return "holds", found.side or "either"
     is_bare = all(word.has("recent", "aside") for word in site.tail(found.end))
-    is_chosen = found.has("stand_in") or not site.word.is_("got", "gotten")
+    is_chosen = found.has("stand_in") or site.word.is_("got myself", "got me")
     return ("bought", None) if site.is_priced(found) or (is_bare and is_chosen) else None
 
 
 def by_side(site: Site) -> list[Statement]:
     """Reads `in $SOL at 152`, `out at 160` and `long BTC at 61k, filled`."""
-    word, found = site.word, site.object_after() if site.word.has("way") else None
-    if found is None:
+    word = site.word
+    if not word.has("way"):
         return []
+    is_linked = word.is_("in") and site.sentence.at(site.place + 1).is_("on")
+    found = object_at(site.sentence, site.place + 1 + is_linked)
     if word.has("long", "short"):
         has_gone = site.before.has("ratio") and site.sentence.at(site.place - 2).has("went")
         if not (site.clause.is_executed or has_gone) or found.has("share"):
@@ -128,16 +140,19 @@ def by_exchange(site: Site) -> list[Statement]:
     # `profits into BTC` reads as one object, as `a position in BTC` does.
     if paid.coin and paid.has("on") and paid.is_whole and not verb.has("sell"):
         return site.states(paid, "sold" if paid.side == "short" else "bought")
+    if sentence.at(paid.end).is_("and", "back") and sentence.at(paid.end + 1).is_("into", "to"):
+        paid.end += 1
     link, got = sentence.at(paid.end), object_at(sentence, paid.end + 1)
     if not _is_exchanged(site, paid, got, is_from):
         return []
-    sold = site.states(paid, "sold") if verb.has("swap") else []
+    sold = site.states(paid, "sold") if verb.has("swap") or paid.has("position") else []
     if got.coin is None:
         return sold if got.has("currency", "cash") and not verb.has("sell") else []
     if not got.is_whole or (verb.has("sell") and not link.is_("for", "into")):
         return []
     if got.amount == NO_AMOUNT and paid.coin and paid.amount.quantity:
-        got.amount = Amount(None, paid.amount.quantity, base_of(paid.coin.value))
+        if not sold:  # One wrong figure is not to cost twice.
+            got.amount = Amount(None, paid.amount.quantity, base_of(paid.coin.value))
     elif got.amount == NO_AMOUNT:
         got.amount = replace(paid.amount, quantity=None)
     return sold + site.states(got, "sold" if got.side == "short" else "bought")
@@ -146,15 +161,42 @@ def by_exchange(site: Site) -> list[Statement]:
 def _is_exchanged(site: Site, paid: Object, got: Object, is_from: bool) -> bool:
     """One puts faith in Bitcoin, moves ETH to Arbitrum, and switches from Ethereum to Solana."""
     verb, link = site.word, site.sentence.at(paid.end)
-    if not (link.has("into") or link.is_("at")):
+    if not (link.has("into") or link.is_("at") or (verb.is_("replaced") and link.is_("with"))):
         return False
     if paid.coin is None:
         is_money = paid.has("number", "currency", "cash", "ratio") or paid.end == site.place + 1
-        return is_money and (verb.has("swap") or not link.is_("to", "for"))
+        is_allotted = verb.has("allot") and paid.has("currency", "cash")
+        return is_money and (verb.has("swap") or is_allotted or not link.is_("to", "for"))
+    if verb.is_("replaced"):
+        return paid.has("possessive")
     if verb.has("swap"):
         return not link.is_("on", "in") and not (is_from and paid.coin.text.istitle())
     is_chain = got.coin is not None and got.coin.text.istitle()
     return not (is_chain or link.is_("to", "for"))
+
+
+def by_purpose(site: Site) -> list[Statement]:
+    """Reads `used the refund to buy ETH` and `took a profit by selling SOL`."""
+    if not site.word.has("means"):
+        return []
+    link = "to" if site.word.is_("used", "took advantage of") else "by"
+    for place, word in enumerate(site.tail(site.place + 1), site.place + 1):
+        is_buy, before = word.is_("buy", "buying"), site.sentence.at(place - 1)
+        if word.has("negation", "person", "not_yet") or word.is_("trying", "how"):
+            break
+        if (is_buy or word.is_("sell", "selling")) and before.is_(link):
+            found = site.objects(object_at(site.sentence, place + 1))
+            return [s for each in found for s in site.states(each, "bought" if is_buy else "sold")]
+    return []
+
+
+def by_exit_order(site: Site) -> list[Statement]:
+    """Reads `my stop on the DOGE long just triggered`."""
+    if not (site.word.has("exit_order") and site.follows_only("aside", "recent")):
+        return []
+    found = site.object_after()
+    verb = site.sentence.at(found.end + site.sentence.at(found.end).has("adverb"))
+    return site.states(found, *trade_of(False, found.side)) if verb.has("fired") else []
 
 
 def by_coin(site: Site) -> list[Statement]:
@@ -178,7 +220,7 @@ def by_coin(site: Site) -> list[Statement]:
     after, tail = sentence.at(end), site.tail(end)
     if found.coin is None or tail.has("person", "copula"):
         return []
-    is_dated = after.has("recent", "executed") or is_priced(sentence, end)
+    is_dated = after.has("recent", "executed", "on_dip", "on_rise") or is_priced(sentence, end)
     if verb.has("deal"):
         is_own = found.has("possessive") and site.before.has("made")
         is_done = is_own or (found.has("filler") and after.has("recent", "executed"))
@@ -187,7 +229,8 @@ def by_coin(site: Site) -> list[Statement]:
         found.has("share") and not found.has("possessive", "position")
     ):
         return []
-    if verb.has("enter") and tail.has("possessive") and tail.has("position"):
+    is_put_by = tail.has("position", "pile") and (tail.has("possessive") or found.has("number"))
+    if verb.has("enter") and is_put_by:
         return site.states(found, "bought", "either")
     if verb.has("buy", "sell"):
         is_whole = is_dated or after.has(*ENDS)

@@ -12,11 +12,14 @@ from importlib.resources import files
 from itertools import product
 
 from ...schemas.addresses import COINS_IN_TEXT
+from ...schemas.contracts import DOLLARS, FIAT
 from ...schemas.symbols import base_of, normal_symbol
 
 _QUOTED = re.compile(
     r'["“«][^"“”«»]*(?:["”»]|$)|`[^`]*`|^[ \t]*>.*|(?<!\w)\'[^\'\n]+\'(?!\w)', re.M
 )
+_CODE_VALUE = re.compile(r"(?<=[:*] )`([^`\s]+|[\d.,]+ \w+)`")  # Bots set their figures as code.
+_BULLET = re.compile(r":?\n ?[•▪*-] (?=[\d$])")  # A list of amounts goes on from its heading.
 _PIECE = re.compile(
     rf"(?P<link>https?://\S+)|(?P<address>{COINS_IN_TEXT.pattern})"
     r"|(?P<date>\d{4}-\d\d-\d\d|\d\d?/\d\d?/\d{2,4})"
@@ -120,12 +123,14 @@ def plain_text(text: str) -> str:
 def sentences_of(text: str, symbol: str | None = None) -> list[Sentence]:
     """Leaves out what the post quotes. `symbol` is the post's own, whose base is a coin here."""
     text = plain_text(text).strip()
+    text = _BULLET.sub(", ", _CODE_VALUE.sub(r"\1", text))
     is_json = text.startswith("{") and text.endswith("}")
     text = text.replace('"', " ") if is_json else _QUOTED.sub(" \ufffd ", text)
     shouts = text.isupper()
     sentences = [Sentence()]
     for word in _joined([_word(found) for found in _PIECE.finditer(text) if not found["joint"]]):
         _mark_coin(word, symbol, shouts)
+        _mark_turn(sentences[-1], word)
         if not word.has("end") and sentences[-1].at(len(sentences[-1]) - 1).has("end"):
             sentences.append(Sentence())
         sentences[-1].append(word)
@@ -140,7 +145,8 @@ def _word(found: re.Match[str]) -> Word:
         return Word(text, {"coin"}, normal_symbol(text))
     if found["pair"]:
         symbol = normal_symbol(text.lstrip("$#").upper().removesuffix("-PERP"))
-        return Word(text, {"coin"}, symbol)
+        is_cash = base_of(symbol) in FIAT or base_of(symbol) in DOLLARS
+        return Word(text, {"cash"}) if is_cash else Word(text, {"coin"}, symbol)
     if found["ratio"]:  # A leverage may stand before its verb.
         return Word(text, {"ratio", *["adverb"] * text.lower().endswith("x")})
     if found["number"]:
@@ -185,6 +191,17 @@ def _joined(words: list[Word]) -> Iterator[Word]:
         place += len(parts)
 
 
+def _mark_turn(sentence: Sentence, word: Word) -> None:
+    """Ends the sentence in `just bought ETH, who's with me?` and `sold SOL → bought ETH`."""
+    last = sentence.at(len(sentence) - 1)
+    is_told = any(each.has("recent", "self") for each in sentence[-_LONGEST_PHRASE:])
+    is_told = is_told and not sentence[0].has("asking")
+    if last.text == "," and word.has("asking") and is_told:
+        last.tags.add("end")
+    elif last.is_("→", "->") and word.has("bare"):
+        last.tags = {"break"}
+
+
 def _mark_coin(word: Word, own_symbol: str | None, shouts: bool) -> None:
     """A `guess` may be a coin, or a make of car."""
     is_long = len(word.text) > _TICKER_CHARS and not word.has("coin")
@@ -215,11 +232,13 @@ def _mark_dates(sentence: Sentence) -> None:
     for place, word in enumerate(sentence):
         before, after = sentence.at(place - 1), sentence.at(place + 1)
         is_price = before.has("price", "currency") or after.has("coin", "currency", "guess")
-        is_year = _YEAR.fullmatch(word.text) and not is_price
+        is_present = before.is_("it's", "every", "happy")
+        is_year = _YEAR.fullmatch(word.text) and not (is_price or is_present)
+        is_year = is_year or (before.text == "'" and word.text.isdigit() and len(word.text) == 2)
         is_day = word.has("month") and (
             before.has("number", "ratio") or after.has("number", "ratio")
         )
-        is_weekday = word.has("weekday") and not before.has("determiner")
+        is_weekday = word.has("weekday") and not (before.has("determiner") or is_present)
         is_once = word.is_("before") and after.has("break")
         is_stamp = word.has("date") and (place < 2 or sentence.at(place + 2).text == ":")
         if is_once or is_year or is_day or is_weekday or (word.has("date") and not is_stamp):

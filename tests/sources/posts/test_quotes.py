@@ -46,6 +46,7 @@ def test_a_claim_has_the_posts_author_and_time_and_the_quotes_words(text, said, 
         ("@bob compró BTC", {"quote": "compró BTC"}),
         ("Vamos ETH. If I bought BTC I'd be rich", {"quote": "I bought BTC"}),
         ('ETH fan. Seen on a mug: "I bought BTC"', {"quote": "I bought BTC"}),
+        ("Compré BTC. Those were the days", {"quote": "Compré BTC"}),
         ("ETH. ¿Compré BTC?", {"quote": "Compré BTC"}),
     ],
 )

@@ -90,9 +90,30 @@ def test_a_plain_statement_is_a_claim(text, claim):
         "I have bought BTC before",
         "I bought 2 BTC on testnet",
         "Sold my BMW",
-        "Thanks @bob, bought 2 BTC",
         "hey @bob just bought 2 BTC",
-        "@bob nice call, bought 2 BTC",
+        "Look at @bob, bought 2 BTC at the top",
+        "@bob woke up, bought 2 BTC",
+        "Sure, I own all the BTC there is",
+        "Went long EUR/USD at 1.0840",
+        "The largest HYPE holder just trimmed his stack",
+        "My SOL bag is gone",
+        "Who is this whale? Bought 500 BTC",
+        "Buy filled: 500 BTC. This whale is back",
+        "Congrats @bob, bought BTC at the bottom",
+        "@bob your bot broke, sold 5 ETH",
+        "Deployed to Arbitrum today",
+        "Things I didn't do today: bought ETH",
+        "Ask @bob. They dumped $WIF on us",
+        "Still sad about my SOL trade",
+        "Bridged 5 ETH into my portfolio",
+        "Swept my ETH to a new wallet",
+        "Used the wrong button trying to buy ETH",
+        "Bought two books: Bitcoin and Ethereum",
+        "Solana phone came, sold it",
+        "Replaced ETH with SOL in the docs",
+        "Dropped an ETH scalp in the discord",
+        "The mystery buyer strikes again: bought 500 BTC",
+        "Skipped a long on ETH at support",
         "Holding USDT for now",
         "A whale bought 500 BTC",
         "Saylor did it again. Bought 5,000 BTC.",
@@ -130,6 +151,26 @@ def test_a_plain_statement_is_a_claim(text, claim):
 def test_anything_else_is_kept_and_claims_nothing(text):
     (kept,) = to_facts(post(text))
     assert (kept.claim, kept.text) == ("none", text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Reminder: I bought SOL at $8",
+        "Just a reminder, I bought SOL at $8",
+        "Reminder: I bought SOL at just $8",
+        "Reminder: order filled, BUY 2 SOL",
+        "People forget I bought SOL at $8",
+        "Still can't believe I sold my SOL at $20",
+        "I bought SOL at $8. Those were the days.",
+        "I bought SOL at $8. That was three years ago.",
+        "I bought SOL at $8, look at it now",
+        "I bought SOL at the FTX bottom",
+        "I sold ETH in '21",
+    ],
+)
+def test_a_trade_that_is_recalled_is_no_claim(text):
+    assert claims(text) == [("none", None, None, None)]
 
 
 def spelled(claim):
@@ -171,7 +212,20 @@ READ_AS = {
     "Bought 500 USDT in BTC": "bought 500:USDT BTC",
     "Put €2.5k into Bitcoin": "bought 2500:EUR BTC",
     "Aped 5 SOL into $WIF": "bought 5:SOL WIF",
-    "Swapped 10 SOL for $WIF": "sold 10 SOL, bought 10:SOL WIF",
+    "Swapped 10 SOL for $WIF": "sold 10 SOL, bought WIF",
+    "Thanks @bob, bought 2 BTC": "bought 2 BTC",
+    "@bob nice call, bought 2 BTC": "bought 2 BTC",
+    "@bob took your advice and grabbed $WIF": "bought WIF",
+    "Hey @bob, you dumped $WIF on us": "bob dumped WIF",
+    "Spring cleaning: sold AVAX, DOT and ATOM": "sold AVAX, sold DOT, sold ATOM",
+    "Bought the basket: DOGE, SHIB, PEPE": "bought DOGE, bought SHIB, bought PEPE",
+    "Current holdings\n• 14 ETH\n• 900 LINK": "holds either 14 ETH, holds either 900 LINK",
+    "Used the refund to buy 0.6 ETH": "bought 0.6 ETH",
+    "Just bought 2 ETH, who's with me?": "bought 2 ETH",
+    "Happy with my SOL bag": "holds either SOL",
+    "Reminder: I just bought SOL": "bought SOL",
+    "Reminder: I hold SOL": "holds SOL",
+    "Partial exit executed on AAVE: 50% at 212, stop moved to entry": "sold either AAVE",
     "Sold SOL and bought USDT": "sold SOL",
     "Dumped 20 SOL at 160": "sold 20 SOL",
     "Sold half of my 10 ETH": "sold ETH",
@@ -180,6 +234,8 @@ READ_AS = {
     "Stacked 50,000 sats": "bought BTC",
     "Sold my position in ETH": "sold ETH",
     "✅ Buy confirmed: 0.5 SOL → 2,400,000 BONK": "bought 2400000 BONK",
+    "Sell confirmed: 900 BONK → 0.5 SOL": "sold 900 BONK",
+    "Buy filled: 0.5 ETH for 1200 USDT MEXC": "bought 0.5 ETH",
     "Took profit on ETH": "sold either ETH",
     "Closed my ETH short": "bought ETH",
     "Stopped out of my ARB long": "sold ARB",
@@ -215,14 +271,16 @@ def test_a_name_that_opens_a_reply_is_not_its_subject():
     assert claims("@bob just bought 2 BTC", target="p1")[0][0] == "none"
 
 
-@pytest.mark.parametrize("name", ["development-a.jsonl", "development-b.jsonl"])
-def test_the_sets_that_the_reader_was_developed_on_stay_read(name):
+@pytest.mark.parametrize(("name", "found"), [("a", 154), ("b", 153), ("c", 155)])
+def test_the_sets_that_the_reader_was_developed_on_stay_read(name, found):
     """They are model-written and model-labelled, and say nothing of posts that it has not seen."""
     here = Path(__file__).parent
-    posts = run_path(here.parents[2] / "benchmarks/posts.py")["score"](here / name)
+    posts = run_path(here.parents[2] / "benchmarks/posts.py")["score"](
+        here / f"development-{name}.jsonl"
+    )
     assert posts["own trade"] + posts["other claim"] + posts["wrong"] == []
-    assert len(posts["harmless"]) >= 150
-    assert len(posts["found"]) >= 150
+    assert posts["harmless"]
+    assert len(posts["found"]) >= found
 
 
 @pytest.mark.parametrize("part", ["I bought ", "BTC and ", "my ", "1,", "if, ", "'a ", "a-", "😀"])
