@@ -25,12 +25,20 @@ class Meaning(NamedTuple):
 
 def meaning_of(state: DeskState, agent: AgentRecord, said: str) -> Meaning:
     """A name stands for all the pairs and contracts of its asset, whichever of them it spells."""
+    said = _rejoined(state, said)
     coins = coins_named(state, agent, base_of(said))
     asset = underlying(state.aliases.get(said, said))[0]
     symbols = [each for each in agent.held if underlying(each)[0] == asset]
     symbols += (symbol for coin in coins for symbol in agent.coins.get(coin, ()))
     symbols += filter(agent.held.__contains__, coins)
     return Meaning(list(dict.fromkeys(symbols)), coins)
+
+
+def _rejoined(state: DeskState, said: str) -> str:
+    """A ticker that ends like a quote currency is stored as a pair: AIXBT as AI/BTC."""
+    base, _, quote = said.partition("/")
+    endings = (quote, "XBT") if quote == "BTC" else (quote,) if quote else ()
+    return next((base + each for each in endings if is_on_desk(state, base + each)), said)
 
 
 def pairs_paid_in(agent: AgentRecord, said: str) -> list[str]:
@@ -40,6 +48,7 @@ def pairs_paid_in(agent: AgentRecord, said: str) -> list[str]:
 
 def may_mean(state: DeskState, agent: AgentRecord, said: str, symbol: str) -> bool:
     """Tells whether a fill of this symbol bears on a claim that names `said`."""
+    said = _rejoined(state, said)
     assets = (underlying(symbol)[0], underlying(quote_of(symbol))[0])
     asset = underlying(state.aliases.get(said, said))[0]
     return asset in assets or base_of(symbol) in coins_named(state, agent, base_of(said))

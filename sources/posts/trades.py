@@ -104,6 +104,8 @@ def _gotten(site: Site, found: Object) -> Sense | None:
     is_kept = site.tail(found.end).has("kept") and found.has("number")
     if (found.has("position") or is_kept) and site.word.is_("got"):
         return "holds", found.side or "either"
+    if site.sentence.at(site.place - 1).is_("i've", "we've", "ive", "have"):
+        return None  # `I've got some ETH` tells of no purchase.
     is_bare = all(word.has("recent", "aside") for word in site.tail(found.end))
     is_chosen = found.has("stand_in") or site.word.is_("got myself", "got me")
     return ("bought", None) if site.is_priced(found) or (is_bare and is_chosen) else None
