@@ -7,7 +7,7 @@ export UV
 # Tests start the command hundreds of times, and each start would compile it again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install install-dev install-chain demo demo-chain lint test test-llm test-freqtrade test-nautilus chaos bench
+.PHONY: install install-dev install-chain demo demo-chain lint test pytest test-llm test-freqtrade test-nautilus chaos bench
 
 .tools/bin/uv:
 	$(PYTHON) -m venv .tools
@@ -40,7 +40,11 @@ lint: install-dev
 	$(BIN)/mypy client/hotstove_client
 	$(BIN)/lint-imports
 
-test: lint install-chain
+# Lint alone would leave a core idle.
+test: install-dev install-chain
+	$(MAKE) --jobs 2 --assume-old install-dev lint pytest
+
+pytest:
 	$(BIN)/pytest --numprocesses 3 --dist loadfile
 
 test-llm: install-dev
