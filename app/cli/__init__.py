@@ -1,5 +1,6 @@
 """The `hotstove` command. Only the module of the command that is asked for is imported."""
 
+import atexit
 import gc
 import signal
 import sys
@@ -59,6 +60,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # Batches hold many thousands of events, which by default would be scanned again and again.
     gc.set_threshold(50_000)
+    atexit.register(gc.freeze)  # A last search for garbage would take a seventh of a short command.
     if isinstance(sys.stdout, TextIOWrapper):  # A terminal may lack the letters of a name or mood.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

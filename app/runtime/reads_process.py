@@ -4,6 +4,7 @@ It has its own interpreter and memory, and a low priority, so none of that can s
 It ends when its connection to the parent closes, as it does however the parent ends.
 """
 
+import atexit
 import gc
 import os
 import signal
@@ -43,6 +44,7 @@ class _Reads(Service):
 def main() -> None:
     os.nice(_NICENESS)
     gc.set_threshold(50_000)  # A batch's events would by default be scanned again and again.
+    atexit.register(gc.freeze)  # as in the command itself
     with Connection(int(sys.argv[1])) as parent, suppress(ConnectionError, EOFError):
         try:
             with _Reads(parent.recv()) as reads:
