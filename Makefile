@@ -44,8 +44,9 @@ lint: install-dev
 test: install-dev install-chain
 	$(MAKE) --jobs 2 --assume-old install-dev lint pytest
 
+# Many tests wait on a broker, and OpenBLAS would spin up idle threads in each command.
 pytest:
-	$(BIN)/pytest --numprocesses 3 --dist loadfile
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 4 --dist loadfile
 
 test-llm: install-dev
 	bash tests/llm/run
