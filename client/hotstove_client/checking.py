@@ -36,6 +36,11 @@ def ask(
                 raise
 
 
+def counts_on_a_holding(decision: Decision) -> bool:
+    """Tells whether some of an order passed the limits only because it closes a position."""
+    return "flip" in decision.codes or any(gate["gate"] == "exit" for gate in decision.gates)
+
+
 class Exit:
     """Asks on a thread of its own, so that no lock, disk or socket can hold the caller."""
 

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from uuid import uuid4
 
 from .answers import ClientError, Json, Refused
+from .checking import counts_on_a_holding
 from .client import Client, Side
 from .freqtrade_facts import bars, corrections, order_facts, plan
 
@@ -40,6 +41,7 @@ class Session(ABC):
     """`data` is the strategy's data provider, and `feed` a client that may send ticks."""
 
     _rests = False  # after the server has failed to answer
+    _reconciled = False
 
     def __init__(
         self, client: Client, feed: Client, data: Any, venue: str, timeframe: str, length: timedelta
@@ -94,6 +96,12 @@ class Session(ABC):
             return 0.0
         size = signal["size"] if decision.size is None else float(decision.size)
         self._signals[key], self._unfilled[key] = decision.signal, size
+        if counts_on_a_holding(decision):  # freqtrade enters only from flat, or to add.
+            why = "the books hold a position that freqtrade does not"
+            logger.warning("%s %s not entered: %s", side, pair, why)
+            self._release(pair, side, now, why)
+            self._reconciled = False
+            return 0.0
         if size >= entry.stake * entry.leverage * (1 - _ROUNDING):
             return entry.stake
         logger.info("%s %s is cut: %s (%s)", side, pair, decision.summary, decision.signal)
@@ -160,7 +168,6 @@ class LiveSession(Session):
     def __init__(self, *shared: Any, open_trades: Callable[[], Iterable[Any]]) -> None:
         super().__init__(*shared)
         self._open_trades = open_trades
-        self._reconciled = False
         self._reported: deque[tuple[str, str]] = deque(maxlen=_REMEMBERED_ORDERS)
 
     def loop(self, now: datetime) -> None:

@@ -21,6 +21,7 @@ from weakref import WeakKeyDictionary
 
 from .answers import Decision, Refused
 from .async_client import AsyncClient
+from .checking import counts_on_a_holding
 from .client import Amount, Client, Intent
 
 logger = logging.getLogger("hotstove_client")
@@ -149,8 +150,7 @@ class _Order:
         decision, allowed = self._check(asked, price, None, (*_WORDS, *_PLAN))
         if not decision.allowed:
             return f"Not placed. hotstove {decision.summary}"
-        if "flip" in decision.codes or any(gate["gate"] == "exit" for gate in decision.gates):
-            # Some of it passed the limits as an exit, and here all of it would open a position.
+        if counts_on_a_holding(decision):
             return self._give_up(decision, "the books hold a position that the exchange does not")
         return self._place(decision, allowed, asked, closable)
 
@@ -260,7 +260,7 @@ class _Order:
 
     def _release(self, decision: Decision, reason: str) -> None:
         self._turn.close()
-        if decision.gates:  # else the server never saw the signal
+        if decision.gates:  # else the server may never have seen the signal
             with suppress(Refused):  # The outbox has logged it, and the room expires.
                 failed = {"kind": "order_failed", "signal": decision.signal, "reason": reason}
                 self._stove.report(failed)

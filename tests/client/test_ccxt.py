@@ -328,6 +328,30 @@ def test_a_liquidation_that_lists_no_trade_is_corrected_and_its_fee_is_told(acco
     assert (bot.held(), bot.books()["account"]["equity"]) == ({}, "9899")
 
 
+@pytest.mark.parametrize(("lost", "sold"), [(10, 0), (6, 4)])
+def test_what_only_the_books_hold_passes_no_entry_as_a_flip(account, lost, sold):
+    bot = account(futures=True)
+    sim, exchange = bot.sim, bot.start()
+    exchange.create_market_buy_order(PERP, 10)
+    reconcile(exchange)
+    sim.trade("BTCUSDT", "SELL", lost)
+    sim.trades.pop()
+    if sold:
+        assert exchange.create_market_sell_order(PERP, 35)["filled"] == sold
+    else:
+        with pytest.raises(OrderRefused, match="more than the exchange holds"):
+            exchange.create_market_sell_order(PERP, 35)
+    settle(exchange)
+    assert (bot.held(), bot.used()) == ({}, 0)
+    assert exchange.create_market_sell_order(PERP, 35)["filled"] == 25
+
+
+def test_an_entry_that_the_bot_calls_an_exit_opens_nothing(account):
+    exchange = account(futures=True).start()
+    with pytest.raises(OrderRefused, match="more than the exchange holds"):
+        exchange.create_market_sell_order(PERP, 35, {"hotstove": {"intent": "exit"}})
+
+
 def test_books_that_start_with_more_than_the_account_has_are_told(account):
     bot = account()
     bot.sim.balances["USDT"] = D(1000)

@@ -105,6 +105,15 @@ def test_a_backtest_tells_of_a_candle_and_its_exit_only_at_its_end(backtest, cli
     ]
 
 
+def test_an_entry_that_would_pass_as_an_exit_waits_until_the_books_are_corrected(live, client):
+    live.loop(START)
+    client.check = lambda *_, id, **__: Decision(id, True, "", "", None, codes=["flip"])
+    client.state = lambda: {"agents": {"bot": {"positions": {"BTC/USDT": {"quantity": "-1"}}}}}
+    assert ask(live, 0) == 0
+    live.loop(START)
+    assert [fact["kind"] for fact in client.facts[-2:]] == ["order_failed", "position"]
+
+
 def test_an_exit_never_follows_the_next_entry_on_its_pair(backtest, client):
     backtest.filled(trade(), order("sell"), START + HOUR)
     ask(backtest, 1)

@@ -9,7 +9,7 @@ from typing import cast
 import ccxt
 
 from ..answers import ClientError, Decision, Json
-from ..checking import EXIT_S
+from ..checking import EXIT_S, counts_on_a_holding
 from ..client import Side
 from .journal import Journal, Order
 from .markets import SIGN, ZERO, number
@@ -93,6 +93,10 @@ class Gate:
         decision = client.check(market.symbol, cast(Side, request.side), **plan)
         if not decision:
             raise OrderRefused(decision.summary, decision)
+        if counts_on_a_holding(decision):  # A liquidation may list no trade, so books can lag.
+            counted = held if held and "flip" in decision.codes else amount + taken
+            if self._held_against(request) * _DRIFT < counted:
+                raise self._refusal(decision, "it would close more than the exchange holds")
         allowed = size if decision.size is None else decision.size
         if allowed < size * (1 - _ROUNDING) or decision.reduce_only:
             fits = ZERO if decision.reduce_only else allowed / market.notional(Decimal(1), price)
@@ -111,9 +115,13 @@ class Gate:
             logger.info("%s is cut to %s: %s", request.market.symbol, amount, decision.summary)
             return amount
         why = "it may open nothing" if closing else "the allowed size is under the minimum order"
+        raise self._refusal(decision, why)
+
+    def _refusal(self, decision: Decision, why: str) -> OrderRefused:
+        """Gives back the room of an order that was allowed and will not be sent."""
         self._journal.report({"kind": "order_failed", "signal": decision.signal, "reason": why})
         self._journal.save()
-        raise OrderRefused(f"{why} ({decision.summary})", decision)
+        return OrderRefused(f"{why} ({decision.summary})", decision)
 
     def _keep_decision(self, request: Request, amount: Decimal, price: Decimal) -> Order | None:
         """An edit that stays within its decision needs no other."""
