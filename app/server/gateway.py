@@ -30,6 +30,7 @@ from ...schemas.decisions import Decision
 from ...schemas.errors import BadFact, BadInput, Unavailable
 from ...schemas.fields import Side
 from ...sinks.clickhouse.history import first_time
+from ...streams.log import LogDown
 from ...streams.submit import Receipt
 from ...streams.watched import STALL_S
 from ..runtime.command_lines import for_desk
@@ -109,6 +110,8 @@ class Gateway:
         while decision is None:
             if self.stopping.is_set():
                 raise Unavailable("the server is stopping; ask again with the same id")
+            if outage := self.log.outage():  # Neither a verdict nor its timeout can be written.
+                raise LogDown(str(outage))
             if time.monotonic() >= give_up:
                 raise Undecided(
                     f"signal {signal!r} still waits for the advisor's verdict after {wait_s:g} s; "

@@ -6,9 +6,10 @@ import sqlite3
 import threading
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
-from .answers import Json, Refused, SetAside, Unreachable
+from .answers import ClientError, Json, Refused, SetAside, Unreachable
 from .connection import to_json
 
 logger = logging.getLogger("hotstove_client")
@@ -46,24 +47,41 @@ class Outbox:
         self._db = sqlite3.connect(path, timeout=30, check_same_thread=False)
         self._db.executescript(_SCHEMA)
         self._unbooked: deque[tuple[str, str]] = deque(maxlen=_UNBOOKED_KEPT)
+        self._unstored: dict[str, str] = {}  # facts for which the disk had no room, to their ids
 
     def close(self) -> None:
         with self._lock:
+            with suppress(sqlite3.Error):
+                self.store()
             self._db.close()
 
     def put(self, fact: Json) -> None:
-        """The fact takes the place of one with its id that was set aside."""
-        key = (self._sender, fact["id"])
-        with self._lock, self._db:
-            self._db.execute("DELETE FROM outbox WHERE sender = ? AND id = ? AND status", key)
-            self._db.execute(
-                "INSERT INTO outbox (sender, id, fact) VALUES (?, ?, ?)", (*key, to_json(fact))
-            )
+        """A fact that the disk does not take waits in memory, since its order has traded."""
+        with self._lock:
+            self._unstored[text := to_json(fact)] = fact["id"]
+            try:
+                self.store()
+            except sqlite3.Error as error:
+                logger.error("%s cannot be written (%s); in memory: %s", self.path, error, text)
+
+    def store(self) -> None:
+        """Writes what is in memory, or raises. A fact replaces one set aside under its id."""
+        with self._lock:
+            with self._db:
+                for text, id in self._unstored.items():
+                    key = (self._sender, id)
+                    self._db.execute(
+                        "DELETE FROM outbox WHERE sender = ? AND id = ? AND status", key
+                    )
+                    self._db.execute(
+                        "INSERT INTO outbox (sender, id, fact) VALUES (?, ?, ?)", (*key, text)
+                    )
+            self._unstored.clear()
 
     def waiting(self) -> int:
         with self._lock:
             query = "SELECT count(*) FROM outbox WHERE sender = ? AND status IS NULL"
-            return int(self._db.execute(query, (self._sender,)).fetchone()[0])
+            return int(self._db.execute(query, (self._sender,)).fetchone()[0]) + len(self._unstored)
 
     def holds_booking(self) -> bool:
         query = (
@@ -91,6 +109,13 @@ class Outbox:
         """Empties the queue, oldest first, or raises what stopped it."""
         query = "SELECT number, fact FROM outbox WHERE sender = ? AND status IS NULL"
         with self._lock:
+            try:
+                self.store()
+            except sqlite3.Error:
+                # So that a crash loses none. They go again once stored, and count once.
+                with suppress(ClientError):
+                    send([json.loads(text) for text in [*self._unstored][-_BATCH_FACTS:]])
+                raise
             while rows := self._db.execute(
                 f"{query} ORDER BY number LIMIT ?", (self._sender, _BATCH_FACTS)
             ).fetchall():

@@ -3,6 +3,8 @@
 import errno
 import resource
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -15,8 +17,10 @@ from hotstove.schemas import codec
 from hotstove.schemas.jsonl import to_fact
 from hotstove.streams.replay import replay
 from hotstove.streams.sqlite import SqliteLog
+from hotstove_client import Client
 from support.api import TIME, fill, ok, refused, signal
 from support.cli import eventually
+from support.model_server import ModelServer, decides
 from support.server import serving
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it takes Linux's prlimit")
@@ -70,6 +74,41 @@ def test_a_server_refuses_writes_answers_reads_and_recovers(tmp_path):
         server.process.terminate()
         assert server.process.wait(60) == 0
     assert "Traceback" not in server.process.output.read_text()
+
+
+def test_an_exit_under_review_does_not_wait_for_a_verdict_that_cannot_be_written(tmp_path):
+    gated = {"kind": "policy", "time": TIME, "set": {"advisor.gate_sell": True}}
+    with (
+        ModelServer(lambda _: is_full.wait(60) and decides("hold")) as model,
+        serving(tmp_path, fresh=True, llm_url=model.url, llm_model="scripted") as server,
+        ThreadPoolExecutor() as pool,
+    ):
+        is_full, desk = threading.Event(), "/v1/desks/default"
+        ok(server.http.post(f"{desk}/facts", json=[gated, fill()]))
+        leaving = signal(side="sell", intent="exit", time=None)
+        answer = pool.submit(server.http.post, f"{desk}/check", json=leaving)
+        eventually(lambda: model.requests)
+        with no_writes(*family(server.process.pid)):
+            is_full.set()
+            assert "disk is not full" in refused(answer.result(), 503)
+
+
+def test_a_fill_that_the_outbox_cannot_take_is_sent_and_counts_once(server, tmp_path):
+    options = {"url": server.url, "token": server.token, "desk": "full-outbox"}
+    with Client("alice", **options, outbox=tmp_path / "outbox") as client:
+
+        def held():
+            state = ok(server.http.get("/v1/desks/full-outbox/state"))
+            return state["agents"]["alice"]["positions"]["BTC/USDT"]["quantity"]
+
+        client.fill("BTC/USDT", "buy", 3, 100)
+        with no_writes(0):
+            receipt = client.fill("BTC/USDT", "sell", 1, 100)
+            entry, leaving = (client.check("BTC/USDT", "sell", intent=i) for i in (None, "exit"))
+        assert (receipt.acknowledged, entry.allowed, leaving.allowed) == (False, False, True)
+        assert (client.waiting(), held()) == (1, "2")
+        client.flush()
+        assert (client.waiting(), held()) == (0, "2")
 
 
 def test_a_token_can_be_checked_and_revoked_and_none_is_half_issued(tmp_path):

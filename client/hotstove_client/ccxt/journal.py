@@ -134,6 +134,7 @@ class Journal:
             while facts := self._write():
                 for fact in facts:
                     self.client.report(fact, deliver=False)
+                self.client._outbox.store()
                 with self.lock:
                     del self.memory.unsent[: len(facts)]
 
