@@ -72,10 +72,12 @@ class Tape(Past):
     def entries(self, after: int, before: int) -> Iterator[Entry]:
         if self._earlier is not None:
             yield from self._earlier.entries(after, min(before, self._start + 1))
-        blocks = (b.entries() for b in self._blocks if b.last > after and b.first < before)
-        for entry in chain(chain.from_iterable(blocks), self._loose):
-            if after < entry[0] < before:
-                yield entry
+        yield from self._own(after, before)
+
+    def candidates(self, void: Void, before: int) -> Iterator[Entry]:
+        if self._earlier is not None:
+            yield from self._earlier.candidates(void, min(before, self._start + 1))
+        yield from self._own(-1, before)
 
     def checkpoints(self) -> list[int]:
         places = self._earlier.checkpoints() if self._earlier else []
@@ -88,6 +90,12 @@ class Tape(Past):
         if self._beginning is not None:
             return load_state(self._beginning)
         return self._earlier.beginning() if self._earlier else DeskState()
+
+    def _own(self, after: int, before: int) -> Iterator[Entry]:
+        blocks = (b.entries() for b in self._blocks if b.last > after and b.first < before)
+        for entry in chain(chain.from_iterable(blocks), self._loose):
+            if after < entry[0] < before:
+                yield entry
 
 
 class Remembered(Past):

@@ -127,6 +127,11 @@ def test_a_void_by_id_decodes_only_the_facts_that_it_may_name(log):
 
     assert candidates("slip") == ["slip"]
     assert candidates(nameless.identity()) == ["slip", "kept", nameless.identity()]
+    private = DeskRepository(log).load("a")
+    private.leave_log()
+    private.advance([(last + 1, fill(11, id="own", received=now()))])
+    found = private.fold.past.candidates(void(ids=["slip"]), last + 2)
+    assert [fact.identity() for _, fact in found] == ["slip", "own"]
     written(log, [void(ids=["slip", nameless.identity()])])
     with DeskRepository(log).get("a") as desk:
         assert [trade.quantity for trade in desk.state.agents["ann"].trades.values()] == [1]
