@@ -6,6 +6,7 @@ import shutil
 import tempfile
 import uuid
 from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NoReturn
 
@@ -14,6 +15,7 @@ from hypothesis import HealthCheck, settings
 
 from hotstove.infra import docker, node
 from hotstove.infra.java import JavaKafka
+from hotstove.schemas.garbage import tune_collector
 
 settings.register_profile(
     "quick",
@@ -30,16 +32,12 @@ _PRODUCT_PREFIXES = ("HOTSTOVE_", "KNOWLEDGE_", "AI_GATE_", "AI_MIN_CONFIDENCE")
 
 def pytest_configure(config: pytest.Config) -> None:
     """Workers share one broker on the local Java, which would otherwise start once for each."""
-    gc.set_threshold(50_000)  # as in the command, since a fold makes many objects and no garbage
+    tune_collector()
     has_workers = getattr(config.option, "numprocesses", None)
     if not has_workers or "HOTSTOVE_TEST_KAFKA" in os.environ or JavaKafka.obstacle():
         return
-    folder = tempfile.TemporaryDirectory()
-    broker = JavaKafka(Path(folder.name), node.free_port())
-    config.add_cleanup(folder.cleanup)
-    config.add_cleanup(broker.kill)
-    broker.start()
-    os.environ["HOTSTOVE_TEST_KAFKA"] = broker.bootstrap
+    config.add_cleanup((stack := ExitStack()).close)
+    os.environ["HOTSTOVE_TEST_KAFKA"] = stack.enter_context(_kafka_on_java())
 
 
 def pytest_collection_finish() -> None:
@@ -81,21 +79,28 @@ def java_kafka() -> type[JavaKafka]:
 
 
 @pytest.fixture(scope="session")
-def kafka(tmp_path_factory: pytest.TempPathFactory) -> Iterator[str]:
+def kafka() -> Iterator[str]:
     """The bootstrap address of a real Apache Kafka. Tests share it: use `topic_prefix`."""
     if bootstrap := os.environ.get("HOTSTOVE_TEST_KAFKA"):
         yield bootstrap
     elif (no_docker := docker.DockerKafka.obstacle()) is None:
         yield from _kafka_in_container()
     elif (no_java := JavaKafka.obstacle()) is None:
-        broker = JavaKafka(tmp_path_factory.mktemp("kafka"), node.free_port())
+        with _kafka_on_java() as bootstrap:
+            yield bootstrap
+    else:
+        _missing(f"needs Apache Kafka, but {no_docker} and {no_java}; or set HOTSTOVE_TEST_KAFKA")
+
+
+@contextmanager
+def _kafka_on_java() -> Iterator[str]:
+    with tempfile.TemporaryDirectory() as folder:
+        broker = JavaKafka(Path(folder), node.free_port())
         try:
             broker.start()
             yield broker.bootstrap
         finally:
             broker.kill()
-    else:
-        _missing(f"needs Apache Kafka, but {no_docker} and {no_java}; or set HOTSTOVE_TEST_KAFKA")
 
 
 def _kafka_in_container() -> Iterator[str]:
