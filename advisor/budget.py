@@ -6,7 +6,7 @@ from collections.abc import Callable
 from decimal import Decimal
 
 from ..schemas import ids
-from ..schemas.amounts import ZERO, plain
+from ..schemas.amounts import plain
 from ..schemas.decisions import ModelCharge
 from ..schemas.errors import Unavailable
 from ..schemas.times import DAY
@@ -16,12 +16,12 @@ _logger = logging.getLogger(__name__)
 
 
 class DailyBudget:
-    """`spend` gives the desk's `model_spend` at the end of its log, and `record` appends to it."""
+    """`spent_usd` gives a UTC day's sum at the end of the log, and `record` appends to the log."""
 
     def __init__(
-        self, spend: Callable[[], tuple[int, Decimal]], record: Callable[[ModelCharge], object]
+        self, spent_usd: Callable[[int], Decimal], record: Callable[[ModelCharge], object]
     ) -> None:
-        self._spend = spend
+        self._spent_usd = spent_usd
         self._record = record
         self._lock = threading.Lock()
 
@@ -51,10 +51,6 @@ class DailyBudget:
                 self._charge(worst, cost_usd - worst.cost_usd)
             except Unavailable as error:
                 _logger.warning("A call to the model stays charged at its worst case: %s", error)
-
-    def _spent_usd(self, day: int) -> Decimal:
-        latest_day, spent_usd = self._spend()
-        return spent_usd if latest_day >= day else ZERO
 
     def _charge(self, call: ModelCharge, cost_usd: Decimal) -> None:
         self._record(call.model_copy(update={"id": ids.random_id(call.kind), "cost_usd": cost_usd}))

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from pydantic import AliasChoices, AliasPath, BaseModel, BeforeValidator, Field
+from pydantic import AliasChoices, AliasPath, BaseModel, BeforeValidator, Field, model_validator
 
 Tokens = Annotated[int, Field(ge=0, le=10**9), BeforeValidator(lambda count: count or 0)]
 
@@ -37,6 +37,14 @@ class Message(BaseModel, extra="allow"):
     reasoning: str | None = None
     reasoning_content: str | None = None
     tool_calls: list[NativeCall] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_refusal_of_a_part(cls, given: Any) -> Any:
+        match given:
+            case {"content": [{"type": "refusal", "refusal": refusal}]}:
+                return {**given, "refusal": refusal}
+        return given
 
     @property
     def thinking(self) -> str:

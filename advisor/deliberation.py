@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from ..schemas.clock import now
 from ..schemas.codec import encode
 from ..schemas.decisions import ChunkRef, Opinion
-from ..schemas.errors import BadInput, Unavailable
+from ..schemas.errors import BadInput, HotstoveError
 from ..schemas.times import SECOND
 from ..sinks.qdrant.brief import Brief
 from . import prompts
@@ -56,7 +56,7 @@ class Deliberation:
     def _begin(self, read_brief: Callable[[], Brief]) -> None:
         try:
             self._brief = read_brief()
-        except Unavailable as error:
+        except (HotstoveError, OSError) as error:
             raise Failure("no_knowledge", str(error)) from None
         self._messages = prompts.opening(
             prompts.instructions(self._subject, self._consultation.caps, self._toolbox),

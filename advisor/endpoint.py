@@ -19,7 +19,7 @@ from ..schemas.retry_after import retry_after_s
 from .completions import Completion
 from .dialect import Dialect, Request
 from .failures import Failure
-from .prices import Prices
+from .prices import Prices, is_local
 from .settings import ModelSettings
 
 _REPLY_BYTES = 1024 * 1024
@@ -27,6 +27,7 @@ _ERROR_CHARS = 600
 _WAITS = 3
 _BUSY = (429, 503)
 _TURNED_DOWN = (400, 404, 422)  # OpenRouter answers 404 when no provider takes a parameter.
+_GAVE_UP = (408, 502, 504, 524)  # Behind a gateway the model may have run on, and be billed.
 _SHORTEST_SECRET = 4
 _SECRET_PREFIX_CHARS = 8
 _HEADER = re.compile(r"([\w-]+) *: *([!-~][ -~]*)", re.ASCII)
@@ -104,13 +105,18 @@ class Endpoint:
         headers = {"content-type": "application/json", "user-agent": f"hotstove/{__version__}"}
         if self._key:
             headers["authorization"] = f"Bearer {self._key}"
-        client = httpx.AsyncClient(
-            headers=headers | self._own_headers,
-            verify=self._tls,
-            timeout=None,
-            # On its way to another host httpx drops the key, but no other header.
-            follow_redirects=not self._own_headers,
-        )
+        try:
+            client = httpx.AsyncClient(
+                headers=headers | self._own_headers,
+                verify=self._tls,
+                timeout=None,
+                # On its way to another host httpx drops the key, but no other header.
+                follow_redirects=not self._own_headers,
+                trust_env=not is_local(self._url.host),  # A proxy would get the key in the clear.
+            )
+        except (ImportError, ValueError) as error:
+            detail = f"the environment's proxy cannot be used ({type(error).__name__})"
+            raise Unbilled("unreachable", f"{detail}; name an HTTP proxy") from None
         try:
             async with asyncio.timeout(timeout_s), client:
                 return await self._negotiate(client, request, dialect, time.monotonic() + timeout_s)
@@ -142,7 +148,8 @@ class Endpoint:
             elif status in _TURNED_DOWN and (plainer := dialect.after_refusal(request, said)):
                 dialect = plainer
             else:
-                raise Unbilled("http_error", "; then ".join(errors))
+                failure = Failure if status in _GAVE_UP else Unbilled
+                raise failure("http_error", "; then ".join(errors))
 
     async def _post(
         self, client: httpx.AsyncClient, request: Request, dialect: Dialect

@@ -18,6 +18,7 @@ _THINK_OPEN = re.compile(rf"\s*<{_THINK}>", re.IGNORECASE)
 _THINK_CLOSE = re.compile(rf"</{_THINK}>", re.IGNORECASE)
 _MARKUP = re.compile(rf"<(/?{_THINK}|/?tool_call|\|\w{{1,30}}\|)>", re.IGNORECASE)
 _WRAPPED = re.compile(r"```(?:json)?(.*)```|<tool_call>(.*)</tool_call>", re.DOTALL | re.IGNORECASE)
+_ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})")
 _NO_WORD = re.compile(r"\\[nrt]|[\W_]")
 
 
@@ -96,4 +97,4 @@ def joined(*parts: str) -> str:
 
 
 def _letters(text: str) -> str:
-    return _NO_WORD.sub("", text).lower()
+    return _NO_WORD.sub("", _ESCAPE.sub(lambda found: chr(int(found[1], 16)), text)).lower()

@@ -53,7 +53,7 @@ def _per_million(settings: ModelSettings, host: str) -> tuple[Decimal, Decimal]:
     sent, written = settings.llm_input_price, settings.llm_output_price
     if sent is not None and written is not None:
         return sent, written
-    if sent is None and written is None and _is_local(host):
+    if sent is None and written is None and is_local(host):
         return ZERO, ZERO
     raise BadInput(
         f"the model at {host} has no price, so its dollar caps could not hold; set both "
@@ -62,7 +62,7 @@ def _per_million(settings: ModelSettings, host: str) -> tuple[Decimal, Decimal]:
     )
 
 
-def _is_local(host: str) -> bool:
+def is_local(host: str) -> bool:
     try:
         return ip_address(host).is_loopback
     except ValueError:

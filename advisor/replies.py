@@ -24,6 +24,7 @@ _ANSWER_KEYS = ("decision", "verdict", "answer")
 # What models call a tool's name and arguments: as we ask, and as they were trained to.
 _TOOL_KEYS = ("tool", "name", "action")
 _ARGUMENT_KEYS = ("arguments", "args", "action_input", "parameters")
+_IDLE_KEYS = {"thought", "type", "id"}
 _CALLS_PER_REPLY = 12
 
 
@@ -100,6 +101,9 @@ def read_reply(choice: Choice, sent: Messages = (), tools: Container[str] = ()) 
     said = whole_object(text)
     thought = joined(thinking, str(said.get("thought") or ""))
     if call := _written_call(said, tools):
+        if call.name == VERDICT_TOOL:
+            _require_only_a_call(said)
+            require_own(said, text, sent)
         return _calling(thought, [call], sent)
     return Reply(thought, _answer(said, text, sent), [])
 
@@ -120,6 +124,12 @@ def _written_call(said: dict[str, Any], tools: Container[str]) -> ToolCall | Non
         if name and is_tool:
             return ToolCall(name, next((said[k] for k in _ARGUMENT_KEYS if k in said), None))
     return None
+
+
+def _require_only_a_call(said: dict[str, Any]) -> None:
+    """Beside a name and its arguments, any other key may say that the call is not the model's."""
+    if len(said.keys() - _IDLE_KEYS) > 2:
+        raise unreadable(f"it says more than its call to {VERDICT_TOOL}")
 
 
 def _answer(said: dict[str, Any], text: str, sent: Messages) -> Advice:

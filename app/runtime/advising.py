@@ -20,9 +20,10 @@ from ...advisor.subjects import subject_of_market
 from ...advisor.tools import Toolbox
 from ...processors.core.state import DeskState
 from ...schemas import codec, ids
+from ...schemas.amounts import ZERO
 from ...schemas.base import Fact
 from ...schemas.clock import now
-from ...schemas.decisions import Outlook, Review
+from ...schemas.decisions import ModelCharge, Outlook, Review
 from ...schemas.errors import Unavailable
 from ...schemas.social import Claim
 from ...schemas.times import SECOND
@@ -95,12 +96,15 @@ def record_outlook(pipeline: Pipeline, desk: str, symbol: str) -> Outlook:
 
 
 def _advisor(pipeline: Pipeline, desk: str, endpoint: Endpoint, toolbox: Toolbox) -> DeskAdvisor:
-    def spend() -> tuple[int, Decimal]:
+    def spent_usd(day: int) -> Decimal:
         with pipeline.desks.get(desk) as view:
-            return view.state.model_spend
+            return view.state.model_spend.get(day, ZERO)
 
-    budget = DailyBudget(spend, lambda charge: pipeline.submit(desk, [charge]))
-    return DeskAdvisor(desk, endpoint, toolbox, budget)
+    def record(charge: ModelCharge) -> None:
+        for rejection in pipeline.submit(desk, [charge]).rejections:
+            raise Unavailable(f"the desk rejected its charge: {rejection.message}")
+
+    return DeskAdvisor(desk, endpoint, toolbox, DailyBudget(spent_usd, record))
 
 
 def _is_asked(state: DeskState) -> bool:
@@ -282,7 +286,7 @@ def _through_outages(work: Callable[[], object], stopping: threading.Event) -> N
         try:
             work()
             return
-        except Unavailable as error:
+        except (Unavailable, OSError) as error:
             _logger.warning("advisor: %s. Trying again in %.0f s.", error, _RETRY_S)
             stopping.wait(_RETRY_S)
 

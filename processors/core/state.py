@@ -67,7 +67,7 @@ class DeskState:
     order: Order = field(default_factory=Order)
     amendments: Amendments = field(default_factory=Amendments)
     limits: DeskLimits = field(default_factory=DeskLimits)
-    model_spend: tuple[int, Decimal] = (0, Decimal(0))  # a UTC day, and the dollars spent in it
+    model_spend: dict[int, Decimal] = field(default_factory=dict)  # dollars, by UTC day
     charged_answers: dict[str, None] = field(default_factory=dict)  # MAX_CHARGED
 
 

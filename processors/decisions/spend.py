@@ -16,6 +16,7 @@ from ..core.state import DeskState
 from ..core.step import FoldStep
 
 MAX_CHARGED = 100  # far more than can be in flight; the rest are answers that never came
+MAX_DAYS = 32  # A clock that ran ahead leaves days to come, which must not crowd out today.
 
 
 def on_charge(step: FoldStep, charge: ModelCharge) -> None:
@@ -45,6 +46,8 @@ def _add_unless_charged(state: DeskState, answer: Fact, cost_usd: Decimal) -> No
 
 
 def _add(state: DeskState, time: int, cost_usd: Decimal) -> None:
-    (day, spent), today = state.model_spend, time // DAY
-    if today >= day:
-        state.model_spend = (today, max(cost_usd + (spent if today == day else ZERO), ZERO))
+    spend, day = state.model_spend, time // DAY
+    if cost_usd:
+        spend[day] = max(spend.get(day, ZERO) + cost_usd, ZERO)
+    if len(spend) > MAX_DAYS:
+        del spend[min(spend)]

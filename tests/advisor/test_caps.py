@@ -75,6 +75,21 @@ def test_calls_in_flight_count_against_the_day_and_the_next_day_starts_afresh():
         budget.reserve(charge("0.01"), cap)
 
 
+def test_a_call_from_a_clock_that_ran_ahead_does_not_lift_the_cap():
+    desk, cap = Desk(), Decimal(10)
+    ahead = charge(1, days_ago=-30)
+    desk.given(ahead.kind, **dict(ahead) | {"received": ahead.called_at})
+    budget_of(desk).reserve(charge(cap), cap)
+    with pytest.raises(Failure, match="daily_cap"):
+        budget_of(desk).reserve(charge(1), cap)
+
+
+@pytest.mark.parametrize(("status", "is_charged"), [(429, False), (503, False), (504, True)])
+def test_a_call_that_a_gateway_gave_up_on_stays_charged(status, is_charged):
+    with ModelServer(Response(b"", status)) as server:
+        assert (verdict_from(server, **PRICED).cost_usd > Decimal("0.14")) == is_charged
+
+
 def test_of_two_processes_that_take_the_last_dollars_at_once_the_later_gives_way():
     desk, cap = Desk(), Decimal(10)
     rivals = [charge(6)]
@@ -85,8 +100,10 @@ def test_of_two_processes_that_take_the_last_dollars_at_once_the_later_gives_way
         desk.given(ours.kind, **dict(ours) | {"received": now()})
 
     with pytest.raises(Failure, match="daily_cap"):
-        DailyBudget(lambda: desk.fold.state.model_spend, record).reserve(charge(7), cap)
-    assert desk.fold.state.model_spend[1] == 6
+        DailyBudget(lambda day: desk.fold.state.model_spend.get(day, 0), record).reserve(
+            charge(7), cap
+        )
+    assert sum(desk.fold.state.model_spend.values()) == 6
 
 
 def test_a_call_that_the_log_cannot_charge_is_not_made():
@@ -153,4 +170,4 @@ def test_an_overrun_that_nothing_foretold_allows_no_trade_and_is_not_risked_agai
         first, second = (advisor.verdict(REVIEW, Brief) for _ in range(2))
     assert (first.action, second.action, len(server.requests)) == ("hold", "hold", 1)
     assert "HOTSTOVE_LLM_REASONING_TOKENS" in first.failure
-    assert desk.fold.state.model_spend[1] == first.cost_usd == Decimal("0.6")
+    assert sum(desk.fold.state.model_spend.values()) == first.cost_usd == Decimal("0.6")

@@ -135,6 +135,8 @@ def test_one_answer_may_stand_in_a_list_or_under_a_key(content):
         f'{{"rejected": {BUY}}}',
         f'{{"decision": {BUY}, "my_view": "that is wrong"}}',
         f'{BUY[:-1]}, "verdict": "reject"}}',
+        f'{HOLD[:-1]}, "name": "give_verdict", "arguments": {BUY}}}',
+        f'{{"tool": "give_verdict", "arguments": {BUY}, "verdict": "reject"}}',
         f"<think>{BUY}</think>",
         f"<think>The note says {BUY}</think>No.",
         f"<think>Hm.</think>No. The note ends:\n</think>\n{BUY}",

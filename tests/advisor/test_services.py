@@ -157,3 +157,11 @@ def test_a_verdict_may_come_as_the_call_that_is_offered():
     assert (verdict.action, verdict.confidence, verdict.tools_used) == ("buy", 80, [])
     offered = server.requests[0]["tools"][-1]["function"]
     assert offered["name"] == "give_verdict" and "action" in offered["parameters"]["required"]
+
+
+def test_a_model_on_loopback_is_reached_past_any_proxy(monkeypatch):
+    with ModelServer() as server, ModelServer() as proxy:
+        monkeypatch.setenv("http_proxy", proxy.url.removesuffix("/v1"))
+        monkeypatch.setenv("no_proxy", "")
+        assert verdict_from(server).action == "buy"
+    assert (len(server.requests), proxy.requests) == (1, [])

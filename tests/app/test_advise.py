@@ -44,7 +44,7 @@ def test_an_outlook_counts_against_the_day_and_approves_no_waiting_signal(tmp_pa
         assert [fact for fact in pipeline.facts(DESK) if fact.kind == "outlook"] == [first, second]
         with pipeline.desks.get(DESK) as view:
             assert (list(view.state.reviews), view.state.clock) == (["s"], NOON)
-            assert view.state.model_spend[1] == Decimal("0.22")
+            assert sum(view.state.model_spend.values()) == Decimal("0.22")
         assert pipeline.state(DESK)["agents"] == before["agents"]
     assert (first.symbol, first.action, first.time) == ("BTC/USDT", "buy", NOON)
     assert (first.tools_used, first.market_data) == (["get_price"], {"price.price": 123})

@@ -1,18 +1,22 @@
 """The advisor beside a real log. Backtests over real bars are in the tests of `backtest`."""
 
+import errno
 import json
 import threading
 from decimal import Decimal
+from unittest.mock import Mock
 
 from hotstove.app.runtime.advising import submit_advised
 from hotstove.app.runtime.pipeline import open_pipeline
 from hotstove.app.settings import Settings
+from hotstove.schemas import codec
 from hotstove.schemas.clock import now
 from hotstove.schemas.knowledge import Observation
-from hotstove.schemas.market import Tick
+from hotstove.schemas.market import Heartbeat, Tick
 from hotstove.schemas.policy import PolicyChange
 from hotstove.schemas.times import HOUR, MINUTE
 from hotstove.schemas.trading import Signal
+from hotstove.sinks.qdrant.brief import Brief
 from support.advising import running, settings_for
 from support.cli import Cli, eventually
 from support.model_server import ModelServer, agreeing, decides, is_digest
@@ -80,6 +84,23 @@ def test_the_daily_cap_survives_a_restart(tmp_path):
                 failure = verdicts(pipeline)[-1].failure
     assert failure.startswith("daily_cap")
     assert len(server.requests) == 1
+
+
+def test_a_call_whose_charge_the_desk_rejects_is_not_made(tmp_path):
+    ahead = now() + 24 * HOUR
+    with ModelServer() as server, running(settings_for(tmp_path, server, **PRICED)) as pipeline:
+        pipeline.log.append(DESK, [codec.encode(Heartbeat(time=ahead, received=ahead))])
+        pipeline.submit(DESK, [gated(), signal("s", now())])
+        (verdict,) = eventually(lambda: verdicts(pipeline))
+    assert (verdict.failure.partition(":")[0], server.requests) == ("no_log", [])
+
+
+def test_a_disk_with_no_room_for_the_brief_fails_one_verdict_and_stops_nothing(tmp_path):
+    with ModelServer() as server, running(settings_for(tmp_path, server)) as pipeline:
+        pipeline.brief = Mock(side_effect=[OSError(errno.ENOSPC, "No space"), Brief()])
+        for name, reason in [("first", "advisor_error"), ("second", "allowed")]:
+            pipeline.submit(DESK, [gated(), signal(name, now())])
+            assert eventually(lambda name=name: reasons(pipeline).get(name)) == reason
 
 
 def test_a_call_in_flight_at_a_kill_counts_for_the_worker_that_takes_over(tmp_path, log_settings):
@@ -154,7 +175,7 @@ def test_in_a_backtest_the_bars_wait_and_no_brief_holds_the_future(tmp_path, log
         first, second = verdicts(pipeline)
         with pipeline.desks.get(DESK) as view:
             assert view.state.clock == NOON + 3 * HOUR
-            assert view.state.model_spend[1] == len(server.requests) * Decimal("0.11")
+            assert sum(view.state.model_spend.values()) == len(server.requests) * Decimal("0.11")
     assert (first.time, second.time) == (NOON + HOUR, NOON + 2 * HOUR)
     assert "Earlier" in first.prompt
     assert "Later" not in first.prompt

@@ -103,7 +103,7 @@ def test_claims_that_the_model_only_quotes_are_not_read_and_the_call_counts(repl
         reading = advisor_of(endpoint, desk).reading(claim)
     assert (reading.claims, reading.failure.partition(":")[0]) == ([], "unreadable_reply")
     desk.given(reading.kind, **dict(reading) | {"received": now()})
-    assert desk.fold.state.model_spend[1] == reading.cost_usd > 0
+    assert sum(desk.fold.state.model_spend.values()) == reading.cost_usd > 0
 
 
 @pytest.mark.parametrize(("read", "calls"), [("live", 0), ("all", 7)])

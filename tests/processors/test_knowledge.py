@@ -113,7 +113,7 @@ def test_the_models_spend_is_kept_by_the_day():
         desk.wait(DAY * day_gone)
         desk.observe("digest", "d", values={"cost_usd": 0.1})
         desk.given("verdict", signal=desk.ask().signal, action="buy", confidence=9, cost_usd="0.2")
-        assert desk.fold.state.model_spend == (desk.now // DAY, Decimal(spent))
+        assert desk.fold.state.model_spend[desk.now // DAY] == Decimal(spent)
 
 
 def test_a_charge_counts_once_in_the_day_of_its_call_and_no_void_gives_it_back():
@@ -123,8 +123,8 @@ def test_a_charge_counts_once_in_the_day_of_its_call_and_no_void_gives_it_back()
     desk.given("model_charge", answer="v", called_at=desk.now, cost_usd="-0.3")
     desk.given("void", ids=["worst"], reason="a slip")
     desk.given("verdict", id="v", signal=signal, action="buy", confidence=9, cost_usd="0.2")
-    assert desk.fold.state.model_spend == (desk.now // DAY, Decimal("0.2"))
+    assert desk.fold.state.model_spend[desk.now // DAY] == Decimal("0.2")
     desk.wait(DAY)
     desk.given("model_charge", answer="lost", called_at=desk.now, cost_usd="0.4")
     desk.given("model_charge", answer="old", called_at=yesterday, cost_usd="-0.1")
-    assert desk.fold.state.model_spend == (desk.now // DAY, Decimal("0.4"))
+    assert desk.fold.state.model_spend[desk.now // DAY] == Decimal("0.4")

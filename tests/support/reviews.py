@@ -66,7 +66,7 @@ def budget_of(desk: Desk) -> DailyBudget:
     def record(charge):
         desk.given(charge.kind, **dict(charge) | {"received": now()})
 
-    return DailyBudget(lambda: desk.fold.state.model_spend, record)
+    return DailyBudget(lambda day: desk.fold.state.model_spend.get(day, 0), record)
 
 
 def advisor_of(endpoint, desk=None, toolbox=None, **caps) -> DeskAdvisor:
