@@ -57,6 +57,7 @@ class Outbox:
 
     def put(self, fact: Json) -> None:
         """A fact that the disk does not take waits in memory, since its order has traded."""
+        fact["id"].encode()  # An id that SQLite cannot take would block all that follow it.
         with self._lock:
             self._unstored[text := to_json(fact)] = fact["id"]
             try:
@@ -112,14 +113,20 @@ class Outbox:
             try:
                 self.store()
             except sqlite3.Error:
-                # So that a crash loses none. They go again once stored, and count once.
                 with suppress(ClientError):
-                    send([json.loads(text) for text in [*self._unstored][-_BATCH_FACTS:]])
+                    self._offer(send)
                 raise
             while rows := self._db.execute(
                 f"{query} ORDER BY number LIMIT ?", (self._sender, _BATCH_FACTS)
             ).fetchall():
                 self._deliver({number: json.loads(fact) for number, fact in rows}, send)
+
+    def _offer(self, send: Send) -> None:
+        """Sends all and writes nothing, so a crash loses none. They go again, and count once."""
+        query = "SELECT fact FROM outbox WHERE sender = ? AND status IS NULL ORDER BY number"
+        texts = [text for (text,) in self._db.execute(query, (self._sender,))] + [*self._unstored]
+        for start in range(0, len(texts), _BATCH_FACTS):
+            send([json.loads(text) for text in texts[start : start + _BATCH_FACTS]])
 
     def _deliver(self, batch: dict[int, Json], send: Send) -> None:
         try:

@@ -328,27 +328,68 @@ def test_a_liquidation_that_lists_no_trade_is_corrected_and_its_fee_is_told(acco
     assert (bot.held(), bot.books()["account"]["equity"]) == ({}, "9899")
 
 
-@pytest.mark.parametrize(("lost", "sold"), [(10, 0), (6, 4)])
-def test_what_only_the_books_hold_passes_no_entry_as_a_flip(account, lost, sold):
+@pytest.mark.parametrize("how", ["liquidated", "listed late", "journal lost"])
+@pytest.mark.parametrize("gone", [6, 10])
+def test_what_only_the_books_hold_passes_no_entry_as_a_flip(account, how, gone):
     bot = account(futures=True)
     sim, exchange = bot.sim, bot.start()
     exchange.create_market_buy_order(PERP, 10)
     reconcile(exchange)
-    sim.trade("BTCUSDT", "SELL", lost)
-    sim.trades.pop()
-    if sold:
-        assert exchange.create_market_sell_order(PERP, 35)["filled"] == sold
+    if how == "listed late":
+        exchange.create_market_sell_order(PERP, gone)
     else:
-        with pytest.raises(OrderRefused, match="more than the exchange holds"):
-            exchange.create_market_sell_order(PERP, 35)
+        sim.trade("BTCUSDT", "SELL", gone)
+    sim.trades.pop()
+    if how == "journal lost":
+        exchange.close()
+        exchange = bot.start(outbox=bot.folder / "another")
+    if (how, gone) == ("journal lost", 10):
+        with pytest.raises(OrderRefused, match="no such position"):
+            exchange.create_market_sell_order(PERP, 40)
+    else:
+        assert exchange.create_market_sell_order(PERP, 40)["filled"] == 10 - gone + 25
+
+
+def test_orders_of_one_batch_do_not_each_close_the_same_position(account):
+    bot = account(futures=True)
+    exchange = bot.start()
+    exchange.create_market_buy_order(PERP, 10)
+    sale = {"symbol": PERP, "type": "market", "side": "sell"}
+    exchange.create_orders([sale | {"amount": amount} for amount in (10, 35)])
     settle(exchange)
-    assert (bot.held(), bot.used()) == ({}, 0)
-    assert exchange.create_market_sell_order(PERP, 35)["filled"] == 25
+    assert (bot.held(), bot.used()) == ({PERP: -25}, 2500)
+    bot.assert_equal()
+
+
+def test_a_partly_filled_exit_is_repriced_whole_under_a_halt(account):
+    bot = account(futures=True)
+    exchange = bot.start()
+    exchange.create_market_buy_order(PERP, 10)
+    order = exchange.create_limit_sell_order(PERP, 10, 105)
+    bot.sim.fill(order["id"], 6)
+    reconcile(exchange)
+    bot.owner.halt()
+    for amount in (10, 30):
+        assert exchange.edit_order(order["id"], PERP, "limit", "sell", amount, 101)["amount"] == 10
+
+
+def test_spot_margin_is_followed_or_refused_and_a_halt_lets_no_coin_be_sold_twice(account):
+    bot = account(BTC=10)
+    exchange = bot.start()
+    reconcile(exchange)
+    for side in ("buy", "sell"):
+        with pytest.raises(OrderRefused, match="defaultType"):
+            exchange.create_order(BTC, "market", side, 5, None, {"marginMode": "cross"})
+    exchange.options["defaultMarginMode"] = "cross"
+    bot.owner.halt()
+    assert exchange.create_limit_sell_order(BTC, 10, 105)["amount"] == 10
+    with pytest.raises(OrderRefused):
+        exchange.create_limit_sell_order(BTC, 10, 105)
 
 
 def test_an_entry_that_the_bot_calls_an_exit_opens_nothing(account):
     exchange = account(futures=True).start()
-    with pytest.raises(OrderRefused, match="more than the exchange holds"):
+    with pytest.raises(OrderRefused, match="no such position"):
         exchange.create_market_sell_order(PERP, 35, {"hotstove": {"intent": "exit"}})
 
 

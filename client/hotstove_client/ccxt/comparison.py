@@ -35,7 +35,7 @@ class Comparison:
         among: Container[str] | None = None,
     ) -> list[Market]:
         """Lists the markets in which either side holds something."""
-        found = {key: market for key, (market, _) in self._booked(books).items()}
+        found = {key: market for key, (market, _) in self.booked(books).items()}
         found |= {key: market for key, (market, _) in snapshot.details.items()}
         for asset in snapshot.balances:
             if asset not in found and (market := self._books.coin_market(asset)):
@@ -45,7 +45,7 @@ class Comparison:
 
     def open(self, snapshot: Snapshot, books: Json, prices: dict[Market, Decimal], at: int) -> None:
         """States what the account holds and the books lack, and starts to follow its balances."""
-        memory, booked = self._memory, self._booked(books)
+        memory, booked = self._memory, self.booked(books)
         if len(memory.wallets) == 1 or [*memory.wallets][-1] == "spot":
             memory.balances.clear()
             for asset in snapshot.balances:
@@ -68,7 +68,7 @@ class Comparison:
 
     def differences(self, snapshot: Snapshot, books: Json) -> dict[str, tuple[Decimal, Decimal]]:
         """Gives what is expected and what is there, for each holding and balance that differs."""
-        memory, booked = self._memory, self._booked(books)
+        memory, booked = self._memory, self.booked(books)
         found = {}
         for key in {
             *snapshot.balances,
@@ -95,7 +95,7 @@ class Comparison:
         self, snapshot: Snapshot, books: Json, prices: dict[Market, Decimal], unsure: set[str]
     ) -> None:
         """Reports and corrects each difference that has stood for two rounds."""
-        memory, booked = self._memory, self._booked(books)
+        memory, booked = self._memory, self.booked(books)
         found, before = self.differences(snapshot, books), self.suspects
         # A balance holds its positions' cost, so it can be judged only once they agree.
         off = (self._market_of(key) for key in found if "/" in key and key not in self._told)
@@ -161,7 +161,7 @@ class Comparison:
         pairs = (each for each in followed if each.spot and each.base == key)
         return self._books.coin_market(key) or next(pairs, None)
 
-    def _booked(self, books: Json) -> dict[str, tuple[Market, Decimal]]:
+    def booked(self, books: Json) -> dict[str, tuple[Market, Decimal]]:
         booked: dict[str, tuple[Market, Decimal]] = {}
         for name, position in books.get("positions", {}).items():
             symbol, _, side = name.partition(" ")

@@ -34,9 +34,12 @@ class Gate:
         What is known may be stale, so a plain order is made reduce-only, if `flagged`.
         """
         amount = request.amount_at(ZERO)
+        if request.leaves_the_account:
+            return None
         if not request.cannot_open:
             with self._journal.lock:
-                if not 0 < amount <= self._closable(request)[1] * (1 + _ROUNDING):
+                rest = amount - self._filled_within(request)
+                if not 0 < rest <= self._closable(request)[1] * (1 + _ROUNDING):
                     return None
             request.close_only(amount, flagged=flagged and not self._amends(request))
         return self._track(request, amount)
@@ -46,6 +49,11 @@ class Gate:
 
         An exit goes without `flagged` only if the exchange confirms what it closes.
         """
+        if request.leaves_the_account:
+            raise OrderRefused(
+                "the books follow the spot account, and this order is for margin; guard an "
+                'exchange of its own for that, with options["defaultType"] = "margin"'
+            )
         try:
             if self._journal.is_closed:
                 raise OrderRefused("this exchange was closed; guard a new one")
@@ -58,7 +66,12 @@ class Gate:
                 return order
             return self._ask(request)
         except (ccxt.BaseError, ClientError, OSError, sqlite3.Error) as error:
-            if closing := min(request.amount_at(ZERO), self._held_against(request)):
+            held = self._held_against(request)
+            if request.market.spot:  # No flag keeps it from selling what another order will.
+                held = min(held, self._closable(request)[1])
+            if held and (
+                closing := min(request.amount_at(ZERO), held + self._filled_within(request))
+            ):
                 request.close_only(closing, flagged=not self._amends(request))
                 return self._track(request, closing)
             if isinstance(error, ccxt.BaseError):
@@ -83,20 +96,18 @@ class Gate:
             raise OrderRefused("an entry needs an amount above 0")
         if kept := self._keep_decision(request, amount, price):
             return kept
-        with self._journal.lock:
-            held, free = self._closable(request)
-        # hotstove knows of no resting exit, so the part that those will close is asked for too.
-        taken = max(held - free, ZERO)
+        # No limit judges what closes the books' position. So whatever of that is gone, or is left
+        # to other orders, is asked for on top.
+        booked = self._booked_against(request)
+        taken = booked and max(booked - self._unclaimed(request), ZERO)
         size = request.cost or round(market.notional(amount + taken, price), 12)
         plan = {"leverage": self.leverages.get(market.symbol), **request.stated_plan()}
         plan |= {"size": size, "price": price, "position_side": request.position_side}
         decision = client.check(market.symbol, cast(Side, request.side), **plan)
         if not decision:
             raise OrderRefused(decision.summary, decision)
-        if counts_on_a_holding(decision):  # A liquidation may list no trade, so books can lag.
-            counted = held if held and "flip" in decision.codes else amount + taken
-            if self._held_against(request) * _DRIFT < counted:
-                raise self._refusal(decision, "it would close more than the exchange holds")
+        if counts_on_a_holding(decision) and not booked:
+            raise self._refusal(decision, "it passed as an exit, and no such position is known")
         allowed = size if decision.size is None else decision.size
         if allowed < size * (1 - _ROUNDING) or decision.reduce_only:
             fits = ZERO if decision.reduce_only else allowed / market.notional(Decimal(1), price)
@@ -148,6 +159,28 @@ class Gate:
         """Tells whether this changes an order in place, where others cancel and replace it."""
         is_native = self._venue.exchange.has.get("editOrder") is True
         return "id" in request.arguments and is_native and not request.market.spot
+
+    def _filled_within(self, request: Request) -> Decimal:
+        """An order that is changed in place states its whole amount, with what has filled."""
+        old = self.replaced_by(request)
+        return old.booked if old and self._amends(request) else ZERO
+
+    def _booked_against(self, request: Request) -> Decimal:
+        """Gives the position that the server takes the order to reduce. It may lag the exchange."""
+        market, sign = request.market, -SIGN[request.side]
+        told = self._journal.memory.held.get(market.key(), ZERO)
+        if request.position_side or max(sign * told, sign * self._journal.holding(market)) <= 0:
+            return ZERO
+        return max(sign * self._reconciler.booked(market), ZERO)
+
+    def _unclaimed(self, request: Request) -> Decimal:
+        """Gives the holding that no other order will close. A resting exit yields to the market."""
+        old, claimed = self.replaced_by(request), ZERO
+        for order in [] if request.trigger else self._journal.orders_in(request.market.symbol):
+            stands = order.rests and (request.rests or order.signal or request.market.spot)
+            if order.side == request.side and order is not old and not order.trigger:
+                claimed += order.left if stands or not order.id else ZERO
+        return max(self._held_against(request) - claimed, ZERO)
 
     def _may_close(self, request: Request) -> bool:
         """Tells whether the order opposes a holding, or an entry that may have filled unseen."""

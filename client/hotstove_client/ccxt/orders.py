@@ -75,11 +75,16 @@ class Request:
         return {"1": "long", "2": "short"}.get(str(params.get("positionIdx")))
 
     @property
+    def leaves_the_account(self) -> bool:
+        """Tells whether it goes to a margin account, whose trades the guard does not read."""
+        margin = self.params.get("marginMode") or self.params.get("type") == "margin"
+        return bool(margin) and self.market.spot and not self.venue.may_borrow()
+
+    @property
     def cannot_open(self) -> bool:
         """Tells whether the exchange itself keeps this order from opening anything."""
         if self.market.spot:
-            margin = self.params.get("marginMode") or self.params.get("type") == "margin"
-            borrows = margin or self.params.get("leverage") or self.venue.may_borrow()
+            borrows = self.params.get("leverage") or self.venue.may_borrow()
             return self.side == "sell" and not borrows
         closing = {"long": "sell", "short": "buy"}.get(self.position_side or "")
         return self.side == closing or only_reduces(self.params)

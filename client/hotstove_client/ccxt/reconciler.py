@@ -101,6 +101,12 @@ class Reconciler:
             logger.warning("hotstove takes no price from this bot: %s", refusal)
         return price
 
+    def booked(self, market: Market) -> Decimal:
+        """Asks the server for its one-way holding."""
+        books = self._own_books()
+        with self._journal.lock:
+            return self._comparison.booked(books).get(market.key(), (market, Decimal(0)))[1]
+
     def _prices(self, markets: Iterable[Market]) -> dict[Market, Decimal]:
         """A market that was delisted has no price, and holds up no other."""
         prices = {}
