@@ -85,7 +85,8 @@ class _Term:
         self._looked_at: dict[str, float] = {}
         self._saved_at = time.monotonic()
         self._folded_at: int | None = None  # All that had come by then has its events.
-        self._is_changed = False
+        # So it writes before it sends. On a full disk, each process would else repeat a message.
+        self._is_changed = True
 
     def step(self) -> bool:
         """Does one round, and says whether there is more to read."""

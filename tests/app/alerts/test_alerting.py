@@ -5,10 +5,11 @@ import logging
 import threading
 import time
 from contextlib import contextmanager
+from unittest.mock import Mock
 
 import pytest
 
-from hotstove.app.runtime.alerts import delivery, silence
+from hotstove.app.runtime.alerts import alerter, delivery, silence
 from hotstove.app.runtime.pipeline import open_pipeline
 from hotstove.app.runtime.service import Service
 from hotstove.app.settings import Settings, public_flags
@@ -16,6 +17,7 @@ from hotstove.infra.node import free_port
 from hotstove.schemas.clock import now
 from hotstove.schemas.jsonl import to_fact, to_object
 from hotstove.schemas.times import DAY, HOUR, SECOND, to_iso
+from hotstove.streams.log import LogDown
 from support.cli import Cli, eventually
 from support.loopback import LoopbackServer, Response
 
@@ -117,6 +119,19 @@ def test_a_dead_endpoint_loses_nothing_in_a_restart_and_troubles_no_other(
             assert headlines(dead.lines("nothing ran")) == ["Halted", "Resumed"]
     assert "URL 1 (json) failed: it answered with status 503" in caplog.text
     assert SECRET not in caplog.text
+
+
+def test_a_leader_that_cannot_note_a_message_as_sent_does_not_send_it(tmp_path, hook, monkeypatch):
+    hook.status = 503
+    with serving(tmp_path, hook) as pipeline:
+        pipeline.submit("default", [to_fact({"kind": "halt", "time": to_iso(now())})])
+        eventually(lambda: hook.seen)
+    hook.status = 200
+    monkeypatch.setattr(delivery, "GATHER_S", 0)
+    monkeypatch.setattr(alerter, "save_position", Mock(side_effect=LogDown("the disk is full")))
+    with open_pipeline(pipeline.settings) as pipeline, pytest.raises(LogDown):
+        alerter.Alerter(pipeline).run(threading.Event())
+    assert hook.taken == []
 
 
 def test_a_corrected_url_gets_what_the_wrong_one_could_not(tmp_path, hook):
