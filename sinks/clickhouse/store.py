@@ -26,7 +26,7 @@ from ...schemas.errors import HotstoveError, Unavailable
 from ...schemas.market import Tick
 from . import accounts, equity, queries, reads, server, tables
 from .answers import Block, Limits
-from .migrate import GENERATION, drop_all, migrate
+from .migrate import GENERATION, migrate, recreate
 
 DEFAULT_DATABASE = "hotstove"
 
@@ -149,8 +149,7 @@ class ClickHouse:
     def reset(self) -> None:
         """Forgets every desk, so that all can be written again."""
         with self._connection() as client:
-            drop_all(client)
-            migrate(client)
+            recreate(client)
 
     def query(
         self, sql: str, limits: Limits, cancelled: Callable[[], bool] = lambda: False

@@ -112,6 +112,19 @@ def test_a_rebuild_beside_a_filler_leaves_no_gap_even_if_it_is_cut_short(server,
         assert [run["USDT"].net_pnl for run in runs[:2]] == [-30, -37]
 
 
+def test_a_process_that_opens_the_store_during_a_rebuild_breaks_nothing(server):
+    def open_another(_, sql):
+        if sql.startswith("DROP TABLE IF EXISTS stored_progress"):
+            server.before = lambda *_: None
+            ClickHouse(server.login()).close()
+
+    tables = "SELECT name FROM system.tables WHERE database = 'books' ORDER BY name"
+    with closing(ClickHouse(server.login())) as store:
+        before, server.before = server.query(tables), open_another
+        store.reset()
+    assert server.query(tables) == before
+
+
 def test_every_event_comes_back_exactly_and_once(server):
     derived = every_derived(desk=AWKWARD, position=100)
     with closing(ClickHouse(server.login())) as audit:
