@@ -55,7 +55,9 @@ async def funding(exchange: Exchange, symbol: str) -> list[Observation]:
     reply = _fresh(await exchange.fetch("FundingRate", perpetual), "funding rate")
     if reply["fundingRate"] is None:
         raise Unavailable("the reply has no funding rate")
-    hours = await _funding_hours(exchange, perpetual, reply.get("interval"))
+    # For Bybit, ccxt gives the interval as it was when the markets were loaded.
+    live = exchange.is_one_of("bybit") and reply["info"].get("fundingIntervalHour")
+    hours = await _funding_hours(exchange, perpetual, f"{live}h" if live else reply.get("interval"))
     rate = reply["fundingRate"] * (_FUNDING_HOURS / hours)
     payer = "longs pay shorts" if rate > 0 else "shorts pay longs" if rate < 0 else "nobody pays"
     text = (
@@ -129,8 +131,10 @@ async def _closes(exchange: Exchange, symbol: str) -> dict[int, float]:
     return closes
 
 
-def _fresh(reply: dict[str, Any], what: str) -> dict[str, Any]:
+def _fresh(reply: dict[str, Any] | None, what: str) -> dict[str, Any]:
     """A frozen reply, written as new, would keep a gate deciding on an old market."""
+    if not reply:
+        raise Unavailable(f"the reply has no {what}")
     if reply.get("timestamp") and now() - reply["timestamp"] * 1000 > _STALE:
         raise Unavailable(f"the {what} is more than {_STALE // MINUTE} minutes old")
     return reply

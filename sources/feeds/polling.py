@@ -50,24 +50,29 @@ def retry_in_s(error: HotstoveError, failures: int) -> float:
 
 
 async def run_feeds(
-    feeds: Mapping[str, Poll], write: Write, warn: Warn, *, once: bool = False
+    feeds: Mapping[str, Poll], write: Write, warn: Warn, *, once: bool = False, vital: str = ""
 ) -> dict[str, HotstoveError]:
     """Returns the feeds that failed, once all have ended.
 
-    A feed ends when no retry could help it, or with `once` after a single round.
+    A feed ends when no retry could help it, or with `once` after a single round. All end with
+    the `vital` one.
     """
     tasks = {
         name: asyncio.create_task(_run(name, poll, write, warn, once))
         for name, poll in feeds.items()
     }
     try:
-        await asyncio.gather(*tasks.values())
+        for ended in asyncio.as_completed(tasks.values()):
+            await ended
+            if vital in tasks and tasks[vital].done():
+                break
     finally:
         for task in tasks.values():
             if not task.cancelling():  # A second cancellation would cut its closing short.
                 task.cancel()
         await asyncio.gather(*tasks.values(), return_exceptions=True)
-    return {name: error for name, task in tasks.items() if (error := task.result())}
+    ends = {name: task.result() for name, task in tasks.items() if not task.cancelled()}
+    return {name: error for name, error in ends.items() if error}
 
 
 async def _run(name: str, poll: Poll, write: Write, warn: Warn, once: bool) -> HotstoveError | None:

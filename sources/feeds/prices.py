@@ -1,5 +1,6 @@
 """Live prices come from a websocket, or over REST while that gives none, at a bounded rate."""
 
+import asyncio
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
@@ -14,6 +15,7 @@ from .polling import Denied, PartlyDown, Write
 from .settings import FeedSettings
 
 _POLL_S = 5.0
+_GAP_FILL_S = 5.0
 
 
 class LivePrices:
@@ -68,14 +70,15 @@ class LivePrices:
     async def _fill_gap(self, write: Write) -> None:
         """Bars go first after a break in the prices: behind a later price they would move nothing.
 
-        If they cannot be had, a fresh price matters more, and the bars' own feed reports why.
+        If they cannot be had soon, a fresh price matters more, and the bars' own feed reports why.
         """
         at, span = now(), self._bars.span
         was_broken = at - self._flushed_at > 2 * self._interval_s * SECOND
         if was_broken and at // span != self._flushed_at // span:
-            with suppress(Unavailable, BadInput):
-                while not await self._bars.poll(write):
-                    pass
+            with suppress(Unavailable, BadInput, TimeoutError):
+                async with asyncio.timeout(_GAP_FILL_S):
+                    while not await self._bars.poll(write):
+                        pass
 
     async def poll(self, write: Write) -> float:
         """Asks for the price of each market that has had none lately."""

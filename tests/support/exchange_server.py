@@ -138,6 +138,18 @@ class OkxServer(ExchangeServer):
         return {"code": "0", "msg": "", "data": rows[::-1]}
 
 
+class BybitServer(ExchangeServer):
+    """Lists one perpetual, which pays funding every 8 hours. Its `tickers` must be scripted."""
+
+    name = "bybit"
+
+    def answer(self, name, request):
+        terms = {"symbol": "BTCUSDT", "baseCoin": "BTC", "quoteCoin": "USDT", "settleCoin": "USDT"}
+        terms |= {"contractType": "LinearPerpetual", "status": "Trading", "fundingInterval": 480}
+        is_asked = request.query.get("category") == "linear" and "status" not in request.query
+        return {"retCode": 0, "result": {"category": "linear", "list": [terms] * is_asked}}
+
+
 class KrakenServer(ExchangeServer):
     """Keeps its latest 720 bars. Its ticker opens at midnight, at 104, and stands at 105."""
 

@@ -193,7 +193,7 @@ class _Feeding:
         return followers, surveys
 
     async def _until_stopped(self, feeds: dict[str, Poll], service: Service) -> list[str]:
-        running = asyncio.create_task(run_feeds(feeds, self._write, warn))
+        running = asyncio.create_task(run_feeds(feeds, self._write, warn, vital=_TICKS))
         try:
             while not running.done():
                 if service.failure:

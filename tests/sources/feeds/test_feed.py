@@ -7,6 +7,7 @@ from hotstove.schemas.times import SECOND, from_iso
 from support.api import ok
 from support.cli import Cli, eventually
 from support.exchange_server import ExchangeServer
+from support.loopback import Response
 from support.server import serving
 from support.ticker_socket import TickerSocket
 
@@ -32,6 +33,16 @@ def test_a_paper_agent_trades_on_live_bars_and_a_restart_fills_the_gap(tmp_path)
     assert {later - earlier for earlier, later in pairwise(ends)} == {SECOND}
     assert any(event["kind"] == "decision" and event["agent"] == "runner" for event in events)
     assert "reference:BTC/USDT" in {event.get("key") for event in events}
+
+
+def test_the_command_ends_once_the_exchange_denies_it_the_bars(tmp_path):
+    with ExchangeServer(fng=Response({}, status=500)) as server:
+        arguments = ("feed", "BTC/USDT", "--interval", "1s", "--collect", "fear_greed")
+        with cli_for(tmp_path, server).started(*arguments) as feeding:
+            eventually(lambda: "Feeding desk" in feeding.output.read_text())
+            server.replies["klines"] = Response({}, status=451)
+            assert feeding.wait(60) == 1
+    assert "may not serve your country" in feeding.output.read_text()
 
 
 @pytest.fixture(params=["embedded", "kafka"])

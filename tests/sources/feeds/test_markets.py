@@ -1,7 +1,15 @@
 import pytest
 
 from hotstove.schemas.errors import BadInput
-from support.exchange_server import HOUR_MS, ExchangeServer, KrakenServer, OkxServer, now_ms, trade
+from support.exchange_server import (
+    HOUR_MS,
+    BybitServer,
+    ExchangeServer,
+    KrakenServer,
+    OkxServer,
+    now_ms,
+    trade,
+)
 from support.feeds import collect
 from support.loopback import Response
 
@@ -63,8 +71,19 @@ def binance_funding(hours):
     return ExchangeServer(fundingInfo=Response(listed))
 
 
+def bybit_funding(hours):
+    rows = [{"symbol": "BTCUSDT", "fundingRate": "0.0002", "fundingIntervalHour": str(hours)}]
+    return BybitServer(tickers=Response({"retCode": 0, "result": {"list": rows if hours else []}}))
+
+
+def test_an_empty_reply_fails_one_round_of_one_feed():
+    with bybit_funding(None) as server:
+        assert "the reply has no funding rate" in collect(server, "funding").warnings[0]
+
+
 @pytest.mark.parametrize(
-    ("exchange", "hours"), [(binance_funding, 4), (okx_funding, 1), (okx_funding, 6)]
+    ("exchange", "hours"),
+    [(binance_funding, 4), (okx_funding, 1), (okx_funding, 6), (bybit_funding, 1)],
 )
 def test_funding_is_stated_per_eight_hours(exchange, hours):
     with exchange(hours) as server:

@@ -113,6 +113,23 @@ def test_after_a_break_the_missed_bars_go_before_the_next_price(monkeypatch):
     assert got.steps() == {SECOND}
 
 
+def test_bars_that_hang_hold_back_no_price(monkeypatch):
+    monkeypatch.setattr(polling, "_FIRST_RETRY_S", 1.5)
+    monkeypatch.setattr("hotstove.sources.feeds.prices._GAP_FILL_S", 0.1)
+    socket, gave_up = TickerSocket("drop"), []
+
+    def hang(_):
+        if socket.connected_at and not server.closing.wait(30):
+            gave_up.append(True)
+
+    def has_resumed(got):
+        return any(tick.price >= 220 for tick in prices(got))
+
+    server = ExchangeServer(klines=hang, **{"24hr": Response({}, status=404)})
+    watch(server, socket, has_resumed, (BTC,), "1s", 5 * SECOND, feed_timeout_s=60)
+    assert gave_up == []
+
+
 def test_markets_are_watched_one_by_one_where_ccxt_cannot_watch_several(monkeypatch):
     made = Exchange.websocket_client
 
