@@ -173,6 +173,7 @@ class ReadModel(Callee[Store]):
             self.stored_records = self.stored_records and 0
             self._let_go_if_deleted()
             self._reset()
+            self.checksums_path.unlink(missing_ok=True)
             self._fill(Scope())
 
     def _reset(self) -> None:

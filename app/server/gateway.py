@@ -114,7 +114,7 @@ class Gateway:
                 raise LogDown(str(outage))
             if time.monotonic() >= give_up:
                 raise Undecided(
-                    f"signal {signal!r} still waits for the advisor's verdict after {wait_s:g} s; "
+                    f"signal {signal!r} still waits for the advisor's verdict; "
                     "do not trade on it, or ask again with the same id"
                 )
             await asyncio.sleep(_REVIEW_POLL_S)

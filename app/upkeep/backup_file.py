@@ -136,7 +136,7 @@ class Backup:
 @contextmanager
 def open_backup(path: Path) -> Iterator[Backup]:
     if not path.is_file():
-        raise BadInput(f"{path} is no file; name one that `hotstove backup` wrote")
+        raise BadInput(f"{path} is no file; give the path of a backup")
     with path.open("rb") as file:
         with _refusing_damage(path):
             archive = ZipFile(file)

@@ -50,7 +50,8 @@ def restore(
     settings: Settings, backup: Backup, report: OnProgress = unwatched
 ) -> list[RestoredDesk]:
     """Calls no model and sends no alert. The read models are filled when they are next needed."""
-    Tokens(settings).require_no_conflict(backup.manifest.tokens)
+    if settings.data.exists() and not settings.data.is_dir():
+        raise BadInput(f"{settings.data} is no folder; choose another with --data")
     with ExitStack() as held:
         if not try_lock(settings.data, named_for_log(settings, "restore"), held):
             raise BadInput(f"another restore into {log_name(settings)} is running; wait for it")
@@ -69,6 +70,7 @@ def _into_sqlite(settings: Settings, backup: Backup, report: OnProgress) -> list
                 f"move {path.name}* away, or choose another --data folder"
             ) from None
     _require_unused(settings)
+    Tokens(settings).require_no_conflict(backup.manifest.tokens)
     if path.with_name(f"{path.name}-wal").exists():  # SQLite removes it with the last connection.
         raise _in_use(settings)
     path.unlink()  # It holds no fact.
@@ -93,8 +95,10 @@ def _into_sqlite(settings: Settings, backup: Backup, report: OnProgress) -> list
 def _into_kafka(settings: Settings, backup: Backup, report: OnProgress) -> list[RestoredDesk]:
     taken = to_iso(backup.manifest.taken)
     with open_log(settings, to_restore=True) as log:
-        if unfinished_restore(log) != taken:
+        if is_new := unfinished_restore(log) != taken:
             _require_unused(settings)
+        Tokens(settings).require_no_conflict(backup.manifest.tokens)
+        if is_new:
             forget_position(log)  # From an earlier start, it would take every fact for news.
             mark_restore(log, taken)
         _append(log, backup, _counts(log), report)

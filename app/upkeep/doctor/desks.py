@@ -67,7 +67,13 @@ def check_limits(state: DeskState) -> Iterator[Finding]:
 
 
 def check_model(state: DeskState, settings: Settings) -> Iterator[Finding]:
-    is_gated = any(each.advisor.gate_buy or each.advisor.gate_sell for each in _policies(state))
+    """The settings count too, since a server applies them as it starts."""
+    given, own = settings.policy_values(), _policies(state)[1:]
+    desk = state.policy.advisor
+    is_gated = given.get("advisor.gate_buy", desk.gate_buy) or given.get(
+        "advisor.gate_sell", desk.gate_sell
+    )
+    is_gated = is_gated or any(each.advisor.gate_buy or each.advisor.gate_sell for each in own)
     if is_gated and not settings.llm_url:
         detail = "orders wait for the advisor's verdict, and no model is set"
         remedy = "set HOTSTOVE_LLM_URL, or switch advisor.gate_buy and advisor.gate_sell off"

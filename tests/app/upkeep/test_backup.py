@@ -183,9 +183,16 @@ def test_a_restore_replaces_no_token_no_open_log_and_no_damaged_one(tmp_path, ba
     (target.data / "log.sqlite").write_bytes(b"damaged" * 100)
     with pytest.raises(BadInput, match=r"move log\.sqlite\* away"):
         restore(target, backup)
+    (target.data / "log.sqlite").unlink()
     Tokens(target).owner_token()
     with pytest.raises(BadInput, match="another owner's token"):
         restore(target, backup)
+    with open_log(target) as log:
+        log.append("a", traffic.payloads(1, seed=9))
+    with pytest.raises(BadInput, match="holds facts"):  # Deleting the token would not help.
+        restore(target, backup)
+    with pytest.raises(BadInput, match="is no folder"):
+        restore(Settings(data=backup), backup)
 
 
 def test_a_read_model_of_the_lost_log_is_not_mixed_with_the_restored_one(tmp_path, backup):

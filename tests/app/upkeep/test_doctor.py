@@ -201,6 +201,11 @@ def test_a_store_of_another_history_is_found():
                 assert statuses(examined()["qdrant"]) == {"ok"}
 
     assert "hotstove replay --rebuild" in fault(examined()["qdrant"])
+    Path(".hotstove/log.sqlite").unlink()
+    with open_pipeline(Settings()) as pipeline:
+        pipeline.knowledge.rebuild()
+        pipeline.log.append(DESK, traffic.payloads(60, 3))
+    assert statuses(examined()["qdrant"]) == {"ok"}
 
 
 @pytest.mark.parametrize(("mib", "status"), [(100, "failed"), (500, "warning")])
@@ -301,6 +306,12 @@ def test_stale_prices_fail_where_a_position_or_a_limit_rests_on_them():
     submit(limits(stale_s=30), tick(ago=MINUTE), Heartbeat(time=now()), desk="strict")
     (strict,) = (each for each in examined()["prices"] if each.desk == "strict")
     assert "limits.stale_s refuses entries" in fault([strict])
+
+
+def test_a_gate_in_the_settings_needs_a_model_before_any_server_has_applied_it(monkeypatch):
+    submit(tick())
+    monkeypatch.setenv("AI_GATE_BUY", "true")
+    assert "HOTSTOVE_LLM_URL" in fault(examined()["advisor"])
 
 
 def test_missing_limits_halts_and_tripped_limits_are_told():
