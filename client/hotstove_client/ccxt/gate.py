@@ -2,7 +2,6 @@
 
 import logging
 import sqlite3
-from contextlib import suppress
 from decimal import Decimal
 from typing import cast
 
@@ -11,8 +10,9 @@ import ccxt
 from ..answers import ClientError, Decision, Json
 from ..checking import EXIT_S, counts_on_a_holding
 from ..client import Side
+from .holdings import Holdings
 from .journal import Journal, Order
-from .markets import SIGN, ZERO, number
+from .markets import ZERO, number
 from .orders import OrderRefused, Request
 from .reconciler import Reconciler
 from .venue import Venue, now_ms
@@ -26,6 +26,7 @@ _ROUNDING = Decimal("1e-9")
 class Gate:
     def __init__(self, journal: Journal, venue: Venue, reconciler: Reconciler) -> None:
         self._journal, self._venue, self._reconciler = journal, venue, reconciler
+        self._holdings = Holdings(journal, venue, reconciler)
         self.leverages: dict[str, float] = {}  # as the bot has set them
 
     def pass_exit(self, request: Request, *, flagged: bool = True) -> Order | None:
@@ -38,10 +39,10 @@ class Gate:
             return None
         if not request.cannot_open:
             with self._journal.lock:
-                rest = amount - self._filled_within(request)
-                if not 0 < rest <= self._closable(request)[1] * (1 + _ROUNDING):
+                rest = amount - self._holdings.filled_within(request)
+                if not 0 < rest <= self._holdings.closable(request)[1] * (1 + _ROUNDING):
                     return None
-            request.close_only(amount, flagged=flagged and not self._amends(request))
+            request.close_only(amount, flagged=flagged and not self._holdings.amends(request))
         return self._track(request, amount)
 
     def check(self, request: Request, *, flagged: bool = True) -> Order:
@@ -57,34 +58,28 @@ class Gate:
         try:
             if self._journal.is_closed:
                 raise OrderRefused("this exchange was closed; guard a new one")
-            if self._may_close(request):  # It must not wait long for a server that hangs.
+            if self._holdings.may_close(request):  # It must not wait long for a server that hangs.
                 self._journal.client._connection.request("/state", timeout_s=EXIT_S)
             self._reconciler.catch_up(request.market)
             self._complete(request)
-            flagged = flagged or self._held_against(request) < request.amount_at(ZERO)
+            flagged = flagged or self._holdings.held_against(request) < request.amount_at(ZERO)
             if order := self.pass_exit(request, flagged=flagged):
                 return order
             return self._ask(request)
         except (ccxt.BaseError, ClientError, OSError, sqlite3.Error) as error:
-            held = self._held_against(request)
+            held = self._holdings.held_against(request)
             if request.market.spot:  # No flag keeps it from selling what another order will.
-                held = min(held, self._closable(request)[1])
+                held = min(held, self._holdings.closable(request)[1])
             if held and (
-                closing := min(request.amount_at(ZERO), held + self._filled_within(request))
+                closing := min(
+                    request.amount_at(ZERO), held + self._holdings.filled_within(request)
+                )
             ):
-                request.close_only(closing, flagged=not self._amends(request))
+                request.close_only(closing, flagged=not self._holdings.amends(request))
                 return self._track(request, closing)
             if isinstance(error, ccxt.BaseError):
                 raise
             raise OrderRefused(f"refused without a decision: {error}") from None
-
-    def replaced_by(self, request: Request) -> Order | None:
-        if "id" not in request.arguments:
-            return None
-        id, own = str(request.arguments["id"]), request.params.get("clientOrderId")
-        orders = self._journal.orders_in(request.market.symbol)
-        orders = [each for each in orders if each.left and not each.in_flight]
-        return next((o for o in orders if o.id == id or (own and o.client_id == own)), None)
 
     def _ask(self, request: Request) -> Order:
         market, client = request.market, self._journal.client
@@ -98,8 +93,8 @@ class Gate:
             return kept
         # No limit judges what closes the books' position. So whatever of that is gone, or is left
         # to other orders, is asked for on top.
-        booked = self._booked_against(request)
-        taken = booked and max(booked - self._unclaimed(request), ZERO)
+        booked = self._holdings.booked_against(request)
+        taken = booked and max(booked - self._holdings.unclaimed(request), ZERO)
         size = request.cost or round(market.notional(amount + taken, price), 12)
         plan = {"leverage": self.leverages.get(market.symbol), **request.stated_plan()}
         plan |= {"size": size, "price": price, "position_side": request.position_side}
@@ -121,7 +116,7 @@ class Gate:
         return order
 
     def _cut(self, request: Request, decision: Decision, fits: Decimal, price: Decimal) -> Decimal:
-        closing = min(request.amount_at(ZERO), self._held_against(request))
+        closing = min(request.amount_at(ZERO), self._holdings.held_against(request))
         if fits > closing and (amount := request.cut(fits, price)):
             logger.info("%s is cut to %s: %s", request.market.symbol, amount, decision.summary)
             return amount
@@ -136,10 +131,10 @@ class Gate:
 
     def _keep_decision(self, request: Request, amount: Decimal, price: Decimal) -> Order | None:
         """An edit that stays within its decision needs no other."""
-        old = self.replaced_by(request)
+        old = self._holdings.replaced_by(request)
         if old is None or old.signal is None or old.side != request.side:
             return None
-        done = ZERO if self._amends(request) else old.booked
+        done = ZERO if self._holdings.amends(request) else old.booked
         left = old.size * (1 - done / old.amount)
         if request.market.notional(amount, price) > left * _DRIFT:
             return None
@@ -149,71 +144,11 @@ class Gate:
         """An edit may leave its amount as it is."""
         arguments = request.arguments
         if "id" in arguments and arguments.get("amount") is None:
-            if old := self.replaced_by(request):
+            if old := self._holdings.replaced_by(request):
                 arguments["amount"] = float(old.amount)
             else:
                 found = self._venue.order(arguments["id"], request.market)
                 arguments["amount"] = float(number(found["amount"]))
-
-    def _amends(self, request: Request) -> bool:
-        """Tells whether this changes an order in place, where others cancel and replace it."""
-        is_native = self._venue.exchange.has.get("editOrder") is True
-        return "id" in request.arguments and is_native and not request.market.spot
-
-    def _filled_within(self, request: Request) -> Decimal:
-        """An order that is changed in place states its whole amount, with what has filled."""
-        old = self.replaced_by(request)
-        return old.booked if old and self._amends(request) else ZERO
-
-    def _booked_against(self, request: Request) -> Decimal:
-        """Gives the position that the server takes the order to reduce. It may lag the exchange."""
-        market, sign = request.market, -SIGN[request.side]
-        told = self._journal.memory.held.get(market.key(), ZERO)
-        if request.position_side or max(sign * told, sign * self._journal.holding(market)) <= 0:
-            return ZERO
-        return max(sign * self._reconciler.booked(market), ZERO)
-
-    def _unclaimed(self, request: Request) -> Decimal:
-        """Gives the holding that no other order will close. A resting exit yields to the market."""
-        old, claimed = self.replaced_by(request), ZERO
-        for order in [] if request.trigger else self._journal.orders_in(request.market.symbol):
-            stands = order.rests and (request.rests or order.signal or request.market.spot)
-            if order.side == request.side and order is not old and not order.trigger:
-                claimed += order.left if stands or not order.id else ZERO
-        return max(self._held_against(request) - claimed, ZERO)
-
-    def _may_close(self, request: Request) -> bool:
-        """Tells whether the order opposes a holding, or an entry that may have filled unseen."""
-        orders = self._journal.orders_in(request.market.symbol)
-        entries = [order for order in orders if order.signal and order.side != request.side]
-        return bool(self._closable(request)[0]) or any(order.left for order in entries)
-
-    def _closable(self, request: Request) -> tuple[Decimal, Decimal]:
-        """Gives the holding that the order reduces, and how much of that it may count on."""
-        if request.position_side:
-            return ZERO, ZERO
-        held = -SIGN[request.side] * self._journal.holding(request.market)
-        old = self.replaced_by(request)
-        orders = [o for o in self._journal.orders_in(request.market.symbol) if o is not old]
-        waiting = [o for o in orders if (o.rests or not o.id) and not o.trigger]
-        if request.trigger:  # A stop may be placed ahead of the entry that it protects.
-            coming = sum(o.left for o in waiting if o.side != request.side and o.signal)
-            return max(held, ZERO), max(held + coming, ZERO)
-        leaving = sum(o.left for o in waiting if o.side == request.side) if request.rests else 0
-        return max(held, ZERO), max(held - leaving, ZERO)
-
-    def _held_against(self, request: Request) -> Decimal:
-        """Before an order is cut or refused, the exchange has the last word on what it closes."""
-        if request.position_side:
-            return ZERO
-        held = self._journal.holding(request.market)
-        if not request.market.spot:
-            with suppress(ccxt.BaseError):
-                held = self._venue.position(request.market)
-        orders = self._journal.orders_in(request.market.symbol) if request.trigger else []
-        coming = sum(order.left for order in orders if order.side != request.side and order.signal)
-        is_stop = any(request.params.get(name) for name in ("stopLossPrice", "takeProfitPrice"))
-        return max(-SIGN[request.side] * held + coming * is_stop, ZERO)
 
     def _track(
         self,
@@ -242,7 +177,7 @@ class Gate:
     def placed(self, request: Request, order: Order, answer: Json) -> None:
         """Notes the exchange's answer. An edit's order takes the place of the old one."""
         with self._journal.lock:
-            old = self.replaced_by(request)
+            old = self._holdings.replaced_by(request)
             order.id = str(answer["id"]) if answer.get("id") else order.id
             order.client_id, order.in_flight = answer.get("clientOrderId"), False
             if old and old is not order:
