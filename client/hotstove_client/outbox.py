@@ -126,7 +126,13 @@ class Outbox:
         query = "SELECT fact FROM outbox WHERE sender = ? AND status IS NULL ORDER BY number"
         texts = [text for (text,) in self._db.execute(query, (self._sender,))] + [*self._unstored]
         for start in range(0, len(texts), _BATCH_FACTS):
-            send([json.loads(text) for text in texts[start : start + _BATCH_FACTS]])
+            batch = [json.loads(text) for text in texts[start : start + _BATCH_FACTS]]
+            try:
+                send(batch)
+            except Refused as refusal:
+                for fact in batch if refusal.status in _FACT_AT_FAULT else ():
+                    with suppress(Refused):
+                        send([fact])
 
     def _deliver(self, batch: dict[int, Json], send: Send) -> None:
         try:

@@ -103,13 +103,14 @@ def test_a_fill_that_the_outbox_cannot_take_is_sent_and_counts_once(server, tmp_
 
         bought = {"agent": "alice", "symbol": "BTC/USDT", "side": "buy", "quantity": 3}
         client.report({"kind": "fill", **bought, "price": 100}, deliver=False)
+        client.report({"kind": "fill", **bought, "price": -1}, deliver=False)
         with pytest.raises(UnicodeError):
             client.turn("an id that blocks nothing", id="\ud83d")
         with no_writes(0):
             receipt = client.fill("BTC/USDT", "sell", 1, 100)
             entry, leaving = (client.check("BTC/USDT", "sell", intent=i) for i in (None, "exit"))
         assert (receipt.acknowledged, entry.allowed, leaving.allowed) == (False, False, True)
-        assert (client.waiting(), held()) == (2, "2")
+        assert (client.waiting(), held()) == (3, "2")
         client.flush()
         assert (client.waiting(), held()) == (0, "2")
 

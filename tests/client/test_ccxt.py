@@ -23,6 +23,8 @@ from hotstove.schemas.presets import starting_limits
 from hotstove_client import Client
 from hotstove_client.ccxt import OrderRefused, guard_exchange, reconcile, reconciler, unchecked
 from hotstove_client.ccxt.markets import Market
+from hotstove_client.ccxt.orders import Request
+from hotstove_client.ccxt.venue import Venue
 from support.cli import eventually
 from support.loopback import Response
 from support.server import serving
@@ -371,6 +373,63 @@ def test_a_partly_filled_exit_is_repriced_whole_under_a_halt(account):
     bot.owner.halt()
     for amount in (10, 30):
         assert exchange.edit_order(order["id"], PERP, "limit", "sell", amount, 101)["amount"] == 10
+
+
+def test_an_edit_grows_neither_an_entry_as_an_exit_nor_an_exit_into_an_entry(account):
+    bot = account(futures=True)
+    exchange = bot.start()
+    entry = exchange.create_limit_sell_order(PERP, 1, 110)
+    exchange.create_market_buy_order(PERP, 20)
+    leaving = exchange.create_limit_sell_order(PERP, 19, 105)
+    bot.sim.fill(leaving["id"], 15)
+    reconcile(exchange)
+    assert exchange.edit_order(leaving["id"], PERP, "limit", "sell", 40, 105)["amount"] == 20
+    exchange.cancel_order(leaving["id"], PERP)
+    bot.owner.halt()
+    with pytest.raises(OrderRefused):
+        exchange.edit_order(entry["id"], PERP, "limit", "sell", 5, 110)
+
+
+def test_a_flip_that_rests_is_judged_whole_and_no_edit_adds_the_holding_back(account):
+    bot = account(futures=True)
+    exchange = bot.start()
+    exchange.create_market_buy_order(PERP, 10)
+    flip = exchange.create_limit_sell_order(PERP, 35, 100)
+    assert flip["amount"] == 25
+    exchange.create_market_sell_order(PERP, 10)
+    bot.owner.halt()
+    with pytest.raises(OrderRefused):
+        exchange.edit_order(flip["id"], PERP, "limit", "sell", 35, 100)
+
+
+def test_an_exit_during_the_check_of_a_flip_cuts_that_flip(account, monkeypatch):
+    bot = account(futures=True)
+    exchange, check = bot.start(), Client.check
+    exchange.create_market_buy_order(PERP, 10)
+
+    def overtaken(*arguments, **plan):
+        decision = check(*arguments, **plan)
+        exchange.create_market_sell_order(PERP, 10)
+        return decision
+
+    monkeypatch.setattr(Client, "check", overtaken)
+    assert exchange.create_market_sell_order(PERP, 35)["filled"] == 25
+
+
+@pytest.mark.parametrize(
+    ("params", "leaves", "cannot_open"),
+    [
+        ({"marginMode": "cash"}, False, True),
+        ({"margin": True}, True, True),
+        ({"tdMode": "cross"}, False, False),
+        ({"isLeverage": 1}, False, False),
+    ],
+)
+def test_the_ways_to_ask_for_spot_margin(account, params, leaves, cannot_open):
+    (exchange := account().start()).load_markets()
+    sale = {"symbol": BTC, "side": "sell", "params": params}
+    request = Request.of(Venue(exchange), "create_order", sale, {})
+    assert (request.leaves_the_account, request.cannot_open) == (leaves, cannot_open)
 
 
 def test_spot_margin_is_followed_or_refused_and_a_halt_lets_no_coin_be_sold_twice(account):

@@ -3,7 +3,7 @@
 import logging
 import sqlite3
 from decimal import Decimal
-from typing import cast
+from typing import NamedTuple, cast
 
 import ccxt
 
@@ -23,6 +23,13 @@ _DRIFT = Decimal("1.01")  # An order may be repriced this far without a new deci
 _ROUNDING = Decimal("1e-9")
 
 
+class _Asked(NamedTuple):
+    price: Decimal
+    unit: Decimal  # the notional of an amount of 1
+    counted: Decimal  # the amount of the holding that the order counts on closing
+    on_top: Decimal  # the rest of the books' position
+
+
 class Gate:
     def __init__(self, journal: Journal, venue: Venue, reconciler: Reconciler) -> None:
         self._journal, self._venue, self._reconciler = journal, venue, reconciler
@@ -39,8 +46,10 @@ class Gate:
             return None
         if not request.cannot_open:
             with self._journal.lock:
-                rest = amount - self._holdings.filled_within(request)
-                if not 0 < rest <= self._holdings.closable(request)[1] * (1 + _ROUNDING):
+                old = self._holdings.amended(request)
+                rest = amount - (old.booked if old else ZERO)
+                is_within = 0 < rest <= self._holdings.closable(request)[1] * (1 + _ROUNDING)
+                if not is_within or (old and old.signal):  # An edit makes no entry reduce-only.
                     return None
             request.close_only(amount, flagged=flagged and not self._holdings.amends(request))
         return self._track(request, amount)
@@ -67,14 +76,7 @@ class Gate:
                 return order
             return self._ask(request)
         except (ccxt.BaseError, ClientError, OSError, sqlite3.Error) as error:
-            held = self._holdings.held_against(request)
-            if request.market.spot:  # No flag keeps it from selling what another order will.
-                held = min(held, self._holdings.closable(request)[1])
-            if held and (
-                closing := min(
-                    request.amount_at(ZERO), held + self._holdings.filled_within(request)
-                )
-            ):
+            if closing := self._holdings.closing_part(request):
                 request.close_only(closing, flagged=not self._holdings.amends(request))
                 return self._track(request, closing)
             if isinstance(error, ccxt.BaseError):
@@ -82,7 +84,9 @@ class Gate:
             raise OrderRefused(f"refused without a decision: {error}") from None
 
     def _ask(self, request: Request) -> Order:
-        market, client = request.market, self._journal.client
+        market, client, holdings = request.market, self._journal.client, self._holdings
+        if (old := holdings.amended(request)) and old.signal is None:
+            raise OrderRefused("an exit cannot be edited into an entry; place a new order")
         if request.overrides:
             raise OrderRefused(f"{request.overrides} in params cannot be checked; leave that out")
         price = request.price_at(self._reconciler.tick(market.symbol))
@@ -91,11 +95,13 @@ class Gate:
             raise OrderRefused("an entry needs an amount above 0")
         if kept := self._keep_decision(request, amount, price):
             return kept
-        # No limit judges what closes the books' position. So whatever of that is gone, or is left
-        # to other orders, is asked for on top.
-        booked = self._holdings.booked_against(request)
-        taken = booked and max(booked - self._holdings.unclaimed(request), ZERO)
-        size = request.cost or round(market.notional(amount + taken, price), 12)
+        # No limit judges what closes the books' position. So whatever of that is gone, or may go
+        # before this order fills, is asked for on top.
+        booked = holdings.booked_against(request)
+        held = booked and holdings.held_against(request)
+        counted = min(booked, holdings.unclaimed(request, held))
+        asked = _Asked(price, market.notional(Decimal(1), price), counted, booked - counted)
+        size = round((request.cost or amount * asked.unit) + asked.on_top * asked.unit, 12)
         plan = {"leverage": self.leverages.get(market.symbol), **request.stated_plan()}
         plan |= {"size": size, "price": price, "position_side": request.position_side}
         decision = client.check(market.symbol, cast(Side, request.side), **plan)
@@ -103,25 +109,35 @@ class Gate:
             raise OrderRefused(decision.summary, decision)
         if counts_on_a_holding(decision) and not booked:
             raise self._refusal(decision, "it passed as an exit, and no such position is known")
+        return self._saved(self._fit(request, decision, asked, size))
+
+    def _fit(self, request: Request, decision: Decision, asked: _Asked, size: Decimal) -> Order:
+        """Cuts the order to its decision, less what other orders have closed during the check."""
+        amount, holdings = request.amount_at(asked.price), self._holdings
         allowed = size if decision.size is None else decision.size
-        if allowed < size * (1 - _ROUNDING) or decision.reduce_only:
-            fits = ZERO if decision.reduce_only else allowed / market.notional(Decimal(1), price)
-            amount = self._cut(request, decision, min(fits - taken, amount), price)
-        order = self._track(request, amount, decision.signal, allowed, amount + taken)
+        is_cut = allowed < size * (1 - _ROUNDING) or decision.reduce_only
+        held = holdings.held_against(request) if asked.counted or is_cut else ZERO
+        with self._journal.lock:
+            lost = max(asked.counted - holdings.unclaimed(request, held), ZERO)
+            if is_cut or lost:
+                fits = min(allowed / asked.unit - asked.on_top - lost, amount)
+                opens = fits > min(request.amount_at(ZERO), held) and not decision.reduce_only
+                amount = request.cut(fits, asked.price) if opens else ZERO
+                logger.info("%s is cut to %s: %s", request.market.symbol, amount, decision.summary)
+            if amount:
+                own = allowed - asked.on_top * asked.unit
+                return self._track(request, amount, decision.signal, own, amount + asked.on_top)
+        why = "it may open nothing" if held else "the allowed size is under the minimum order"
+        raise self._refusal(decision, why)
+
+    def _saved(self, order: Order) -> Order:
+        """A crash during the call must not lose the order."""
         try:
-            self._journal.save()  # A crash during the call must not lose the order.
+            self._journal.save()
         except BaseException:
             self._journal.forget(order)
             raise
         return order
-
-    def _cut(self, request: Request, decision: Decision, fits: Decimal, price: Decimal) -> Decimal:
-        closing = min(request.amount_at(ZERO), self._holdings.held_against(request))
-        if fits > closing and (amount := request.cut(fits, price)):
-            logger.info("%s is cut to %s: %s", request.market.symbol, amount, decision.summary)
-            return amount
-        why = "it may open nothing" if closing else "the allowed size is under the minimum order"
-        raise self._refusal(decision, why)
 
     def _refusal(self, decision: Decision, why: str) -> OrderRefused:
         """Gives back the room of an order that was allowed and will not be sent."""

@@ -29,10 +29,9 @@ class Holdings:
         is_native = self._venue.exchange.has.get("editOrder") is True
         return "id" in request.arguments and is_native and not request.market.spot
 
-    def filled_within(self, request: Request) -> Decimal:
-        """An order that is changed in place states its whole amount, with what has filled."""
-        old = self.replaced_by(request)
-        return old.booked if old and self.amends(request) else ZERO
+    def amended(self, request: Request) -> Order | None:
+        """Gives the order that this changes in place. The new amount includes what has filled."""
+        return self.replaced_by(request) if self.amends(request) else None
 
     def may_close(self, request: Request) -> bool:
         """Tells whether the order opposes a holding, or an entry that may have filled unseen."""
@@ -51,7 +50,8 @@ class Holdings:
         if request.trigger:  # A stop may be placed ahead of the entry that it protects.
             coming = sum(o.left for o in waiting if o.side != request.side and o.signal)
             return max(held, ZERO), max(held + coming, ZERO)
-        leaving = sum(o.left for o in waiting if o.side == request.side) if request.rests else 0
+        rivals = (o for o in waiting if request.rests or (request.market.spot and not o.rests))
+        leaving = sum(o.left for o in rivals if o.side == request.side)
         return max(held, ZERO), max(held - leaving, ZERO)
 
     def booked_against(self, request: Request) -> Decimal:
@@ -75,11 +75,23 @@ class Holdings:
         is_stop = any(request.params.get(name) for name in ("stopLossPrice", "takeProfitPrice"))
         return max(-SIGN[request.side] * held + coming * is_stop, ZERO)
 
-    def unclaimed(self, request: Request) -> Decimal:
-        """Gives the holding that no other order will close. A resting exit yields to the market."""
-        old, claimed = self.replaced_by(request), ZERO
-        for order in [] if request.trigger else self._journal.orders_in(request.market.symbol):
-            stands = order.rests and (request.rests or order.signal or request.market.spot)
-            if order.side == request.side and order is not old and not order.trigger:
-                claimed += order.left if stands or not order.id else ZERO
-        return max(self.held_against(request) - claimed, ZERO)
+    def unclaimed(self, request: Request, held: Decimal) -> Decimal:
+        """Gives how much of `held` an order that is not reduce-only can count on closing.
+
+        One that rests can count on none, since an exit may come first.
+        """
+        if request.rests:
+            return ZERO
+        orders = self._journal.orders_in(request.market.symbol)
+        rivals = (o for o in orders if o.side == request.side and not o.trigger)
+        claimed = sum(o.left for o in rivals if not o.id or request.market.spot)
+        return max(min(held, self.closable(request)[0]) - claimed, ZERO)
+
+    def closing_part(self, request: Request) -> Decimal:
+        """Gives the amount to which an order that may open nothing is cut."""
+        old, held = self.amended(request), self.held_against(request)
+        if request.market.spot:  # No flag keeps it from selling what another order will.
+            held = min(held, self.closable(request)[1])
+        if not held or (old and old.signal):
+            return ZERO
+        return min(request.amount_at(ZERO), held + (old.booked if old else ZERO))

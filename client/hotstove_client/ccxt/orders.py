@@ -77,15 +77,16 @@ class Request:
     @property
     def leaves_the_account(self) -> bool:
         """Tells whether it goes to a margin account, whose trades the guard does not read."""
-        margin = self.params.get("marginMode") or self.params.get("type") == "margin"
-        return bool(margin) and self.market.spot and not self.venue.may_borrow()
+        margin = self._has_mode("marginMode") or self._has("margin")
+        margin = margin or self.params.get("type") == "margin"
+        return margin and self.market.spot and not self.venue.may_borrow()
 
     @property
     def cannot_open(self) -> bool:
         """Tells whether the exchange itself keeps this order from opening anything."""
         if self.market.spot:
-            borrows = self.params.get("leverage") or self.venue.may_borrow()
-            return self.side == "sell" and not borrows
+            borrows = self._has("leverage") or self._has("isLeverage") or self._has_mode("tdMode")
+            return self.side == "sell" and not (borrows or self.venue.may_borrow())
         closing = {"long": "sell", "short": "buy"}.get(self.position_side or "")
         return self.side == closing or only_reduces(self.params)
 
@@ -151,6 +152,9 @@ class Request:
 
     def _has(self, name: str) -> bool:
         return bool(self.params.get(name))
+
+    def _has_mode(self, name: str) -> bool:
+        return self._has(name) and self.params[name] != "cash"  # which is OKX's plain spot
 
     def _cost_place(self) -> tuple[Json, str] | None:
         if "cost" in self.arguments:
