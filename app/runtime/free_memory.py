@@ -8,9 +8,16 @@ import ctypes
 import threading
 
 _PAUSE_S = 5.0
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_LARGE_BYTES = 2**20
 
 
 def return_free_memory(stopping: threading.Event) -> None:
-    trim = getattr(ctypes.CDLL(None), "malloc_trim", None)
-    while trim and not stopping.wait(_PAUSE_S):
-        trim(0)
+    libc = ctypes.CDLL(None)
+    if not hasattr(libc, "malloc_trim"):
+        return
+    # Left alone, these rise with the largest block freed, and no trim reaches a thread's top block.
+    libc.mallopt(_M_MMAP_THRESHOLD, _LARGE_BYTES)
+    libc.mallopt(_M_TRIM_THRESHOLD, 2 * _LARGE_BYTES)
+    while not stopping.wait(_PAUSE_S):
+        libc.malloc_trim(0)
