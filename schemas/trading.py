@@ -45,7 +45,8 @@ class Signal(Fact):
 
     The fields from `stop_loss` on are its plan for the trade. `position_side` is for hedge mode.
     `text` is a short reason, which the advisor and the desk's knowledge quote. `reasoning` is the
-    agent's own record, which no rule and no advisor reads.
+    agent's own record, which no rule and no advisor reads. At most `max_closing` of `size` counts
+    as closing a one-way holding, unless the intent is to leave; the rest is judged as an entry.
     """
 
     kind = "signal"
@@ -69,6 +70,7 @@ class Signal(Fact):
     tags: Tags = None
     position_side: PositionSide | None = None
     reasoning: str | None = None
+    max_closing: NotNegative | None = None
 
 
 class Fill(Fact):
@@ -80,6 +82,7 @@ class Fill(Fact):
     and `currency`. `pnl` is the net result of the round trip that the fill `closes`.
     `dated_by` says that an entry's own time is not known, but only its day or its exit's time.
     `value` is quantity times price as it was really paid or received, for when `price` is rounded.
+    `unasked` says that it carries out no signal, so that it uses up no other order's room.
     """
 
     kind = "fill"
@@ -106,6 +109,7 @@ class Fill(Fact):
     pnl: Signed | None = None
     dated_by: DatedBy | None = None
     value: Positive | None = None
+    unasked: bool | None = None
 
     @property
     def exact_price(self) -> Decimal:

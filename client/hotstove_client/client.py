@@ -98,6 +98,7 @@ class Client:
         tags: Iterable[str] | None = None,
         position_side: PositionSide | None = None,
         reasoning: str | None = None,
+        max_closing: Amount | None = None,
         id: str | None = None,
         time: datetime | None = None,
         wait_s: float = 50.0,
@@ -105,8 +106,9 @@ class Client:
         """May I trade? `size` is in the quote currency, and `wait_s` is time for the advisor.
 
         `stop_loss` and `take_profit` are prices, and `confidence` runs from 0 to 100. `reasoning`
-        is kept for `explain`, and bears on no decision. With no answer from the server, the intents
-        `exit` and `stop` are allowed, within 2 seconds, and all else is refused.
+        is kept for `explain`, and bears on no decision. Give `max_closing=0` for an order that
+        rests against a position which may be gone when it fills. With no answer from the server,
+        the intents `exit` and `stop` are allowed, within 2 seconds, and all else is refused.
         """
         signal = self._fact(
             "signal",
@@ -130,6 +132,7 @@ class Client:
             tags=_listed(tags),
             position_side=position_side,
             reasoning=reasoning,
+            max_closing=max_closing,
         )
         if id and not time:  # the server then dates it, and knows it when it is asked again
             del signal["time"]
@@ -167,6 +170,7 @@ class Client:
         leverage: float | None = None,
         ticket: str | None = None,
         value: Amount | None = None,
+        unasked: bool | None = None,
         id: str | None = None,
         time: datetime | None = None,
     ) -> Receipt:
@@ -175,12 +179,14 @@ class Client:
         `closes` ends the round trip whatever dust is left, and `reason` says why the exit came.
         Fills with one `ticket` are a round trip of their own; `check` its exit with `intent`.
         `value` is what was paid or received before fees, for when `price` is rounded.
+        An `unasked` fill, such as a trade by hand, uses up the room of no order that was checked.
         """
-        traded = {"symbol": symbol, "side": side, "quantity": quantity, "price": price}
+        traded: Json = {"symbol": symbol, "side": side, "quantity": quantity, "price": price}
         paid = {"fee": fee, "fee_asset": fee_asset, "signal": signal, "tx": tx, "ticket": ticket}
         ending = {"position_side": position_side, "closes": closes, "reason": reason}
         plan = {"tags": _listed(tags), "stop_loss": stop_loss, "leverage": leverage}
-        fill = self._fact("fill", id, time, **traded, value=value, **paid, **ending, **plan)
+        traded |= {"value": value, "unasked": unasked}
+        fill = self._fact("fill", id, time, **traded, **paid, **ending, **plan)
         return self.report(fill)
 
     def tick(self, symbol: str, price: Amount, *, time: datetime | None = None) -> Json:

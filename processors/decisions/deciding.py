@@ -109,6 +109,9 @@ def decide(
     step: FoldStep, asked: Signal | PaperSignal, signal: SignalRecord, chain: str | None
 ) -> None:
     reducing, entering = _parts(step, signal)
+    most = _most_closing(asked)
+    if most is not None and signal.size and reducing and reducing > most:
+        reducing, entering = most, signal.size - most
     signal.entry = entering != 0
     signal.size = entering if signal.entry else reducing
     signal.reducing = (reducing or ZERO) if signal.entry else ZERO
@@ -134,6 +137,13 @@ def decide(
         refusal = gate.gate if gate.result == "refused" else None
     step.state.signals.add(signal)
     emit_decision(step, signal, total, question.gates, question.neighbours, refusal)
+
+
+def _most_closing(asked: Signal | PaperSignal) -> Decimal | None:
+    """The holding may be gone before an order fills, so its signal can decline to count on it."""
+    if type(asked) is not Signal or asked.intent in ("exit", "stop") or asked.position_side:
+        return None
+    return asked.max_closing
 
 
 def _parts(step: FoldStep, signal: SignalRecord) -> tuple[Decimal | None, Decimal | None]:

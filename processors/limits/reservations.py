@@ -3,8 +3,8 @@
 Everything here follows from decisions as they were concluded, so a restatement repeats it.
 
 A reservation holds from the start of a review, and limits are checked again at the verdict. A fill
-that names no signal draws on the oldest order of its symbol and side. A rest within `slippage_pct`
-is given up.
+that names no signal draws on the oldest order of its symbol and side that it could be part of. A
+rest within `slippage_pct` is given up.
 """
 
 from collections.abc import Iterator
@@ -39,14 +39,21 @@ def open_orders(state: DeskState, agent: AgentRecord) -> Iterator[tuple[str, Res
 
 def matching(state: DeskState, agent: AgentRecord, fill: Fill, *, enters: bool) -> str | None:
     """Finds the allowed order that a fill carries out though it names none, as a feed's cannot."""
+    if fill.unasked:
+        return None
     found = {
         signal: order.entry != enters
         for signal, order in open_orders(state, agent)
         if (order.side, order.position_side) == (fill.side, fill.position_side)
         and signals.asks_for(state, order.symbol, fill.symbol)
         and signal not in state.reviews
+        and (enters or not order.entry or _has_yet_to_close(signals.find(state, signal)))
     }
     return min(found, key=found.__getitem__, default=None)
+
+
+def _has_yet_to_close(flip: SignalRecord | None) -> bool:
+    return flip is not None and flip.reducing > (flip.allowance.traded if flip.allowance else ZERO)
 
 
 def entries_of(state: DeskState, agent: AgentRecord) -> dict[str, int]:

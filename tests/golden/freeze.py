@@ -91,7 +91,7 @@ SINCE_FORMAT_2 = [
     },
     {"kind": "instrument", "symbol": ANN["symbol"], "multiplier": 10, "lot": 1},
     {"kind": "tick", "symbol": ANN["symbol"], "price": 10},
-    {"kind": "signal", **ANN, "side": "buy", "size": 100, "tags": ["late"]},
+    {"kind": "signal", **ANN, "side": "buy", "size": 100, "tags": ["late"], "max_closing": 0},
     {"kind": "signal", **ANN, "id": "cut", "side": "buy", "size": 500, "reasoning": "simulated"},
     {"kind": "open_orders", "agent": "ann", "signals": ["cut"]},
     traded("buy", 3, 10, signal="cut", stop_loss=9, leverage=2, value=30, fee="0.3"),
@@ -101,7 +101,7 @@ SINCE_FORMAT_2 = [
     {"kind": "tick", "symbol": ANN["symbol"], "price": 4},
     traded("sell", 6, 4, reason="stop", closes=True),
     {"kind": "halt", "agent": "ann", "reason": "a test"},
-    traded("buy", 1, 4, ticket="7"),  # It is received at once, and so is a breach.
+    traded("buy", 1, 4, ticket="7", unasked=True),  # It is received at once, and so is a breach.
     {"kind": "resume", "agent": "ann"},
     {"kind": "transfer", "agent": "ann", "asset": "USD", "amount": 500},
     {"kind": "income", "agent": "ann", "asset": "USD", "amount": 2, "self_reported": True},

@@ -125,6 +125,42 @@ def test_a_fill_that_names_no_signal_draws_on_the_order_that_it_matches():
     assert desk.ask(size=600).size == 400
 
 
+@pytest.mark.parametrize(
+    ("held", "fill", "room", "breaches"),
+    [(6, {}, 400, []), (0, {"unasked": True}, 0, ["unasked"])],
+)
+def test_a_stop_or_an_unasked_fill_leaves_an_entry_its_room(held, fill, room, breaches):
+    desk = limited(max_position=1000)
+    desk.ask("sell", size=600)
+    if held:
+        enter(desk, held * 100)
+    assert [each.reason for each in only(desk.sell(6, 100, **fill), "breach")] == breaches
+    assert desk.ask("sell", size=1000).size == room
+
+
+def test_a_flip_is_drawn_on_by_fills_that_name_no_signal():
+    desk = limited(max_position=1000)
+    enter(desk, 500)
+    desk.ask("sell", size=800)
+    assert not only(desk.sell(5, 100) + desk.sell(3, 100), "breach")
+    assert desk.ask("sell", size=1000).size == 700
+
+
+@pytest.mark.parametrize(
+    ("asked", "allowed"),
+    [
+        ({"size": 400, "max_closing": 0}, 300),
+        ({"size": 400, "max_closing": 50}, 350),
+        ({"size": 2000, "max_closing": 900}, 800),
+        ({"size": 400, "max_closing": 0, "intent": "exit"}, 400),
+    ],
+)
+def test_a_signal_counts_on_no_more_of_a_holding_than_it_says(asked, allowed):
+    desk = limited(max_order=300)
+    desk.buy(5, 100)
+    assert desk.ask("sell", **asked).size == allowed
+
+
 def test_a_pending_review_holds_its_room_and_is_judged_again_at_its_verdict():
     desk = limited(max_position=1000, advisor__gate_buy=True)
 

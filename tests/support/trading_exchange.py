@@ -85,10 +85,16 @@ class TradingExchange(LoopbackServer):
     def fill(self, id, amount=None):
         order = self.orders[int(id)]
         amount = D(amount or order["origQty"] - order["executedQty"])
-        place = order["symbol"], order["side"], amount, order["price"]
-        self.trade(*place, order["orderId"], order["positionSide"])
+        held = self.positions[order["symbol"], order["positionSide"]][0]
+        closable = max(held if order["side"] == "SELL" else -held, D(0))
+        if order["reduceOnly"] and amount > closable:
+            amount, order["status"] = closable, "EXPIRED"
+        if amount:
+            place = order["symbol"], order["side"], amount, order["price"]
+            self.trade(*place, order["orderId"], order["positionSide"])
         order["executedQty"] += amount
-        order["status"] = "FILLED" if order["executedQty"] == order["origQty"] else "NEW"
+        if order["executedQty"] == order["origQty"]:
+            order["status"] = "FILLED"
 
     def pay_funding(self, symbol, amount):
         self.balances[self.cash] += D(amount)
@@ -129,7 +135,8 @@ class TradingExchange(LoopbackServer):
                 self.orders[int(given["cancelOrderId"])]["status"] = "CANCELED"
                 return {"newOrderResponse": self._place(given)}
             case [verb, "order"]:
-                order = self.orders[int(given["orderId"])]
+                if not (order := self.orders.get(int(given["orderId"]))):
+                    raise Rejected(-2013)
                 if verb == "PUT":
                     order |= {"origQty": D(given["quantity"]), "price": D(given["price"])}
                 order["status"] = "CANCELED" if verb == "DELETE" else order["status"]

@@ -22,6 +22,12 @@ def row_name(row: Json) -> str:
     return f"{row['side']} {own}" if row.get("side") else f"funding {own} {row['timestamp']}"
 
 
+def row_order(row: Json) -> tuple[int, int, str]:
+    """Within a millisecond only the ids tell what came first, and most exchanges count them up."""
+    id = str(row.get("id") or "")
+    return row["timestamp"], len(id), id
+
+
 def fees_of(trade: Json) -> dict[str | None, Decimal]:
     fees: dict[str | None, Decimal] = {}
     for fee in trade.get("fees") or [trade.get("fee") or {}]:
@@ -78,7 +84,8 @@ class Bookkeeper:
         fill = {"kind": "fill", "id": name, "symbol": market.symbol, "side": side, "price": price}
         fill |= {"quantity": amount * market.unit, "position_side": position_side}
         fill |= {"fee": fees.get(first), "fee_asset": first or None, "tx": trade.get("id")}
-        self._journal.report(fill | {"signal": order and order.signal}, at)
+        fill |= {"signal": order.signal} if order and order.signal else {"unasked": True}
+        self._journal.report(fill, at)
         for asset in others:
             self._income(f"{name}-{asset}", market, asset, -fees[asset], "fee", at)
 
@@ -138,7 +145,9 @@ class Bookkeeper:
             if (order.trigger or not order.id or not trade.get("order"))
             and (order.side == trade["side"] and order.sent_ms <= trade["timestamp"] + SKEW_MS)
             and order.booked + amount <= order.amount * Decimal("1.05")
+            and (order.filled is None or order.unbooked)
         ]
+        likely.sort(key=lambda order: (order.left != amount, order.rests))
         order = next(iter(known[::-1] + likely), None)
         if order:
             order.id, order.booked = order.id or trade.get("order"), order.booked + amount

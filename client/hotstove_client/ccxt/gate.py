@@ -21,19 +21,23 @@ logger = logging.getLogger("hotstove_client")
 
 _DRIFT = Decimal("1.01")  # An order may be repriced this far without a new decision.
 _ROUNDING = Decimal("1e-9")
+_NO_MARGIN = (
+    "the books follow the spot account, and this order is for margin; guard an exchange of its "
+    'own for that, with options["defaultType"] = "margin"'
+)
 
 
 class _Asked(NamedTuple):
     price: Decimal
     unit: Decimal  # the notional of an amount of 1
     counted: Decimal  # the amount of the holding that the order counts on closing
-    on_top: Decimal  # the rest of the books' position
+    done: Decimal  # what it has filled already, if it is edited in place
 
 
 class Gate:
     def __init__(self, journal: Journal, venue: Venue, reconciler: Reconciler) -> None:
         self._journal, self._venue, self._reconciler = journal, venue, reconciler
-        self._holdings = Holdings(journal, venue, reconciler)
+        self._holdings = Holdings(journal, venue)
         self.leverages: dict[str, float] = {}  # as the bot has set them
 
     def pass_exit(self, request: Request, *, flagged: bool = True) -> Order | None:
@@ -41,15 +45,14 @@ class Gate:
 
         What is known may be stale, so a plain order is made reduce-only, if `flagged`.
         """
-        amount = request.amount_at(ZERO)
-        if request.leaves_the_account:
+        self._recall(request)
+        amount, old = request.amount_at(ZERO), self._holdings.amended(request)
+        if request.leaves_the_account or (old and old.signal):  # No edit makes an exit of an entry.
             return None
         if not request.cannot_open:
             with self._journal.lock:
-                old = self._holdings.amended(request)
                 rest = amount - (old.booked if old else ZERO)
-                is_within = 0 < rest <= self._holdings.closable(request)[1] * (1 + _ROUNDING)
-                if not is_within or (old and old.signal):  # An edit makes no entry reduce-only.
+                if not 0 < rest <= self._holdings.closable(request)[1] * (1 + _ROUNDING):
                     return None
             request.close_only(amount, flagged=flagged and not self._holdings.amends(request))
         return self._track(request, amount)
@@ -57,13 +60,11 @@ class Gate:
     def check(self, request: Request, *, flagged: bool = True) -> Order:
         """Brings the books up to date, asks, and cuts the order, or raises.
 
-        An exit goes without `flagged` only if the exchange confirms what it closes.
+        An exit goes without `flagged` only if the exchange confirms what it closes. One that rests
+        could then outlive the holding, so it must pass as an entry.
         """
         if request.leaves_the_account:
-            raise OrderRefused(
-                "the books follow the spot account, and this order is for margin; guard an "
-                'exchange of its own for that, with options["defaultType"] = "margin"'
-            )
+            raise OrderRefused(_NO_MARGIN)
         try:
             if self._journal.is_closed:
                 raise OrderRefused("this exchange was closed; guard a new one")
@@ -72,7 +73,8 @@ class Gate:
             self._reconciler.catch_up(request.market)
             self._complete(request)
             flagged = flagged or self._holdings.held_against(request) < request.amount_at(ZERO)
-            if order := self.pass_exit(request, flagged=flagged):
+            may_pass = flagged or not request.rests
+            if may_pass and (order := self.pass_exit(request, flagged=flagged)):
                 return order
             return self._ask(request)
         except (ccxt.BaseError, ClientError, OSError, sqlite3.Error) as error:
@@ -87,6 +89,8 @@ class Gate:
         market, client, holdings = request.market, self._journal.client, self._holdings
         if (old := holdings.amended(request)) and old.signal is None:
             raise OrderRefused("an exit cannot be edited into an entry; place a new order")
+        if request.is_cash_sale:
+            raise OrderRefused(_NO_MARGIN)
         if request.overrides:
             raise OrderRefused(f"{request.overrides} in params cannot be checked; leave that out")
         price = request.price_at(self._reconciler.tick(market.symbol))
@@ -95,19 +99,20 @@ class Gate:
             raise OrderRefused("an entry needs an amount above 0")
         if kept := self._keep_decision(request, amount, price):
             return kept
-        # No limit judges what closes the books' position. So whatever of that is gone, or may go
-        # before this order fills, is asked for on top.
-        booked = holdings.booked_against(request)
-        held = booked and holdings.held_against(request)
-        counted = min(booked, holdings.unclaimed(request, held))
-        asked = _Asked(price, market.notional(Decimal(1), price), counted, booked - counted)
-        size = round((request.cost or amount * asked.unit) + asked.on_top * asked.unit, 12)
+        # No limit judges what closes a position, so none is counted that is gone, or may go first.
+        counted = ZERO
+        if not request.rests and holdings.closable(request)[0]:
+            counted = holdings.unclaimed(request, holdings.held_against(request))
+        done = old.booked if old and old.booked < amount else ZERO
+        asked = _Asked(price, market.notional(Decimal(1), price), counted, done)
+        size = round(request.cost or (amount - done) * asked.unit, 12)
         plan = {"leverage": self.leverages.get(market.symbol), **request.stated_plan()}
         plan |= {"size": size, "price": price, "position_side": request.position_side}
+        plan |= {"max_closing": round(counted * asked.unit, 12)}
         decision = client.check(market.symbol, cast(Side, request.side), **plan)
         if not decision:
             raise OrderRefused(decision.summary, decision)
-        if counts_on_a_holding(decision) and not booked:
+        if counts_on_a_holding(decision) and not counted:
             raise self._refusal(decision, "it passed as an exit, and no such position is known")
         return self._saved(self._fit(request, decision, asked, size))
 
@@ -120,13 +125,13 @@ class Gate:
         with self._journal.lock:
             lost = max(asked.counted - holdings.unclaimed(request, held), ZERO)
             if is_cut or lost:
-                fits = min(allowed / asked.unit - asked.on_top - lost, amount)
+                fits = min(allowed / asked.unit + asked.done - lost, amount)
                 opens = fits > min(request.amount_at(ZERO), held) and not decision.reduce_only
                 amount = request.cut(fits, asked.price) if opens else ZERO
                 logger.info("%s is cut to %s: %s", request.market.symbol, amount, decision.summary)
             if amount:
-                own = allowed - asked.on_top * asked.unit
-                return self._track(request, amount, decision.signal, own, amount + asked.on_top)
+                whole = allowed + asked.done * asked.unit
+                return self._track(request, amount, decision.signal, whole, amount + lost)
         why = "it may open nothing" if held else "the allowed size is under the minimum order"
         raise self._refusal(decision, why)
 
@@ -156,15 +161,21 @@ class Gate:
             return None
         return self._track(request, amount, old.signal, left, old.reserved - done)
 
+    def _recall(self, request: Request) -> None:
+        """An edit may leave out its amount, and in place it keeps its side of a hedge."""
+        if old := self._holdings.replaced_by(request):
+            in_place = self._holdings.amends(request)
+            if request.arguments.get("amount") is None:
+                request.arguments["amount"] = float(old.amount if in_place else old.left)
+            if in_place and old.position_side:
+                request.params["positionSide"] = old.position_side  # It is read, and not sent.
+
     def _complete(self, request: Request) -> None:
-        """An edit may leave its amount as it is."""
+        """Only the exchange knows the amount of an order that the guard did not place."""
         arguments = request.arguments
         if "id" in arguments and arguments.get("amount") is None:
-            if old := self._holdings.replaced_by(request):
-                arguments["amount"] = float(old.amount)
-            else:
-                found = self._venue.order(arguments["id"], request.market)
-                arguments["amount"] = float(number(found["amount"]))
+            found = self._venue.order(arguments["id"], request.market)
+            arguments["amount"] = float(number(found["amount"]))
 
     def _track(
         self,
@@ -207,12 +218,19 @@ class Gate:
                 order.ended_ms = now_ms()
             self._reconciler.note(order, answer)
 
-    def failed(self, order: Order, error: BaseException, *, is_certain: bool) -> None:
-        """Only the error's class is kept: its text may hold a signed URL."""
+    def failed(
+        self, request: Request, order: Order, error: BaseException, *, is_certain: bool
+    ) -> None:
+        """Only the error's class is kept: its text may hold a signed URL.
+
+        If it is not known whether an order was changed in place, the larger of the two stands.
+        """
         with self._journal.lock:
+            old = self._holdings.amended(request)
+            if old and not is_certain and order.size >= old.size:
+                order.amount = max(order.amount, old.amount)
+                self.placed(request, order, {"id": old.id, "clientOrderId": old.client_id})
+                return
             order.in_flight, order.ending = False, type(error).__name__
-            if is_certain:
+            if is_certain or old:
                 order.ended_ms, order.filled = now_ms(), ZERO
-                others = (o for o in self._journal.memory.orders if o is not order and o.left)
-                if any(other.signal == order.signal for other in others):
-                    order.reserved = ZERO  # The order that it was to replace stands.

@@ -1,4 +1,4 @@
-"""What an order would close, as the journal, the server and the exchange each see it."""
+"""What an order would close, as the journal and the exchange each see it."""
 
 from contextlib import suppress
 from decimal import Decimal
@@ -8,13 +8,12 @@ import ccxt
 from .journal import Journal, Order
 from .markets import SIGN, ZERO
 from .orders import Request
-from .reconciler import Reconciler
 from .venue import Venue
 
 
 class Holdings:
-    def __init__(self, journal: Journal, venue: Venue, reconciler: Reconciler) -> None:
-        self._journal, self._venue, self._reconciler = journal, venue, reconciler
+    def __init__(self, journal: Journal, venue: Venue) -> None:
+        self._journal, self._venue = journal, venue
 
     def replaced_by(self, request: Request) -> Order | None:
         if "id" not in request.arguments:
@@ -53,14 +52,6 @@ class Holdings:
         rivals = (o for o in waiting if request.rests or (request.market.spot and not o.rests))
         leaving = sum(o.left for o in rivals if o.side == request.side)
         return max(held, ZERO), max(held - leaving, ZERO)
-
-    def booked_against(self, request: Request) -> Decimal:
-        """Gives the position that the server takes the order to reduce. It may lag the exchange."""
-        market, sign = request.market, -SIGN[request.side]
-        told = self._journal.memory.held.get(market.key(), ZERO)
-        if request.position_side or max(sign * told, sign * self._journal.holding(market)) <= 0:
-            return ZERO
-        return max(sign * self._reconciler.booked(market), ZERO)
 
     def held_against(self, request: Request) -> Decimal:
         """Before an order is cut or refused, the exchange has the last word on what it closes."""

@@ -16,6 +16,9 @@ _COSTS = ("cost", "quoteOrderQty")
 # ccxt lays `params` over its request, so these would replace what was checked.
 _OVERRIDES = {"amount", "quantity", "qty", "size", "sz", "vol", "volume", "funds", "notional"}
 _OVERRIDES |= {"symbol", "side"}
+_REDUCING = ("reduceOnly", "reduce_only", "closePosition", "closeOnTrigger")
+# These can make an exit of an order. ccxt may not apply a batch's own params to its orders.
+_BINDING = {*_REDUCING, "tradeSide", "positionSide", "posSide", "positionIdx", "hedged"}
 
 
 class OrderRefused(ccxt.InvalidOrder):  # type: ignore[misc]
@@ -27,8 +30,7 @@ class OrderRefused(ccxt.InvalidOrder):  # type: ignore[misc]
 
 
 def only_reduces(params: Json) -> bool:
-    flags = ("reduceOnly", "reduce_only", "closePosition", "closeOnTrigger")
-    is_flagged = any(str(params.get(flag)).lower() == "true" for flag in flags)
+    is_flagged = any(str(params.get(flag)).lower() == "true" for flag in _REDUCING)
     return is_flagged or str(params.get("tradeSide")).lower() == "close"
 
 
@@ -46,7 +48,8 @@ class Request:
 
     @classmethod
     def of(cls, venue: Venue, method: str, arguments: Json, shared: Json) -> "Request":
-        params = arguments["params"] = dict(arguments.get("params") or {})
+        binding = {name: value for name, value in shared.items() if name in _BINDING}
+        params = arguments["params"] = binding | dict(arguments.get("params") or {})
         plan = dict(params.pop("hotstove", None) or {})
         side = str(arguments.get("side") or ("sell" if "_sell_" in method else "buy")).lower()
         if side not in ("buy", "sell"):
@@ -82,11 +85,16 @@ class Request:
         return margin and self.market.spot and not self.venue.may_borrow()
 
     @property
+    def is_cash_sale(self) -> bool:
+        """Tells whether it sells from an account whose books can hold no short."""
+        return self.market.spot and self.side == "sell" and not self.venue.may_borrow()
+
+    @property
     def cannot_open(self) -> bool:
         """Tells whether the exchange itself keeps this order from opening anything."""
         if self.market.spot:
             borrows = self._has("leverage") or self._has("isLeverage") or self._has_mode("tdMode")
-            return self.side == "sell" and not (borrows or self.venue.may_borrow())
+            return self.is_cash_sale and not borrows
         closing = {"long": "sell", "short": "buy"}.get(self.position_side or "")
         return self.side == closing or only_reduces(self.params)
 

@@ -82,8 +82,8 @@ class Placing:
     def failed(self, error: BaseException, *, was_sent: bool = True) -> bool:
         """Tells whether to try once more, with fresh books and the order as the bot wrote it."""
         is_certain = not was_sent or (isinstance(error, _NOT_TAKEN) and not self._is_batch)
-        for _, order in self._sent():
-            self._gate.failed(order, error, is_certain=is_certain)
+        for request, order in self._sent():
+            self._gate.failed(request, order, error, is_certain=is_certain)
         return is_certain and self._is_presumed and isinstance(error, ccxt.ExchangeError)
 
     def _check(self, index: int, request: Request) -> None:

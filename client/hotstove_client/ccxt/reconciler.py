@@ -9,7 +9,7 @@ from decimal import Decimal
 import ccxt
 
 from ..answers import ClientError, Json, Refused, Unreachable
-from .booking import SKEW_MS, Bookkeeper, fees_of, row_name
+from .booking import SKEW_MS, Bookkeeper, fees_of, row_name, row_order
 from .comparison import Comparison
 from .journal import Cursor, Journal, Order
 from .markets import Market, number
@@ -101,12 +101,6 @@ class Reconciler:
             logger.warning("hotstove takes no price from this bot: %s", refusal)
         return price
 
-    def booked(self, market: Market) -> Decimal:
-        """Asks the server for its one-way holding."""
-        books = self._own_books()
-        with self._journal.lock:
-            return self._comparison.booked(books).get(market.key(), (market, Decimal(0)))[1]
-
     def _prices(self, markets: Iterable[Market]) -> dict[Market, Decimal]:
         """A market that was delisted has no price, and holds up no other."""
         prices = {}
@@ -193,8 +187,8 @@ class Reconciler:
             pairs = map(self._books.fee_market, coins - {None, market.base, market.settle})
             prices = {pair.base: self._venue.price(pair.symbol) for pair in pairs if pair}
             with self._journal.lock:
-                for name in sorted(fresh, key=lambda n: (fresh[n]["timestamp"], len(n), n)):
-                    if self._awaits_answer(market, row := fresh[name]):
+                for name, row in sorted(fresh.items(), key=lambda each: row_order(each[1])):
+                    if self._awaits_answer(market, row):
                         return
                     if row.get("side"):
                         self._books.trade(market, row, prices)
@@ -244,7 +238,8 @@ class Reconciler:
                     row for id, row in listed.items() if id not in known and is_like(order, row)
                 )
                 order.id = next(like, {}).get("id")
-            if order.id in listed:
+            if order.id in listed:  # An edit whose answer was lost may have changed its amount.
+                order.amount = number(listed[order.id].get("amount")) or order.amount
                 continue
             if order.id and not order.trigger:
                 with suppress(ccxt.ExchangeError):
@@ -257,15 +252,18 @@ class Reconciler:
     def _settle(self, market: Market) -> None:
         """Gives back the room of orders that are over, once no fill of theirs can be missing."""
         with self._journal.lock:
-            for order in self._journal.orders_in(market.symbol):
+            orders = self._journal.orders_in(market.symbol)
+            for order in orders:
                 if order.ended_ms is None or order.in_flight:
                     continue
                 is_old = now_ms() - order.ended_ms >= GRACE_MS
                 if is_old or (order.filled is not None and not order.unbooked):
-                    if order.signal and order.booked < order.reserved * _USED_UP:
+                    has_room = order.booked < order.reserved * _USED_UP
+                    order.reserved = Decimal(0)
+                    # An order and its edits share a signal, and the last of them gives it up.
+                    if has_room and not any(o.reserved for o in orders if o.signal == order.signal):
                         failed = {"signal": order.signal, "reason": order.ending}
                         self._journal.report({"kind": "order_failed", **failed})
-                    order.reserved = Decimal(0)
                 if is_old:
                     self._journal.forget(order)
 

@@ -16,7 +16,8 @@ ALTER TABLE stored_signals
     ADD COLUMN IF NOT EXISTS confidence Nullable(Float64),
     ADD COLUMN IF NOT EXISTS tags Array(String),
     ADD COLUMN IF NOT EXISTS position_side Nullable(String),
-    ADD COLUMN IF NOT EXISTS reasoning Nullable(String);
+    ADD COLUMN IF NOT EXISTS reasoning Nullable(String),
+    ADD COLUMN IF NOT EXISTS max_closing Nullable(Decimal(76, 18));
 
 ALTER TABLE stored_fills
     ADD COLUMN IF NOT EXISTS position_side Nullable(String),
@@ -30,7 +31,8 @@ ALTER TABLE stored_fills
     ADD COLUMN IF NOT EXISTS currency Nullable(String),
     ADD COLUMN IF NOT EXISTS pnl Nullable(Decimal(76, 18)),
     ADD COLUMN IF NOT EXISTS dated_by Nullable(String),
-    ADD COLUMN IF NOT EXISTS value Nullable(Decimal(76, 18));
+    ADD COLUMN IF NOT EXISTS value Nullable(Decimal(76, 18)),
+    ADD COLUMN IF NOT EXISTS unasked Nullable(Bool);
 
 ALTER TABLE stored_positions
     ADD COLUMN IF NOT EXISTS position_side Nullable(String);
