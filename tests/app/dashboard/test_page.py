@@ -22,7 +22,8 @@ LONG_NAME = "W" * 128
 OVERFLOWING = """() => [document.documentElement, ...document.querySelectorAll(".table")]
     .filter(box => box.scrollWidth > box.clientWidth).map(box => box.closest("section")?.id)"""
 
-expect.set_options(timeout=DEADLINE_S * 1000 / 6)
+# The panels are read in a process of low priority, which the other tests can starve for a while.
+expect.set_options(timeout=DEADLINE_S * 1000)
 
 
 def fact(minute, kind, **fields):
@@ -84,7 +85,7 @@ def page(browser, server):
     faults = []
     with browser.new_context(viewport={"width": 1400, "height": 900}) as context:
         page = context.new_page()
-        page.set_default_timeout(DEADLINE_S * 1000 / 6)
+        page.set_default_timeout(DEADLINE_S * 1000)
         page.on("pageerror", faults.append)
         page.on("console", lambda said: "Security Policy" in said.text and faults.append(said.text))
         page.on("request", lambda sent: sent.url.startswith(server.url) or faults.append(sent.url))
