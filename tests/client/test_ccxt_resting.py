@@ -105,6 +105,17 @@ def test_a_trade_by_hand_takes_no_room_from_an_order_that_rests(account):
     bot.assert_equal("unasked")
 
 
+def test_under_a_halt_an_entry_is_repriced_or_shrunk_but_not_grown_back(account):
+    bot = account(futures=True)
+    exchange = bot.start()
+    id = exchange.create_limit_buy_order(PERP, 10, 90)["id"]
+    bot.owner.halt()
+    for amount, price in [(11, 80), (10, 90), (10, 80), (5, 90)]:
+        assert exchange.edit_order(id, PERP, "limit", "buy", amount, price)["amount"] == amount
+    with pytest.raises(OrderRefused):
+        exchange.edit_order(id, PERP, "limit", "buy", 10, 90)
+
+
 def test_a_partly_filled_entry_that_is_grown_reserves_only_its_rest(account):
     bot = account(futures=True)
     exchange = bot.start()
@@ -213,16 +224,19 @@ def reach(bot):
 
 
 @pytest.mark.parametrize("seed", range(2))
-def test_no_run_of_orders_passes_the_limit_or_strands_room(account, monkeypatch, seed):
+def test_no_run_of_orders_passes_a_limit_or_halt_or_strands_room(account, monkeypatch, seed):
     bot, chance = account(futures=True), random.Random(seed)
     loose = {"limits.entries_per_hour": 1000, "limits.cooldown_losses": 1000}
     bot.owner.report({"kind": "policy", "set": loose | {"veto.enabled": False}})
     exchange = bot.start()
-    for _ in range(50):
+    for step in range(60):
+        if step == 40:
+            bot.owner.halt()
+        most = 50 * D("1.02") if step < 40 else reach(bot)
         with suppress(OrderRefused, ccxt.RequestTimeout):
             act(bot, exchange, chance)
         bot.sim.after = {}
-        assert reach(bot) <= 50 * D("1.02")
+        assert reach(bot) <= most
     for id, order in bot.sim.orders.items():
         if order["status"] == "NEW":
             exchange.cancel_order(id, PERP)

@@ -157,9 +157,11 @@ class Gate:
             return None
         done = ZERO if self._holdings.amends(request) else old.booked
         left = old.size * (1 - done / old.amount)
-        if request.market.notional(amount, price) > left * _DRIFT:
+        if (notional := request.market.notional(amount, price)) > left * _DRIFT:
             return None
-        return self._track(request, amount, old.signal, left, old.reserved - done)
+        # What it gives up must be asked for again, since a halt may have come meanwhile.
+        kept = min(max(notional, old.size * amount / old.amount), left)
+        return self._track(request, amount, old.signal, kept, old.reserved - done)
 
     def _recall(self, request: Request) -> None:
         """An edit may leave out its amount, and in place it keeps its side of a hedge."""
