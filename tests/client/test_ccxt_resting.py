@@ -13,7 +13,7 @@ from support.guarded_account import BTC, PERP, TIMEOUT, settle
 from support.loopback import Response
 from support.trading_exchange import Rejected
 
-DEEDS = ["market", "exit", "stop", "cancel", "round", *2 * ["limit", "edit", "fill"]]
+DEEDS = ["market", *2 * ["limit"], "exit", "stop", *2 * ["edit"], "cancel", *2 * ["fill"], "round"]
 
 
 def position(bot):
@@ -178,21 +178,7 @@ def act(bot, exchange, chance):
     side, amount = chance.choice(["buy", "sell"]), chance.randint(1, 40)
     resting = [order for order in sim.orders.values() if order["status"] == "NEW"]
     old = chance.choice(resting) if resting else None
-    deed = chance.choice(
-        [
-            "market",
-            "limit",
-            "limit",
-            "exit",
-            "stop",
-            "edit",
-            "edit",
-            "cancel",
-            "fill",
-            "fill",
-            "round",
-        ]
-    )
+    deed = chance.choice(DEEDS)
     if deed in ("market", "limit", "edit") and chance.random() < 0.15:
         sim.after = dict.fromkeys(["POST order", "PUT order"], lambda: TIMEOUT)
     if deed in ("market", "limit"):
